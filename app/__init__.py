@@ -1,0 +1,1 @@
+"""The service: HTTP, tracing, storage, jobs and the command line."""

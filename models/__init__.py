@@ -1,0 +1,1 @@
+"""What a model is: its interface, the networks, the bundle format and the runtime."""

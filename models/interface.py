@@ -1,0 +1,78 @@
+"""The one interface through which streaming, replay and evaluation use every model."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Probabilities = NDArray[np.float32]
+Device = Literal["auto", "cpu", "cuda"]
+Granularity = Literal["question", "skill"]
+
+
+class Question(NamedTuple):
+    """Something to predict. Without an id it stands for a typical question of its skills.
+
+    A model that knows the id uses the tags that it was trained with, and ignores `skills`.
+    """
+
+    id: str | None
+    skills: tuple[str, ...] = ()
+
+
+class Interaction(NamedTuple):
+    """One answer. `skills` counts as it does in `Question`; `time` is in epoch seconds."""
+
+    question_id: str
+    skills: tuple[str, ...]
+    correct: bool
+    time: float | None = None
+
+
+class Model(Protocol):
+    """A knowledge-tracing model. A state is a bounded number of bytes.
+
+    A model never changes once it is loaded, and may be called from several threads at once.
+    Advancing by a history in pieces gives the same predictions as advancing by it whole.
+    """
+
+    @property
+    def version(self) -> str:
+        """Tells this model from every other: a state is valid for one version only."""
+
+    @property
+    def granularity(self) -> Granularity:
+        """`skill` if the model cannot tell apart the questions of one skill."""
+
+    @property
+    def provider(self) -> str:
+        """The execution provider that the loaded model runs on."""
+
+    def knows(self, question_id: str) -> bool:
+        """Whether the model was trained on this question."""
+
+    def initial_state(self) -> bytes:
+        """The state of a learner without answers."""
+
+    def advance(
+        self, states: Sequence[bytes], histories: Sequence[Sequence[Interaction]]
+    ) -> list[bytes]:
+        """Move each state on by its own answers, of which there may be none."""
+
+    def score(
+        self, states: Sequence[bytes], histories: Sequence[Sequence[Interaction]]
+    ) -> tuple[list[bytes], list[Probabilities]]:
+        """Like `advance`, and give what `predict` without `at` says just before each answer."""
+
+    def predict(
+        self,
+        states: Sequence[bytes],
+        questions: Sequence[Sequence[Question]],
+        at: Sequence[float | None] | None = None,
+    ) -> list[Probabilities]:
+        """Each state's chance of success on its own questions, of which there may be none.
+
+        `at` gives each state a moment in epoch seconds. Without one, the prediction is for
+        straight after the learner's last answer, and so depends on the state alone.
+        """

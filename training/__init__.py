@@ -1,0 +1,1 @@
+"""Offline work: read a log, fit, evaluate, export."""
