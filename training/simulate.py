@@ -163,7 +163,8 @@ class Simulation:
             f"{_TASKS[task]} {' with '.join(names)}, no. {number}"
             for number, (task, names) in enumerate(zip(tasks, tags, strict=True), 1)
         ]
-        return pl.DataFrame([_numbered("q", len(tags)), tags, texts], QUESTIONS, orient="col")
+        columns = {"question_id": _numbered("q", len(tags)), "skills": tags, "text": texts}
+        return pl.DataFrame(columns, QUESTIONS)
 
 
 def simulate_course(
