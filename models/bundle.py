@@ -1,0 +1,151 @@
+"""A trained model on disk: a folder that is written whole or not at all, and never changed."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+from uuid import uuid4
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue, ValidationError
+
+from models.errors import BundleError, UserError
+from models.interface import Granularity, Question
+from models.vocabulary import Vocabulary
+
+FORMAT_VERSION = 1
+
+MANIFEST = "manifest.json"
+ADVANCE = "advance.onnx"
+PREDICT = "predict.onnx"
+VOCABULARY = "vocabulary.json"
+CHECKPOINT = "checkpoint.safetensors"
+_DECIDE_PREDICTIONS = (ADVANCE, PREDICT, VOCABULARY)
+
+# A plain name, so that no manifest can point outside its folder.
+FileName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_.-]{0,99}$")]
+
+
+class Counts(BaseModel):
+    """What the weights were fitted on."""
+
+    answers: int
+    learners: int
+    questions: int
+    skills: int
+
+
+class _Format(BaseModel):
+    format_version: int
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format_version: int = FORMAT_VERSION
+    version: str = Field(description="A hash of the files that decide predictions.")
+    model: str
+    granularity: Granularity
+    settings: dict[str, JsonValue]
+    seed: int
+    created_at: AwareDatetime
+    trained_on: Counts
+    epochs: int = Field(description="The epoch whose weights were kept.")
+    metrics: dict[str, float | None] = Field(description="On the early-stopping learners.")
+    holdout: str | None = Field(description="The rule by which learners were left out, if any.")
+    cutoff: AwareDatetime | None = Field(description="No answer received later was trained on.")
+    checksums: dict[FileName, str] = Field(description="SHA-256 of every other file.")
+
+
+def checksums_of(files: Mapping[str, bytes]) -> dict[str, str]:
+    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+
+
+def version_of(checksums: Mapping[str, str]) -> str:
+    joined = " ".join(checksums[name] for name in _DECIDE_PREDICTIONS)
+    return hashlib.sha256(joined.encode()).hexdigest()[:16]
+
+
+def read_manifest(path: Path) -> Manifest:
+    """The manifest of a bundle, once every file has been checked against it."""
+    with _reading(path):
+        stored = (path / MANIFEST).read_bytes()
+        found = _Format.model_validate_json(stored).format_version
+        if found > FORMAT_VERSION:
+            raise BundleError(
+                f"The bundle {path} has format {found}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade ktserve."
+            )
+        manifest = Manifest.model_validate_json(stored)
+        for name in _DECIDE_PREDICTIONS:
+            if name not in manifest.checksums:
+                raise _damaged(path, f"its manifest does not list {name}")
+        for name, digest in manifest.checksums.items():
+            if not (path / name).is_file():
+                raise _damaged(path, f"{name} is missing")
+            with (path / name).open("rb") as file:
+                if hashlib.file_digest(file, "sha256").hexdigest() != digest:
+                    raise _damaged(path, f"{name} does not match its checksum")
+    if manifest.version != version_of(manifest.checksums):
+        raise _damaged(path, "its version does not match its files")
+    return manifest
+
+
+def read_vocabulary(path: Path) -> Vocabulary:
+    with _reading(path):
+        return Vocabulary.from_json((path / VOCABULARY).read_bytes())
+
+
+def read_questions(path: Path) -> list[Question]:
+    """The questions that a bundle was trained on, with their tags."""
+    return read_vocabulary(path).questions
+
+
+@contextmanager
+def new_bundle(path: Path) -> Iterator[Path]:
+    """A draft folder to fill, which becomes `path` only if the block ends well."""
+    path = path.resolve()
+    draft = path.with_name(f".draft-{uuid4().hex}")
+    try:
+        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise UserError(f"{path} exists, and a bundle is never overwritten. Name a new folder.")
+        draft.mkdir(parents=True)
+        yield draft
+        for entry in (*draft.iterdir(), draft):
+            _sync(entry)
+        draft.rename(path)  # Fails if something else has filled `path` meanwhile.
+        _sync(path.parent)
+    except OSError as error:
+        raise UserError(f"Cannot write the bundle {path}: {error.strerror}.") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _sync(path: Path) -> None:
+    if os.name == "posix":  # Windows can sync neither a folder nor a file opened for reading.
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _damaged(path: Path, reason: str) -> BundleError:
+    return BundleError(f"The bundle {path} is damaged: {reason}.")
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BundleError(
+            f"{path} is not a readable bundle, the folder that `ktserve train` writes: "
+            f"{error.strerror} ({error.filename})."
+        ) from error
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = ".".join(map(str, fault["loc"]))
+        raise _damaged(path, f"{fault['msg']} ({where})" if where else fault["msg"]) from error

@@ -1,0 +1,41 @@
+"""The models that can be trained, by name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from models.errors import UserError
+from models.interface import Granularity
+from models.settings import QDKTSettings, Settings
+
+
+@dataclass(frozen=True)
+class Kind:
+    """`network` is `module:class`: a name, since importing it would bring in torch."""
+
+    network: str
+    settings: type[Settings]
+    granularity: Granularity
+
+
+KINDS: Mapping[str, Kind] = {
+    "qdkt": Kind("models.networks.qdkt:QDKT", QDKTSettings, "question"),
+}
+DEFAULT_MODEL = "qdkt"
+
+
+def parse_settings(model: str, values: Mapping[str, object]) -> Settings:
+    """The model's settings, with defaults for those that `values` leaves out."""
+    if model not in KINDS:
+        raise UserError(f"There is no model {model!r} to train. Choose from {', '.join(KINDS)}.")
+    settings = KINDS[model].settings
+    try:
+        return settings.model_validate(dict(values))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = ".".join(map(str, fault["loc"]))
+        if fault["type"] == "extra_forbidden":
+            choices = ", ".join(settings.model_fields)
+            raise UserError(f"{model} has no setting {name!r}. It has {choices}.") from None
+        raise UserError(f"The setting {name!r} of {model} is wrong: {fault['msg']}.") from None

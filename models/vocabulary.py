@@ -1,0 +1,60 @@
+"""The questions and skills that a model knows, and the numbers that a network sees for them."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import TypeAdapter
+
+from models.interface import Interaction, Question
+
+Indices = NDArray[np.int64]
+
+_STORED = TypeAdapter(list[tuple[str, tuple[str, ...]]])
+
+
+class Vocabulary:
+    """Numbers questions and skills from 1. Question 0 is any unknown one; skill 0 is padding."""
+
+    def __init__(self, questions: Sequence[Question]) -> None:
+        self.questions = list(questions)
+        self.skills = sorted({skill for question in questions for skill in question.skills})
+        self._question_numbers = {q.id: number for number, q in enumerate(questions, 1)}
+        self._skill_numbers = {skill: number for number, skill in enumerate(self.skills, 1)}
+        tags = [[], *(self._numbered(question.skills) for question in questions)]
+        self.tags = _padded(tags)  # (questions + 1, most skills of any)
+        self._tag_counts = np.count_nonzero(self.tags, axis=1)
+
+    @classmethod
+    def from_json(cls, stored: bytes) -> Self:
+        return cls([Question(*entry) for entry in _STORED.validate_json(stored)])
+
+    def to_json(self) -> bytes:
+        return _STORED.dump_json([(str(id_), skills) for id_, skills in self.questions])
+
+    def __contains__(self, question_id: str) -> bool:
+        return question_id in self._question_numbers
+
+    def encode(self, items: Sequence[Question | Interaction]) -> tuple[Indices, Indices]:
+        """Each item's question (N,) and skills (N, K). A known question has its own tags."""
+        number = self._question_numbers.get
+        questions = np.array([number(item[0], 0) for item in items], np.int64)
+        width = self._tag_counts.take(questions).max(initial=1)
+        skills = self.tags.take(questions, axis=0)[:, :width]
+        if not questions.all():
+            unknown = np.flatnonzero(questions == 0)
+            given = _padded([self._numbered(items[row].skills) for row in unknown.tolist()])
+            if given.shape[1] > width:
+                skills = np.pad(skills, ((0, 0), (0, given.shape[1] - width)))
+            skills[unknown, : given.shape[1]] = given
+        return questions, skills
+
+    def _numbered(self, skills: tuple[str, ...]) -> list[int]:
+        known = self._skill_numbers
+        return sorted({known[skill] for skill in skills if skill in known})
+
+
+def _padded(rows: list[list[int]]) -> Indices:
+    width = max(1, *map(len, rows))
+    return np.array([row + [0] * (width - len(row)) for row in rows], np.int64)
