@@ -1,0 +1,50 @@
+"""What passes from a container (how cells are stored) to a format (what they mean), and on."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+Progress = Callable[[int], None]
+
+ROWS = pl.Schema(
+    {
+        "line": pl.UInt32(),
+        "learner_id": pl.String(),
+        "question_id": pl.String(),
+        "skills": pl.List(pl.String()),
+        "correct": pl.Boolean(),
+        "timestamp": pl.Datetime("us", "UTC"),
+        "fold": pl.Int32(),
+        "event_id": pl.String(),
+        "metadata": pl.String(),
+    }
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    """A header, and the cells below it.
+
+    `batches` takes a name for each wanted column's position. It yields those columns as trimmed
+    text, null where empty, with each row's `line`.
+    """
+
+    header: list[str]
+    header_line: int
+    encoding: str
+    batches: Callable[[dict[str, int]], Iterator[pl.DataFrame]]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A file's checked answers, in the file's order, with the columns of `ROWS`.
+
+    `metadata` is a JSON object with sorted keys. `skipped` counts the rows that hold no answer,
+    and `repeats` those that repeat an earlier row's event. `notes` say what was assumed.
+    """
+
+    rows: pl.DataFrame
+    skipped: int = 0
+    repeats: int = 0
+    notes: tuple[str, ...] = ()
