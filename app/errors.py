@@ -1,0 +1,50 @@
+"""What the service can refuse. `app.api.problems` turns each into a problem document."""
+
+from models.errors import UserError
+
+
+class ServiceError(UserError):
+    """`code` is stable and meant for programs; `field` is the input at fault, if there is one."""
+
+    status = 500
+
+    def __init__(self, code: str, detail: str, field: str | None = None) -> None:
+        super().__init__(detail)
+        self.code = code
+        self.field = field
+
+
+class MalformedError(ServiceError):
+    status = 400
+
+
+class UnauthenticatedError(ServiceError):
+    status = 401
+
+
+class ForbiddenError(ServiceError):
+    status = 403
+
+
+class NotFoundError(ServiceError):
+    status = 404
+
+
+class ConflictError(ServiceError):
+    status = 409
+
+
+class TooLargeError(ServiceError):
+    status = 413
+
+
+class MediaTypeError(ServiceError):
+    status = 415
+
+
+class InvalidError(ServiceError):
+    status = 422
+
+
+class UnavailableError(ServiceError):
+    status = 503

@@ -1,0 +1,30 @@
+"""Settings, each read from an environment variable that starts with `KTSERVE_`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from platformdirs import user_data_path
+from pydantic import AfterValidator, Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from models.interface import Device
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="KTSERVE_", env_ignore_empty=True)
+
+    data_dir: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())] = Field(
+        default_factory=lambda: user_data_path("ktserve")
+    )
+    database_url: SecretStr | None = None
+    redis_url: SecretStr | None = None
+    admin_key: SecretStr | None = None
+    auth: bool = True
+    device: Device = "auto"
+    state_ttl_seconds: int = Field(7 * 24 * 3600, gt=0)
+    cache_megabytes: int = Field(64, gt=0)
+
+    def data_path(self, name: str) -> Path:
+        """A place in the data folder, which is made if need be, for its owner alone."""
+        self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return self.data_dir / name

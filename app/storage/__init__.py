@@ -1,0 +1,1 @@
+"""SQL: the log, the catalogue, the model registry, jobs and keys."""

@@ -1,0 +1,68 @@
+"""Many rows as one JSON parameter: one statement and one round trip, whatever their number."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import Any
+
+import orjson
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    CursorResult,
+    Executable,
+    Select,
+    Table,
+    Text,
+    bindparam,
+    cast,
+    func,
+    literal_column,
+    select,
+    true,
+)
+from sqlalchemy.dialects import postgresql, sqlite
+
+
+class Bulk:
+    """What a statement is built from, in one dialect."""
+
+    def __init__(self, dialect: str) -> None:
+        self._sqlite = dialect == "sqlite"
+
+    def rows(self, *columns: Column[Any]) -> Select[*tuple[Any, ...]]:
+        """Select the rows that the statement is run with, typed and named like `columns`."""
+        parameter = bindparam("rows", type_=Text)
+        if self._sqlite:
+            source = func.json_each(parameter).table_valued("value", name="given")
+            field = "json_extract(given.value, '$[{}]')"
+        else:
+            elements = func.jsonb_array_elements(cast(parameter, postgresql.JSONB))
+            source = elements.table_valued("value", name="given")
+            field = "given.value ->> {}"
+        fields: list[ColumnElement[Any]] = [
+            cast(literal_column(field.format(index)), column.type).label(column.name)
+            for index, column in enumerate(columns)
+        ]
+        # Without a WHERE, SQLite takes the ON of a following ON CONFLICT for a join's.
+        return select(*fields).select_from(source).where(true())
+
+    def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
+        """An INSERT that can say ON CONFLICT."""
+        return sqlite.insert(table) if self._sqlite else postgresql.insert(table)
+
+
+class BulkStatement:
+    """Decorates a function that builds a statement, which is then built once for each dialect."""
+
+    def __init__(self, build: Callable[[Bulk], Executable]) -> None:
+        self._statement = cache(lambda dialect: build(Bulk(dialect)))
+
+    def __call__(
+        self, connection: Connection, rows: Iterable[Sequence[object]], **parameters: object
+    ) -> CursorResult[*tuple[Any, ...]]:
+        """Run it with `rows`, which are plain tuples or lists."""
+        statement = self._statement(connection.dialect.name)
+        return connection.execute(
+            statement, {"rows": orjson.dumps(list(rows)).decode(), **parameters}
+        )

@@ -1,0 +1,54 @@
+"""Reading the log back, learner by learner."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Executable, Row, select
+
+from app.clock import to_seconds
+from app.storage import tags
+from app.storage.bulk import Bulk, BulkStatement
+from app.storage.learners import Head
+from app.storage.schema import interactions
+from models.interface import Interaction
+
+_i = interactions.c
+
+# About as many answers as are held in memory at once, unless one learner has more.
+CHUNK_ANSWERS = 50_000
+
+
+@BulkStatement
+def _select(bulk: Bulk) -> Executable:
+    return (
+        select(_i.learner, _i.question_id, _i.skills, _i.correct, _i.answered_at, _i.order_key)
+        .where(_i.learner.in_(bulk.rows(_i.learner)))
+        .order_by(_i.learner, _i.order_key, _i.arrival)
+    )
+
+
+def rows_of(connection: Connection, heads: Iterable[Head]) -> Sequence[Row[*tuple[Any, ...]]]:
+    """The learners' answers, each learner's together and in order."""
+    return _select(connection, ((head.surrogate,) for head in heads)).all()
+
+
+def histories(connection: Connection, heads: Sequence[Head]) -> list[list[Interaction]]:
+    found: dict[int, list[Interaction]] = {head.surrogate: [] for head in heads}
+    for learner, question_id, skills, correct, answered_at, _ in rows_of(connection, heads):
+        found[learner].append(
+            Interaction(question_id, tags.decode(skills), correct, to_seconds(answered_at))
+        )
+    return [found[head.surrogate] for head in heads]
+
+
+def chunks(heads: Iterable[Head]) -> Iterator[list[Head]]:
+    chunk: list[Head] = []
+    answers = 0
+    for head in heads:
+        if chunk and answers + head.interactions > CHUNK_ANSWERS:
+            yield chunk
+            chunk, answers = [], 0
+        chunk.append(head)
+        answers += head.interactions
+    if chunk:
+        yield chunk

@@ -1,0 +1,159 @@
+"""The tables. A change here needs a migration; a test compares the two."""
+
+from datetime import datetime
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    ForeignKey,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+from app.clock import from_micros, to_micros
+
+
+class Moment(TypeDecorator[datetime]):
+    """A time that is stored as microseconds. The log's own times stay integers, for speed."""
+
+    impl = BigInteger
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> int | None:
+        return None if value is None else to_micros(value)
+
+    def process_result_value(self, value: int | None, dialect: Dialect) -> datetime | None:
+        return None if value is None else from_micros(value)
+
+
+# Ids are opaque, so they compare as bytes, whatever the database's locale.
+Id = Text().with_variant(Text(collation="C"), "postgresql")
+Serial = BigInteger().with_variant(Integer(), "sqlite")
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+learners = Table(
+    "learners",
+    metadata,
+    # Random. It stands for the learner in the log and in the cache.
+    Column("surrogate", Serial, primary_key=True, autoincrement=False),
+    Column("learner_id", Id, nullable=False, unique=True),
+    # Random, and new with every change to the learner's log. A cached state must carry it.
+    Column("token", BigInteger, nullable=False),
+    # Answers that count, and answers ever stored.
+    Column("interactions", Integer, nullable=False),
+    Column("arrivals", Integer, nullable=False),
+    Column("last_order_key", BigInteger, nullable=False),
+    Column("last_received_at", BigInteger, nullable=False),
+)
+
+# One index and no foreign key, because each costs every answer. Rows are written only while the
+# learner's row is locked.
+interactions = Table(
+    "interactions",
+    metadata,
+    Column("learner", BigInteger, primary_key=True),
+    Column("event_id", Id, primary_key=True),
+    # A learner's answers count in order of (order_key, arrival).
+    Column("order_key", BigInteger, nullable=False),
+    Column("arrival", Integer, nullable=False),
+    Column("question_id", Id, nullable=False),
+    # A JSON array: the question's tags when the answer was stored.
+    Column("skills", Text, nullable=False),
+    Column("correct", Boolean, nullable=False),
+    Column("answered_at", BigInteger),
+    Column("received_at", BigInteger, nullable=False),
+    Column("metadata", Text),
+    # Of the answer as first sent; see `app.storage.answers`.
+    Column("digest", BigInteger, nullable=False),
+    Column("extras_digest", BigInteger),
+    sqlite_with_rowid=False,
+)
+
+questions = Table(
+    "questions",
+    metadata,
+    Column("position", Serial, primary_key=True),
+    Column("question_id", Id, nullable=False, unique=True),
+    Column("skills", Text, nullable=False, server_default="[]"),
+    Column("text", Text),
+    Column("retired", Boolean, nullable=False),
+)
+
+# `questions.skills` again, as an index by skill.
+question_skills = Table(
+    "question_skills",
+    metadata,
+    Column("skill", Id, primary_key=True),
+    Column("question", ForeignKey("questions.position"), primary_key=True, index=True),
+)
+
+models = Table(
+    "models",
+    metadata,
+    Column("position", Serial, primary_key=True),
+    Column("version", Id, nullable=False, unique=True),
+    Column("name", Text, nullable=False),
+    Column("manifest", JSON(none_as_null=True)),
+    Column("added_at", Moment, nullable=False),
+)
+
+# One row.
+deployment = Table(
+    "deployment",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("active", ForeignKey("models.version"), nullable=False),
+    Column("pinned", Boolean, nullable=False),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("job_id", Id, primary_key=True),
+    Column("status", Text, nullable=False, index=True),
+    Column("request", JSON, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("started_at", Moment),
+    Column("finished_at", Moment),
+    Column("attempts", Integer, nullable=False),
+    # Random for each attempt, so that a worker that was given up for dead can change nothing.
+    Column("claim", Text),
+    Column("heartbeat_at", Moment),
+    Column("progress", JSON(none_as_null=True)),
+    Column("model_version", Text),
+    Column("activated", Boolean, nullable=False),
+    Column("reason", Text),
+    Column("metrics", JSON(none_as_null=True)),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("worker_id", Id, primary_key=True),
+    Column("seen_at", Moment, nullable=False),
+)
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("key_id", Id, primary_key=True),
+    Column("digest", Id, nullable=False, unique=True),
+    Column("role", Text, nullable=False),
+    Column("name", Text),
+    Column("created_at", Moment, nullable=False),
+    Column("revoked_at", Moment),
+)
