@@ -1,0 +1,80 @@
+"""What the training loop and the exporter need of a network."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from models.sequences import Sequences
+
+# Named parts, each with one row a learner. All zeros is the learner without answers.
+State = dict[str, Tensor]
+
+
+class Answers(NamedTuple):
+    """The next T answers of B learners, numbered as in `Vocabulary`."""
+
+    question: Tensor  # (B, T) int64; 0 is unknown
+    skills: Tensor  # (B, T, K) int64; 0 is padding
+    correct: Tensor  # (B, T) int64
+    time: Tensor  # (B, T) float64 epoch seconds; NaN is unknown
+
+
+class Asked(NamedTuple):
+    """Q questions for each of B learners."""
+
+    question: Tensor  # (B, Q)
+    skills: Tensor  # (B, Q, K)
+    at: Tensor  # (B,) float64 epoch seconds; NaN is straight after the last answer
+
+
+class Network(nn.Module, ABC):
+    """Built as `Network(vocabulary, settings)`; `advance` and `predict` become the two graphs.
+
+    Whatever a model remembers (an LSTM's cell, a window of answers, counters, a clock) is a part
+    of its state that `advance` updates, so training and serving share one definition of it.
+    Neither method needs a mask: padding only follows a learner's last answer, in training.
+    They are traced, so B, T, Q and K must not pass through Python numbers.
+    """
+
+    @abstractmethod
+    def initial_state(self, learners: int) -> State:
+        """Zeros, which give each part's shape and type."""
+
+    @abstractmethod
+    def advance(self, state: State, answers: Answers) -> tuple[Tensor, State]:
+        """The logit (B, T) of success just before each answer, and the state after the last."""
+
+    @abstractmethod
+    def predict(self, state: State, asked: Asked) -> Tensor:
+        """The logit (B, Q) of success on each question."""
+
+    def prepare(self, training: Sequences, seed: int) -> None:
+        """Take what is needed from the training learners, before the first epoch."""
+
+    def finish(self) -> None:
+        """Derive what follows from the weights, before they are scored or exported."""
+
+    def loss(self, state: State, answers: Answers, real: Tensor) -> tuple[Tensor, State]:
+        """The loss summed over the answers that `real` (B, T) marks, and the next state."""
+        logits, state = self.advance(state, answers)
+        return cross_entropy(logits, answers, real), state
+
+    def optimizer(self, learning_rate: float) -> torch.optim.Optimizer:
+        learned = [weight for weight in self.parameters() if weight.requires_grad]
+        return torch.optim.Adam(learned, learning_rate, fused=True)
+
+
+def cross_entropy(logits: Tensor, answers: Answers, real: Tensor) -> Tensor:
+    return functional.binary_cross_entropy_with_logits(
+        logits, answers.correct.float(), real.float(), reduction="sum"
+    )
+
+
+def dropout(values: Tensor, rate: float, training: bool) -> Tensor:
+    """As `functional.dropout`, whose Bernoulli draws cost several times more on a CPU."""
+    if not training or not rate:
+        return values
+    return values * torch.rand_like(values).ge_(rate).div_(1 - rate)

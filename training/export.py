@@ -1,0 +1,150 @@
+"""A network as two ONNX graphs, and the check that they compute what it does."""
+
+import warnings
+from collections.abc import Sequence
+from io import BytesIO
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+from models.bundle import ADVANCE, PREDICT
+from models.errors import UserError
+from models.interface import Interaction, Model, Question
+from models.networks.base import Answers, Asked, Network
+from models.runtime import NEXT, STATE
+from models.vocabulary import Vocabulary
+
+_OPSET = 18
+# No prediction is certain: a log loss stays finite.
+_MARGIN = 1e-6
+_TOLERANCE = 5e-5
+# Learners, answers and questions: ones, twos, and more than the traced example or one call has.
+_CHECKED_SIZES = ((1, 1, 1), (2, 2, 2), (1, 7, 40), (9, 1, 1), (6, 150, 11))
+_EXAMPLE_TIME = 1_700_000_000.0
+
+
+class _Advance(nn.Module):
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network, self.parts = network, list(network.initial_state(1))
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        state = dict(zip(self.parts, inputs, strict=False))
+        logits, state = self.network.advance(state, Answers(*inputs[len(state) :]))
+        return _probability(logits), *(state[part] for part in self.parts)
+
+
+class _Predict(_Advance):
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        state = dict(zip(self.parts, inputs, strict=False))
+        return (_probability(self.network.predict(state, Asked(*inputs[len(state) :]))),)
+
+
+def export(network: Network) -> dict[str, bytes]:
+    """The graphs, by file name. A graph has no input that the network does not use."""
+    state = network.initial_state(3)
+    question, skills = torch.ones(3, 5, dtype=torch.int64), torch.zeros(3, 5, 4, dtype=torch.int64)
+    time = torch.full((3, 5), _EXAMPLE_TIME, dtype=torch.float64)
+    parts = {STATE + name: part for name, part in state.items()}
+    answers = Answers(question, skills, question.clone(), time)
+    asked = Asked(question, skills, time[:, 0])
+    advanced = {NEXT + name: part for name, part in state.items()}
+    return {
+        ADVANCE: _trace(_Advance(network), parts | answers._asdict(), advanced),
+        PREDICT: _trace(_Predict(network), parts | asked._asdict(), {}),
+    }
+
+
+def _trace(module: nn.Module, inputs: dict[str, Tensor], parts: dict[str, Tensor]) -> bytes:
+    axes = {
+        name: dict(enumerate(["learners", "items", "skills"][: 1 if STATE in name else t.ndim]))
+        for name, t in inputs.items()
+    }
+    axes |= {"probability": {0: "learners", 1: "items"}} | {name: {0: "learners"} for name in parts}
+    stored = BytesIO()
+    # The tracing exporter takes milliseconds where torch.export takes seconds, and in torch 2.13
+    # that one freezes an LSTM's length from the second export of a process on. The tracer warns
+    # of whatever might be frozen; `check_export` finds out whether anything was.
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        torch.onnx.export(
+            module.eval(),
+            tuple(inputs.values()),
+            stored,  # type: ignore[arg-type]
+            input_names=list(inputs),
+            output_names=["probability", *parts],
+            dynamic_axes=axes,
+            opset_version=_OPSET,
+            dynamo=False,
+        )
+    graph = onnx.load_from_string(stored.getvalue())
+    # The runtime lays out a state by these shapes, of which the tracer can infer only some.
+    for output, part in zip(graph.graph.output[1:], parts.values(), strict=True):
+        for axis, size in zip(output.type.tensor_type.shape.dim[1:], part.shape[1:], strict=True):
+            axis.dim_value = size
+    return graph.SerializeToString()
+
+
+@torch.no_grad()
+def check_export(network: Network, vocabulary: Vocabulary, model: Model) -> None:
+    """Raise unless `model`, loaded from the export, agrees with `network` at several sizes."""
+    random = np.random.default_rng(0)
+    for learners, steps, count in _CHECKED_SIZES:
+        histories = [_random_history(vocabulary, steps, random) for _ in range(learners)]
+        asked = [_random_questions(vocabulary, count, random) for _ in range(learners)]
+        at = [_EXAMPLE_TIME + 1e7 if row % 2 else None for row in range(learners)]
+        states, scores = model.score([model.initial_state()] * learners, histories)
+        found = np.hstack([scores, model.predict(states, asked, at)])
+
+        answers = Answers(
+            *_encoded(vocabulary, histories),
+            torch.tensor([[answer.correct for answer in row] for row in histories]).long(),
+            torch.tensor(np.array([[answer.time for answer in row] for row in histories], float)),
+        )
+        before, state = network.advance(network.initial_state(learners), answers)
+        moments = torch.tensor(np.array(at, float))
+        after = network.predict(state, Asked(*_encoded(vocabulary, asked), moments))
+        gap = np.abs(found - _probability(torch.hstack([before, after])).numpy()).max()
+        if not gap <= _TOLERANCE:
+            raise UserError(
+                f"The ONNX export differs from the trained network by {gap:.1g} for {learners} "
+                f"learners with {steps} answers each, so no bundle was written."
+            )
+
+
+def _probability(logits: Tensor) -> Tensor:
+    return logits.sigmoid().clamp(_MARGIN, 1 - _MARGIN)
+
+
+def _encoded(
+    vocabulary: Vocabulary, rows: Sequence[Sequence[Question | Interaction]]
+) -> tuple[Tensor, Tensor]:
+    question, skills = vocabulary.encode([item for row in rows for item in row])
+    shape = (len(rows), len(rows[0]))
+    return torch.tensor(question).view(shape), torch.tensor(skills).view(*shape, -1)
+
+
+def _random_questions(
+    vocabulary: Vocabulary, count: int, random: np.random.Generator
+) -> list[Question]:
+    """Known questions, and a quarter of unknown ones with from none to six skills."""
+    known, skills = vocabulary.questions, vocabulary.skills or ["unknown"]
+    return [
+        known[random.integers(len(known))]
+        if random.random() < 0.75
+        else Question(None, tuple(skills[i] for i in random.integers(len(skills), size=nth % 7)))
+        for nth in range(count)
+    ]
+
+
+def _random_history(
+    vocabulary: Vocabulary, count: int, random: np.random.Generator
+) -> list[Interaction]:
+    times = _EXAMPLE_TIME + random.exponential(3600, count).cumsum()
+    return [
+        Interaction(id_ or "", skills, random.random() < 0.6, time if nth % 5 < 4 else None)
+        for nth, ((id_, skills), time) in enumerate(
+            zip(_random_questions(vocabulary, count, random), times.tolist(), strict=True)
+        )
+    ]

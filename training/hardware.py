@@ -1,0 +1,48 @@
+"""Where torch runs, and on how many threads."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import joblib
+import torch
+
+from models.errors import DeviceError
+from models.interface import Device
+
+# The matrices are small: more threads would mostly wait for each other.
+_MAX_THREADS = 4
+
+
+def torch_device(device: Device) -> torch.device:
+    if device != "cpu" and torch.cuda.is_available():
+        return torch.device("cuda")
+    if device == "cuda":
+        reason = "finds no GPU or driver" if torch.version.cuda else "is a build without CUDA"
+        raise DeviceError(
+            f"Cannot train on CUDA: torch {torch.__version__} {reason}. "
+            "Set KTSERVE_DEVICE to cpu or auto."
+        )
+    return torch.device("cpu")
+
+
+def thread_count() -> int:
+    """torch's own count follows OMP_NUM_THREADS; joblib's follows the container's CPU quota."""
+    return min(torch.get_num_threads(), int(joblib.cpu_count()), _MAX_THREADS)
+
+
+@contextmanager
+def repeatable(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed torch and set its threads, and put both back afterwards."""
+    threads = torch.get_num_threads()
+    on_cuda = device.type == "cuda"
+    if on_cuda:
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.use_deterministic_algorithms(True, warn_only=True)
+    torch.set_num_threads(thread_count())
+    try:
+        with torch.random.fork_rng(devices=[device] if on_cuda else []):
+            torch.manual_seed(seed)
+            yield
+    finally:
+        torch.set_num_threads(threads)
