@@ -70,7 +70,7 @@ def version_of(checksums: Mapping[str, str]) -> str:
 
 def read_manifest(path: Path) -> Manifest:
     """The manifest of a bundle, once every file has been checked against it."""
-    with _reading(path):
+    with _reading(path, MANIFEST):
         stored = (path / MANIFEST).read_bytes()
         found = _Format.model_validate_json(stored).format_version
         if found > FORMAT_VERSION:
@@ -94,7 +94,7 @@ def read_manifest(path: Path) -> Manifest:
 
 
 def read_vocabulary(path: Path) -> Vocabulary:
-    with _reading(path):
+    with _reading(path, VOCABULARY):
         return Vocabulary.from_json((path / VOCABULARY).read_bytes())
 
 
@@ -103,24 +103,33 @@ def read_questions(path: Path) -> list[Question]:
     return read_vocabulary(path).questions
 
 
+def check_writable(path: Path) -> None:
+    """Raise unless a bundle can be written to `path`, before time is spent on making one."""
+    with _writing(path):
+        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise UserError(f"{path} exists, and a bundle is never overwritten. Name a new folder.")
+        _new_draft(path).rmdir()
+
+
 @contextmanager
 def new_bundle(path: Path) -> Iterator[Path]:
     """A draft folder to fill, which becomes `path` only if the block ends well."""
-    path = path.resolve()
-    draft = path.with_name(f".draft-{uuid4().hex}")
-    try:
-        if path.exists() and (not path.is_dir() or any(path.iterdir())):
-            raise UserError(f"{path} exists, and a bundle is never overwritten. Name a new folder.")
-        draft.mkdir(parents=True)
-        yield draft
-        for entry in (*draft.iterdir(), draft):
-            _sync(entry)
-        draft.rename(path)  # Fails if something else has filled `path` meanwhile.
-        _sync(path.parent)
-    except OSError as error:
-        raise UserError(f"Cannot write the bundle {path}: {error.strerror}.") from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+    with _writing(path):
+        draft = _new_draft(path)
+        try:
+            yield draft
+            for entry in (*draft.iterdir(), draft):
+                _sync(entry)
+            draft.rename(path.resolve())  # Fails unless `path` is missing or an empty folder.
+            _sync(draft.parent)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _new_draft(path: Path) -> Path:
+    draft = path.resolve().parent / f".draft-{uuid4().hex}"
+    draft.mkdir(parents=True)
+    return draft
 
 
 def _sync(path: Path) -> None:
@@ -137,7 +146,7 @@ def _damaged(path: Path, reason: str) -> BundleError:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def _reading(path: Path, name: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -147,5 +156,13 @@ def _reading(path: Path) -> Iterator[None]:
         ) from error
     except ValidationError as error:
         fault = error.errors()[0]
-        where = ".".join(map(str, fault["loc"]))
-        raise _damaged(path, f"{fault['msg']} ({where})" if where else fault["msg"]) from error
+        where = ", ".join(map(str, (name, *fault["loc"])))
+        raise _damaged(path, f"{fault['msg']} ({where})") from error
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"Cannot write the bundle {path}: {error.strerror}.") from error

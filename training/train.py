@@ -13,6 +13,7 @@ from models.bundle import (
     VOCABULARY,
     Counts,
     Manifest,
+    check_writable,
     checksums_of,
     new_bundle,
     version_of,
@@ -83,7 +84,8 @@ def train_on_split(
     _check_enough(training, stopping)
     report = progress or (lambda _: None)
     where = torch_device(device)
-    with new_bundle(out) as draft, repeatable(seed, where):
+    check_writable(out)
+    with repeatable(seed, where):
         report(Progress("preparing"))
         vocabulary = Vocabulary(answered_questions(training))
         sequences = to_sequences(training, vocabulary)
@@ -93,33 +95,34 @@ def train_on_split(
             network, sequences, to_sequences(stopping, vocabulary), parsed, seed, where, report
         )
 
-        report(Progress("exporting"))
-        # Cloned, since on CUDA an LSTM's weights share one buffer, which safetensors refuses.
-        weights = {name: weight.clone() for name, weight in network.state_dict().items()}
-        files = export(network) | {
-            VOCABULARY: vocabulary.to_json(),
-            CHECKPOINT: safetensors.torch.save(weights),
-        }
-        checksums = checksums_of(files)
-        manifest = Manifest(
-            version=version_of(checksums),
-            model=model,
-            granularity=KINDS[model].granularity,
-            settings=parsed.model_dump(mode="json"),
-            seed=seed,
-            created_at=datetime.now(UTC),
-            trained_on=Counts(
-                answers=len(sequences),
-                learners=len(sequences.starts) - 1,
-                questions=len(vocabulary.questions),
-                skills=len(vocabulary.skills),
-            ),
-            epochs=epoch,
-            metrics=figures,
-            holdout=holdout_rule,
-            cutoff=cutoff,
-            checksums=checksums,
-        )
+    report(Progress("exporting"))
+    # Cloned, since on CUDA an LSTM's weights share one buffer, which safetensors refuses.
+    weights = {name: weight.clone() for name, weight in network.state_dict().items()}
+    files = export(network) | {
+        VOCABULARY: vocabulary.to_json(),
+        CHECKPOINT: safetensors.torch.save(weights),
+    }
+    checksums = checksums_of(files)
+    manifest = Manifest(
+        version=version_of(checksums),
+        model=model,
+        granularity=KINDS[model].granularity,
+        settings=parsed.model_dump(mode="json"),
+        seed=seed,
+        created_at=datetime.now(UTC),
+        trained_on=Counts(
+            answers=len(sequences),
+            learners=len(sequences.starts) - 1,
+            questions=len(vocabulary.questions),
+            skills=len(vocabulary.skills),
+        ),
+        epochs=epoch,
+        metrics=figures,
+        holdout=holdout_rule,
+        cutoff=cutoff,
+        checksums=checksums,
+    )
+    with new_bundle(out) as draft:
         for name, content in files.items():
             (draft / name).write_bytes(content)
         (draft / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")

@@ -1,0 +1,71 @@
+"""`ktserve evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.cli.common import print_json
+from models.errors import UserError
+
+if TYPE_CHECKING:
+    from models.interface import Probabilities
+    from training.log import Log
+
+_LABELS = {"auc": "AUC", "log_loss": "Log loss", "accuracy": "Accuracy", "rmse": "RMSE"}
+
+
+def evaluate(
+    bundle: Annotated[Path, typer.Argument(help="A folder that `ktserve train` wrote.")],
+    file: Annotated[Path, typer.Argument(help="A log of answers.")],
+    predictions: Annotated[
+        Path | None, typer.Option(help="Write each answer's probability to this CSV file.")
+    ] = None,
+    fold: Annotated[int | None, typer.Option(help="Score only this fold of the file.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+) -> None:
+    """Score a bundle on a log, predicting each answer from those before it."""
+    from app.settings import Settings
+    from models.runtime import load_model
+    from training.evaluate import predict_log
+    from training.folds import only_fold
+    from training.metrics import metrics
+    from training.readers import read_log
+
+    model = load_model(bundle, Settings().device)
+    log = read_log(file)
+    if predictions and predictions.exists():
+        inputs = (file, *bundle.iterdir())
+        if any(predictions.samefile(path) for path in inputs):
+            raise UserError(f"--predictions would overwrite {predictions}. Name another file.")
+    if fold is not None:
+        log = only_fold(log, fold)
+    probabilities = predict_log(model, log)
+    if predictions:
+        _write_predictions(log, probabilities, predictions)
+    figures = metrics(log.answers["correct"].to_numpy(), probabilities)
+    if as_json:
+        print_json(figures | {"model_version": model.version})
+        return
+    print(f"{'Answers':<10}{figures['answers']:,}")
+    for name, label in _LABELS.items():
+        value = "not defined" if figures[name] is None else f"{figures[name]:.4f}"
+        print(f"{label:<10}{value}")
+
+
+def _write_predictions(log: "Log", probabilities: "Probabilities", path: Path) -> None:
+    import polars as pl
+
+    from training.spreadsheet import as_text
+
+    rows = log.answers.select(
+        as_text("learner_id"),
+        as_text("question_id"),
+        pl.col("correct").cast(pl.Int8),
+        probability=probabilities,
+    )
+    try:
+        with path.open("wb") as file:
+            rows.write_csv(file)
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error

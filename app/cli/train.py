@@ -1,0 +1,71 @@
+"""`ktserve train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli import common
+from models.errors import UserError
+from models.kinds import DEFAULT_MODEL, KINDS, parse_settings
+
+
+def train(
+    out: Annotated[Path, typer.Option(help="A new folder for the bundle.")],
+    file: Annotated[
+        Path | None, typer.Argument(help="A log of answers. Without it, the stored log.")
+    ] = None,
+    model: Annotated[str, typer.Option(help=f"One of {', '.join(KINDS)}.")] = DEFAULT_MODEL,
+    seed: Annotated[int, typer.Option(help="The same seed and log give the same model.")] = 0,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="A setting of the model. Repeatable."),
+    ] = None,
+    test_fold: Annotated[
+        int | None, typer.Option(help="Leave out this fold of the file, to test on later.")
+    ] = None,
+) -> None:
+    """Train a model and write it as a bundle."""
+    from app.cli.progress import training_progress
+    from app.settings import Settings
+    from training.extra import check_train_extra
+    from training.folds import without_fold
+    from training.readers import read_log
+
+    settings = _settings(assignments or [])
+    parse_settings(model, settings)  # A slip is told before a large log is read.
+    check_train_extra()
+    device = Settings().device
+    log, cutoff = (read_log(file), None) if file else common.stored_log()
+    if test_fold is not None:
+        log = without_fold(log, test_fold)
+
+    from training.train import train as train_bundle
+
+    with training_progress() as show:
+        manifest = train_bundle(
+            log,
+            out,
+            model=model,
+            settings=settings,
+            seed=seed,
+            device=device,
+            cutoff=cutoff,
+            progress=show,
+        )
+    counts = manifest.trained_on
+    common.console.print(
+        f"Kept epoch {manifest.epochs}, fitted on {counts.answers:,} answers by "
+        f"{counts.learners:,} learners to {counts.questions:,} questions."
+    )
+    print(f"Wrote {model} version {manifest.version} to {out}")
+
+
+def _settings(assignments: list[str]) -> dict[str, str]:
+    settings = {}
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise UserError(f"--set takes NAME=VALUE, such as epochs=10, and got {assignment!r}.")
+        settings[name.strip()] = value.strip()
+    return settings

@@ -1,0 +1,81 @@
+import csv
+import json
+import sys
+
+import polars as pl
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from app.cli.evaluate import evaluate
+from app.cli.train import train
+from models.bundle import read_manifest
+from models.errors import UserError
+from models.kinds import DEFAULT_MODEL
+
+
+def run(command, *arguments):
+    app = typer.Typer()
+    app.command()(command)
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result
+
+
+@pytest.fixture
+def file(course, tmp_path):
+    path = tmp_path / "log.csv"
+    fold = pl.col("learner_id").rle_id() % 2 + 1
+    course.answers.select("learner_id", "question_id", "correct", fold=fold).write_csv(path)
+    return path
+
+
+def test_train_leaves_out_the_fold_that_evaluate_scores(file, tmp_path):
+    out, table = tmp_path / "bundle", tmp_path / "predictions.csv"
+    trained = run(train, file, "--out", out, "--set", "epochs=2", "--test-fold", 1, "--seed", 7)
+    manifest = read_manifest(out)
+    assert manifest.version in trained.stdout
+    assert "Epoch 2" in trained.stderr
+    assert (manifest.seed, manifest.settings["epochs"]) == (7, 2)
+    assert manifest.trained_on.learners < 100
+
+    scored = run(evaluate, out, file, "--fold", 1, "--json", "--predictions", table)
+    rows, fold = pl.read_csv(table), pl.read_csv(file).filter(fold=1)
+    assert rows.columns == ["learner_id", "question_id", "correct", "probability"]
+    assert rows["correct"].to_list() == fold["correct"].to_list()
+    rmse = ((rows["probability"] - rows["correct"]) ** 2).mean() ** 0.5
+    assert json.loads(scored.stdout)["rmse"] == pytest.approx(rmse)
+
+
+def test_predictions_run_no_formula_and_keep_ordinary_ids(bundle_of, tmp_path):
+    ordinary = ["007", "-12", "+4412", "1e3", "a-b", "é@example.org", 'a,"b"']
+    formulas = ["=1+1", "+A1", "-1+A1", "@SUM(A1)"]
+    ids = ordinary + formulas
+    file, table = tmp_path / "log.csv", tmp_path / "predictions.csv"
+    pl.DataFrame({"learner_id": ids, "question_id": ids, "correct": 1}).write_csv(file)
+    result = run(evaluate, bundle_of(DEFAULT_MODEL), file, "--predictions", table)
+    assert "not defined" in result.stdout
+    _, *rows = csv.reader(table.read_text("utf-8").splitlines())
+    assert [row[:2] for row in rows] == [[x, x] for x in ordinary + ["'" + x for x in formulas]]
+
+
+def test_predictions_never_overwrite_the_log(bundle_of, file):
+    before = file.read_bytes()
+    with pytest.raises(UserError, match="overwrite"):
+        run(evaluate, bundle_of(DEFAULT_MODEL), file, "--predictions", file)
+    assert file.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(["--set", "epochs"], "NAME=VALUE"), (["--test-fold", 9], "no fold 9. Its folds are 1, 2")],
+)
+def test_a_slip_is_named(file, tmp_path, arguments, message):
+    with pytest.raises(UserError, match=message):
+        run(train, file, "--out", tmp_path / "bundle", *arguments)
+
+
+def test_a_missing_train_extra_is_named(file, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "gensim", None)
+    with pytest.raises(UserError, match=r"gensim.*ktserve\[train\]"):
+        run(train, file, "--out", tmp_path / "bundle")

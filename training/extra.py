@@ -1,0 +1,16 @@
+"""Whether this installation can train, asked without importing torch."""
+
+from importlib.util import find_spec
+
+from models.errors import UserError
+
+_PACKAGES = ("torch", "gensim", "onnx", "safetensors")
+
+
+def check_train_extra() -> None:
+    missing = [name for name in _PACKAGES if find_spec(name) is None]
+    if missing:
+        raise UserError(
+            f"Training needs {', '.join(missing)}, which this installation lacks. "
+            "Install ktserve with its `train` extra, as ktserve[train]."
+        )
