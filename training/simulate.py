@@ -127,7 +127,7 @@ class Simulation:
             "timestamp": times.astype(np.int64) * 1_000_000,
             "fold": (rng.permutation(learners) % 5 + 1)[who],
         }
-        return Log(pl.DataFrame(columns).cast(dict(ANSWERS)), self.questions)
+        return Log(pl.DataFrame(columns).cast(ANSWERS), self.questions)
 
     def _retained(self, rows: Indices, skills: Indices, at: Floats | float) -> Floats:
         idle = np.maximum(at - self._practised_at[rows, skills], 0)
@@ -143,7 +143,8 @@ class Simulation:
         """A question of the skill that each learner has reached, or now and then an earlier one."""
         review, back = self._rng.random((2, len(progress)))
         skill = (np.where(review < 0.2, back, 1) * progress * len(self.skill_names)).astype(int)
-        return self._rng.integers(self._first_question[skill], self._first_question[skill + 1])
+        first = self._first_question
+        return np.asarray(self._rng.integers(first[skill], first[skill + 1]))
 
     def _timetable(self, counts: Indices, end: datetime) -> Floats:
         """Rising times for each learner in turn: sittings of about ten answers, over a term."""

@@ -1,0 +1,1 @@
+"""Bringing a file of answers into the log, each answer once."""

@@ -1,0 +1,241 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from uuid import uuid4
+
+import pytest
+import typer
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from typer.testing import CliRunner
+
+from app.cli.import_ import import_
+from app.clock import now_micros
+from app.importing import importer
+from app.importing.importer import import_answers
+from app.importing.matching import EventConflictError
+from app.importing.overlap import Overlap, OverlapError
+from app.storage import stored_log
+from app.storage.answers import Answer
+from app.storage.interactions import Submission, record
+from training.readers import read_file, read_log
+from training.readers.problems import FileError
+
+HEADER = "learner_id,question_id,correct,timestamp,event_id,skills"
+T = 1_700_000_000
+TERM_1 = ["a,q1,1", "b,q1,0", "a,q2,0", "a,q2,0"]
+TERM_2 = ["a,q2,0", "a,q1,1", "b,q3,1"]
+
+
+class Service:
+    def __init__(self, database, path):
+        self.database, self.path = database, path
+
+    def load(self, rows, overlap=None, **options):
+        """Import rows, and give the numbers imported and found to be duplicates."""
+        self.path.write_text("\n".join([HEADER, *rows]))
+        reading = read_file(self.path, datetime.now(UTC))
+        return import_answers(self.database, reading, overlap, **options)[:2]
+
+    def post(self, learner, question, correct, time=None, event_id=None):
+        micros = time and round(time * 1e6)
+        answer = Answer(learner, event_id or uuid4().hex, question, correct, micros)
+        self.database.write(record, [Submission([answer])], now_micros())
+
+    def log(self):
+        return self.database.snapshot(stored_log.read_log)
+
+    def asked(self, learner):
+        return self.log().answers.filter(learner_id=learner)["question_id"].to_list()
+
+
+@pytest.fixture
+def service(database, tmp_path, monkeypatch):
+    monkeypatch.setattr(importer, "CHUNK_ROWS", 2)
+    return Service(database, tmp_path / "log.csv")
+
+
+def stop_after_one_chunk(stage, done, total):
+    if stage == "Storing":
+        raise KeyboardInterrupt
+
+
+def test_the_same_file_or_a_longer_export_adds_only_what_is_new(service):
+    longer = [*TERM_1, "a,q2,0", "c,q1,1"]
+    assert service.load(TERM_1) == (4, 0)
+    assert service.load(TERM_1) == (0, 4)
+    assert service.load(longer) == (2, 4)
+    assert service.load([*longer, "b,q1,0"]) == (1, 6)
+    assert service.load(longer) == (0, 6)
+    assert service.load(TERM_1) == (0, 4)
+    assert service.asked("a") == ["q1", "q2", "q2", "q2"]
+
+
+def test_another_terms_file_is_asked_about_and_then_known(service):
+    service.load(TERM_1)
+    with pytest.raises(OverlapError, match="already: 2, the first on line 2"):
+        service.load(TERM_2)
+    assert (len(service.log().answers), len(service.log().questions)) == (4, 2)
+    assert service.load(TERM_2, Overlap.NEW) == (3, 0)
+    assert service.load(TERM_2, Overlap.NEW) == service.load(TERM_2) == (0, 3)
+    assert service.load([*TERM_2, "a,q2,0"]) == (1, 3)
+    assert service.load([*TERM_1, *TERM_2, "a,q2,0"]) == (0, 8)
+    assert service.asked("a") == ["q1", "q2", "q2", "q2", "q1", "q2"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (TERM_1, ["b,q1,0", "b,q2,1"]),
+        ([f"a,q1,1,{T}", "a,q2,1"], [f"a,q1,1,{T + 9}", "a,q2,1"]),
+    ],
+)
+def test_repeating_a_part_of_a_file_is_not_taken_for_extending_it(service, first, second):
+    service.load(first)
+    with pytest.raises(OverlapError):
+        service.load(second)
+    assert service.load(second, Overlap.SAME) == (1, 1)
+
+
+def test_repeating_only_what_an_extension_added_is_asked_about(service):
+    service.load(TERM_1)
+    service.load([*TERM_1, "a,q3,1"])
+    with pytest.raises(OverlapError):
+        service.load(["a,q3,1", "a,q4,1"])
+
+
+def test_a_learner_with_two_equal_terms_does_not_hide_an_extension(service):
+    second = ["b,q1,0", "a,q3,1"]
+    service.load(TERM_1)
+    service.load(second, Overlap.NEW)
+    assert service.load([*second, "b,q1,0"]) == (1, 2)
+
+
+def test_untimed_rows_like_no_stored_answer_need_no_question(service):
+    service.load(TERM_1)
+    assert service.load(["a,q1,0", "a,q3,1"]) == (2, 0)
+    assert service.asked("a") == ["q1", "q2", "q2", "q1", "q3"]
+
+
+@pytest.mark.parametrize("ids", [("", ""), ("e1", "e2")])
+def test_a_timed_row_is_the_answer_that_came_over_http_once(service, ids):
+    service.post("a", "q1", True, T)
+    rows = [*(f"a,q1,1,{T},{event_id}" for event_id in ids), f"a,q1,0,{T}", f"a,q1,1,{T + 1}"]
+    assert service.load(rows) == (3, 1)
+    assert service.load(rows) == (0, 4)
+
+
+@pytest.mark.parametrize(("sent", "written"), [(None, ""), (T, ""), (None, T), (T + 0.25, T)])
+def test_an_answer_sent_with_another_idea_of_its_time_is_asked_about(service, sent, written):
+    service.post("a", "q1", True, sent)
+    rows = [f"a,q1,1,{written}", f"a,q2,1,{written}"]
+    with pytest.raises(OverlapError):
+        service.load(rows)
+    assert service.load(rows, Overlap.SAME) == (1, 1)
+
+
+def test_an_export_that_has_gained_ids_is_asked_about(service):
+    service.load(["a,q1,1"])
+    with pytest.raises(OverlapError):
+        service.load(["a,q1,1,,e1"])
+
+
+def test_event_ids_count_once_across_http_and_files(service):
+    service.post("a", "q1", True, event_id="e1")
+    assert service.load(["a,q1,1,,e2"]) == (1, 0)
+    assert service.load(["a,q1,1,,e1", "a,q1,1,,e3", "a,q1,1,,e3", "b,q1,0,,e1"]) == (2, 2)
+
+
+def test_a_conflict_in_the_last_chunk_stores_nothing(service):
+    service.post("z", "q9", True, event_id="e1")
+    with pytest.raises(EventConflictError, match="line 6, column event_id: 'e1'"):
+        service.load([*TERM_1, "z,q9,0,,e1"])
+    assert (len(service.log().answers), len(service.log().questions)) == (1, 1)
+
+
+def test_an_interrupted_import_is_finished_by_running_it_again(service):
+    for rows, overlap in ((TERM_1, None), (TERM_2, Overlap.NEW)):
+        with pytest.raises(KeyboardInterrupt):
+            service.load(rows, overlap, progress=stop_after_one_chunk)
+        assert service.load(rows, overlap) == (1, len(rows) - 1)
+    assert len(service.log().answers) == 7
+
+
+def test_an_answer_that_arrives_during_the_import_counts_once(service):
+    def post_meanwhile(stage, done, total):
+        if (stage, done) == ("Storing", 2):
+            service.post("b", "q1", True, T)
+            service.post("b", "q2", True)
+
+    rows = ["a,q1,1", "a,q2,1", f"b,q1,1,{T}", "b,q2,1"]
+    assert service.load(rows, progress=post_meanwhile) == (3, 1)
+    assert service.asked("b") == ["q1", "q2", "q2"]
+
+
+def test_two_imports_at_once_store_each_answer_once(service):
+    service.path.write_text("\n".join([HEADER, *(f"l{n % 20},q{n % 3},1" for n in range(100))]))
+    reading = read_file(service.path, datetime.now(UTC))
+    with ThreadPoolExecutor() as pool:
+        summaries = list(pool.map(import_answers, [service.database] * 2, [reading] * 2))
+    assert sum(summary.imported for summary in summaries) == len(service.log().answers) == 100
+
+
+def test_untimed_rows_keep_their_place_beside_a_stored_answer(service):
+    service.post("a", "q2", True, T)
+    service.post("a", "q4", True, T + 5)
+    service.load(["a,q1,1", f"a,q2,1,{T}", "a,q3,1"])
+    assert service.asked("a") == ["q1", "q2", "q3", "q4"]
+
+
+def histories(log, learners):
+    answers = log.answers.filter(log.answers["learner_id"].is_in(learners))
+    ordered = answers.sort("learner_id", maintain_order=True)
+    return ordered.select("learner_id", "question_id", "skills", "correct", "timestamp").rows()
+
+
+any_row = st.tuples(
+    st.sampled_from("ab"),
+    st.sampled_from("xyz"),
+    st.sampled_from("01"),
+    st.sampled_from(["", "", T, T + 1, T + 2]),
+    st.sampled_from(["", "Sums", "Sums|Angles"]),
+)
+
+
+@settings(max_examples=25)
+@given(rows=st.lists(any_row, min_size=1, max_size=12), cut=st.integers(1, 12))
+def test_the_stored_log_is_the_one_that_evaluation_reads(service, rows, cut):
+    at_once, in_two = uuid4().hex, uuid4().hex
+    service.load([f"{at_once}{r[0]},{at_once}{r[1]},{r[2]},{r[3]},,{r[4]}" for r in rows])
+    learners = [at_once + name for name in "ab"]
+    assert histories(service.log(), learners) == histories(read_log(service.path), learners)
+
+    # An export that grows: later rows have no earlier times.
+    times = iter(sorted(r[3] for r in rows if r[3]))
+    lines = [f"{in_two}{r[0]},{r[1]},{r[2]},{r[3] and next(times)}" for r in rows]
+    service.load(lines[:cut])
+    service.load(lines)
+    learners = [in_two + name for name in "ab"]
+    assert histories(service.log(), learners) == histories(read_log(service.path), learners)
+
+
+def test_the_command_reports_what_it_did_and_stores_no_bad_file(service):
+    cli = typer.Typer()
+    cli.command()(import_)
+
+    def run(text, *options):
+        service.path.write_text(text)
+        return CliRunner().invoke(cli, [str(service.path), *options])
+
+    text = 'learner_id,question_id,correct,metadata,hints\na,q1,1,"{""n"": 1}"\n\nb,q1,0\n'
+    assert isinstance(run(text + "c,q1,maybe").exception, FileError)
+    assert json.loads(run(text, "--json").stdout) == {
+        "imported": 2,
+        "duplicates": 0,
+        "skipped": 1,
+        "learners": 2,
+        "questions": 1,
+        "notes": ["Columns left out: 'hints'."],
+    }
+    again = run("learner_id,question_id,correct\na,q1,1", "--overlap", "new")
+    assert again.stdout.split()[:4] == ["Imported", "1", "Duplicates", "0"]
