@@ -85,7 +85,7 @@ def _store(connection: Connection, chunk: Chunk, plan: Plan, now: int) -> int:
 
 def _placed(answer: Answer, last_order_key: int) -> Answer:
     """Rows with no time near them follow what is stored, and precede timed answers to come."""
-    return answer._replace(order_key=last_order_key) if answer.order_key is None else answer
+    return answer._replace(order_key=last_order_key + 1) if answer.order_key is None else answer
 
 
 def _first_tags(rows: pl.DataFrame) -> pl.DataFrame:

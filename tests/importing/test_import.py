@@ -111,6 +111,13 @@ def test_a_learner_with_two_equal_terms_does_not_hide_an_extension(service):
     assert service.load([*second, "b,q1,0"]) == (1, 2)
 
 
+def test_an_untimed_file_after_timed_answers_can_be_extended(service):
+    service.load([f"a,q9,1,{T}"])
+    service.load(TERM_1)
+    assert service.load([*TERM_1, "a,q1,1"]) == (1, 4)
+    assert service.asked("a") == ["q9", "q1", "q2", "q2", "q1"]
+
+
 def test_untimed_rows_like_no_stored_answer_need_no_question(service):
     service.load(TERM_1)
     assert service.load(["a,q1,0", "a,q3,1"]) == (2, 0)

@@ -5,21 +5,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from training.log import ANSWERS
+
 Progress = Callable[[int], None]
 
-ROWS = pl.Schema(
-    {
-        "line": pl.UInt32(),
-        "learner_id": pl.String(),
-        "question_id": pl.String(),
-        "skills": pl.List(pl.String()),
-        "correct": pl.Boolean(),
-        "timestamp": pl.Datetime("us", "UTC"),
-        "fold": pl.Int32(),
-        "event_id": pl.String(),
-        "metadata": pl.String(),
-    }
-)
+ROWS = pl.Schema({"line": pl.UInt32(), **ANSWERS, "event_id": pl.String(), "metadata": pl.String()})
 
 
 @dataclass(frozen=True)
