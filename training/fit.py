@@ -21,8 +21,6 @@ _MIN_STEPS = 32
 _MIN_LANES = 4
 _SCORING_LANES = 256
 _STEPS_PER_REPORT = 20
-# The weights that are scored and kept are a moving average, over about this many epochs.
-AVERAGED_EPOCHS = 1.0
 # Less than this off the log loss does not renew the patience.
 _MIN_GAIN = 1e-4
 _MIN_SPREAD = 1e-5
@@ -66,8 +64,9 @@ def fit(
             optimizer.zero_grad()
             (loss / batch_answers).backward()  # type: ignore[no-untyped-call]
             optimizer.step()
+            # What is scored and kept is a moving average of the weights, over up to an epoch.
             steps = (epoch - 1) * len(lanes) + step
-            _blend(average, network, 1 / min(1 + steps / 4, AVERAGED_EPOCHS * len(lanes)))
+            _blend(average, network, 1 / min(1 + steps / 4, len(lanes)))
 
         probabilities = _score(average, scoring, len(stopping), device)
         if not np.isfinite(probabilities).all():

@@ -28,7 +28,9 @@ def torch_device(device: Device) -> torch.device:
 
 def thread_count() -> int:
     """torch's own count follows OMP_NUM_THREADS; joblib's follows the container's CPU quota."""
-    return min(torch.get_num_threads(), int(joblib.cpu_count()), _MAX_THREADS)
+    # One CPU is left for the service: threads that must share one spin while they wait.
+    spare = max(1, int(joblib.cpu_count()) - 1)
+    return min(torch.get_num_threads(), spare, _MAX_THREADS)
 
 
 @contextmanager

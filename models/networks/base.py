@@ -73,8 +73,6 @@ def cross_entropy(logits: Tensor, answers: Answers, real: Tensor) -> Tensor:
     )
 
 
-def dropout(values: Tensor, rate: float, training: bool) -> Tensor:
-    """As `functional.dropout`, whose Bernoulli draws cost several times more on a CPU."""
-    if not training or not rate:
-        return values
+def dropout(values: Tensor, rate: float) -> Tensor:
+    """For training only. Uniform draws are cheaper on a CPU than `functional.dropout`'s."""
     return values * torch.rand_like(values).ge_(rate).div_(1 - rate)

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from models.errors import UserError
 from models.sequences import Sequences
 
-_EPOCHS = 5
+_EPOCHS = 12
 # A long log gets fewer epochs, down to one, so as to read about this many words.
-_WORDS = 5_000_000
+_WORDS = 2_500_000
 # From past `0`, `1`, `<` and `>`, which are the responses and gensim's marks, around surrogates.
 _CODE_POINTS = (range(0x100, 0xD800), range(0xE000, sys.maxunicode + 1))
 

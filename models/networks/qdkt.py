@@ -12,10 +12,10 @@ from models.settings import QDKTSettings
 from models.vocabulary import Vocabulary
 
 # The penalty needs all N outputs, so it is estimated at this many random answers of a batch.
-PENALTY_SAMPLES = 16
+_PENALTY_SAMPLES = 16
 # The standard deviation that the embeddings start with.
-RANDOM_START = 0.1
-SCALE = 0.3
+_RANDOM_SPREAD = 0.1
+_FASTTEXT_SPREAD = 0.3
 
 
 class QDKT(Network):
@@ -33,7 +33,7 @@ class QDKT(Network):
         self.vocabulary = vocabulary
         rows, skills, units = len(vocabulary.tags), len(vocabulary.skills) + 1, settings.units
         # W_xv of equation 1, with row 2q + a for question q and response a.
-        self.inputs = nn.Parameter(RANDOM_START * torch.randn(2 * rows, units))
+        self.inputs = nn.Parameter(_RANDOM_SPREAD * torch.randn(2 * rows, units))
         self.lstm = nn.LSTM(units, units, batch_first=True)
         # W_yh of equation 7, with b_y as its last column.
         self.outputs = nn.Parameter(torch.zeros(rows, units + 1))
@@ -48,7 +48,7 @@ class QDKT(Network):
         if settings.fasttext:
             vectors = torch.tensor(interaction_vectors(training, questions, settings.units, seed))
             vectors -= vectors.mean(0)
-            self.inputs.data[2:] = vectors / vectors.std() * SCALE
+            self.inputs.data[2:] = vectors / vectors.std() * _FASTTEXT_SPREAD
             self.inputs.requires_grad_(not settings.freeze_fasttext)
         if settings.penalty:
             laplacian = Laplacian.of_skills(self.vocabulary.tags, seed)
@@ -77,14 +77,13 @@ class QDKT(Network):
 
     def loss(self, state: State, answers: Answers, real: Tensor) -> tuple[Tensor, State]:
         # Every question is known in training, which spares `advance`'s work on skills.
-        rate = self.settings.dropout
         inputs = embedding(2 * answers.question + answers.correct, self.inputs)
-        before, state = self._recur(state, dropout(inputs, rate, self.training))
-        hidden = _with_one(dropout(before, rate, self.training))
+        before, state = self._recur(state, inputs)
+        hidden = _with_one(dropout(before, self.settings.dropout))
         logits = (hidden * embedding(answers.question, self.outputs)).sum(-1)
         loss = cross_entropy(logits, answers, real)
         if self.laplacian is not None:
-            steps = torch.multinomial(real.flatten().float(), PENALTY_SAMPLES, replacement=True)
+            steps = torch.multinomial(real.flatten().float(), _PENALTY_SAMPLES, replacement=True)
             y = torch.sigmoid(self.outputs @ hidden.flatten(0, 1).index_select(0, steps).T)
             # Over twice the pairs, R is a variance, so one weight suits banks of any size.
             variance = self.laplacian(y).mean() / (2 * self.laplacian.pairs)
