@@ -1,12 +1,14 @@
 """Settings, each read from an environment variable that starts with `KTSERVE_`."""
 
+import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, Field, SecretStr
+from pydantic import AfterValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from models.errors import UserError
 from models.interface import Device
 
 
@@ -24,7 +26,20 @@ class Settings(BaseSettings):
     state_ttl_seconds: int = Field(7 * 24 * 3600, gt=0)
     cache_megabytes: int = Field(64, gt=0)
 
+    def __init__(self, **values: Any) -> None:
+        try:
+            # A setting may also be a file of its name there, as container platforms mount them.
+            super().__init__(_secrets_dir=os.environ.get("KTSERVE_SECRETS_DIR") or None, **values)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise UserError(f"KTSERVE_{fault['loc'][0]}".upper() + f": {fault['msg']}.") from None
+
     def data_path(self, name: str) -> Path:
         """A place in the data folder, which is made if need be, for its owner alone."""
-        self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise UserError(
+                f"KTSERVE_DATA_DIR: cannot use {self.data_dir}: {error.strerror}."
+            ) from None
         return self.data_dir / name

@@ -6,7 +6,8 @@ import pytest
 from app.settings import Settings
 from app.storage.migrate import open_database
 
-pytest_plugins = ["tests.fixtures.servers"]
+pytest.register_assert_rewrite("tests.support")
+pytest_plugins = ["tests.fixtures.bundles", "tests.fixtures.servers", "tests.fixtures.service"]
 
 hypothesis.settings.register_profile(
     "seeded",

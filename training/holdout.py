@@ -15,12 +15,12 @@ _MAX_STOPPING_LEARNERS = 5000
 
 def held_out(log: Log) -> Log:
     """About a tenth of the learners: the same ones, however the log grows."""
-    return log.filter(_among([learner for learner in _learners(log) if _is_held_out(learner)]))
+    return log.filter(_among([learner for learner in _learners(log) if is_held_out(learner)]))
 
 
 def split(log: Log) -> tuple[Log, Log]:
     """The learners that are not held out: those to train on, and a tenth to stop early on."""
-    learners = sorted((each for each in _learners(log) if not _is_held_out(each)), key=_hash)
+    learners = sorted((each for each in _learners(log) if not is_held_out(each)), key=_hash)
     # Two or three learners would stop a small class at random, so it gives up a fifth.
     count = max(1, len(learners) // 10, min(len(learners) // 5, 20))
     count = min(count, _MAX_STOPPING_LEARNERS)
@@ -31,7 +31,7 @@ def _hash(learner_id: str) -> int:
     return int.from_bytes(sha256(learner_id.encode()).digest())
 
 
-def _is_held_out(learner_id: str) -> bool:
+def is_held_out(learner_id: str) -> bool:
     return _hash(learner_id) % 10 == 0
 
 

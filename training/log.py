@@ -46,7 +46,7 @@ class Log:
         """
         rows = rows.with_columns(
             pl.lit(None).alias(name) for name in ANSWERS if name not in rows.columns
-        ).cast(dict(ANSWERS))
+        ).cast(ANSWERS)
         tags = pl.col("skills").filter(pl.col("skills").list.len() > 0).first()
         questions = (
             rows.group_by("question_id", maintain_order=True)

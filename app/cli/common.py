@@ -1,10 +1,13 @@
 """What the commands share. Imports that take time wait until they are needed."""
 
 import json
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
+import typer
 from rich.console import Console
+from rich.table import Column, Table
 
 if TYPE_CHECKING:
     from app.storage.database import Database
@@ -13,9 +16,38 @@ if TYPE_CHECKING:
 # Standard output is kept for results. Users' text is never read as markup.
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, allow_nan=False, default=str))
+
+
+def print_rows(rows: Sequence[Mapping[str, object]], *, as_json: bool) -> None:
+    if as_json:
+        print_json(rows)
+    elif not rows:
+        console.print("There are none.")
+    else:
+        table = Table(*(Column(name, overflow="fold") for name in rows[0]), box=None)
+        for row in rows:
+            table.add_row(*map(_cell, row.values()))
+        Console(markup=False, emoji=False, highlight=False, width=max(console.width, 120)).print(
+            table
+        )
+
+
+def _cell(value: object) -> str:
+    match value:
+        case None | False:
+            return ""
+        case True:
+            return "yes"
+        case float():
+            return f"{value:.4f}"
+        case datetime():
+            return f"{value:%Y-%m-%d %H:%M} UTC"
+    return str(value)
 
 
 def database() -> "Database":

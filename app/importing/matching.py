@@ -10,6 +10,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from app.importing.rows import FILE_PREFIX, SOURCE_LENGTH, Row
+from app.storage.answers import MADE_UP
 from app.storage.imported import StoredAnswer
 from models.errors import UserError
 from models.limits import MAX_TIME_AHEAD
@@ -105,7 +106,8 @@ def split_lookalikes(unpaired: Unpaired) -> tuple[list[Row], list[Row]]:
     pools: dict[Hashable, deque[StoredAnswer]] = defaultdict(deque)
     for answer in stored:
         # Two ids that were both chosen by the platform are two answers.
-        for named in (False, True) if _is_from_file(answer) else (False,):
+        is_ours = answer.event_id.startswith((FILE_PREFIX, MADE_UP))
+        for named in (False, True) if is_ours else (False,):
             for when in ("any", _second(answer.answered_at)):
                 pools[named, answer.question_id, answer.correct, when].append(answer)
 

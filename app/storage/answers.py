@@ -1,11 +1,14 @@
 """An answer on its way into the log, and how a repeat of it is recognised."""
 
+import secrets
 from hashlib import blake2b
 from typing import NamedTuple
 
 import orjson
 
 from app.storage.tags import Skills
+
+MADE_UP = "auto:"
 
 
 class Answer(NamedTuple):
@@ -35,6 +38,11 @@ class Digest(NamedTuple):
         return self.core == other.core and (
             self.extras == other.extras or self.extras is None or other.extras is None
         )
+
+
+def made_up_id() -> str:
+    """An event id for an answer that came without one."""
+    return MADE_UP + secrets.token_hex(12)
 
 
 def digest(answer: Answer) -> Digest:

@@ -21,7 +21,7 @@ CHUNK_ANSWERS = 50_000
 @BulkStatement
 def _select(bulk: Bulk) -> Executable:
     return (
-        select(_i.learner, _i.question_id, _i.skills, _i.correct, _i.answered_at, _i.order_key)
+        select(_i.learner, _i.question_id, _i.skills, _i.correct, _i.answered_at, _i.received_at)
         .where(_i.learner.in_(bulk.rows(_i.learner)))
         .order_by(_i.learner, _i.order_key, _i.arrival)
     )

@@ -17,7 +17,7 @@ _ROWS = {
     "skills": pl.String,
     "correct": pl.Boolean,
     "timestamp": pl.Int64,
-    "order_key": pl.Int64,
+    "received_at": pl.Int64,
 }
 
 
@@ -26,13 +26,13 @@ def roster(connection: Connection) -> dict[str, Head]:
     query = (
         select(_l.learner_id, _l.surrogate, _l.token, _l.interactions)
         .where(_l.interactions > 0)
-        .order_by(_l.last_order_key.desc(), _l.learner_id)
+        .order_by(_l.last_order_key.desc(), _l.last_received_at.desc(), _l.learner_id)
     )
     return {row[0]: Head(*row[1:]) for row in connection.execute(query)}
 
 
 def read_log(connection: Connection, chosen: dict[str, Head] | None = None) -> Log:
-    """The answers of the chosen learners, or of all, with `order_key` as a further column."""
+    """The answers of the chosen learners, or of all, with `received_at` as a further column."""
     chosen = roster(connection) if chosen is None else chosen
     # By id, so that the same answers give the same log in any database.
     names = {chosen[learner_id].surrogate: learner_id for learner_id in sorted(chosen)}
@@ -57,7 +57,7 @@ def _part(connection: Connection, heads: Sequence[Head], names: dict[int, str]) 
             "correct",
             pl.col("timestamp").cast(pl.Datetime("us", "UTC")),
             pl.lit(None, pl.Int32).alias("fold"),
-            "order_key",
+            pl.col("received_at").cast(pl.Datetime("us", "UTC")),
         )
         .sort("learner_id", maintain_order=True)
     )

@@ -16,7 +16,7 @@ from app.importing.importer import import_answers
 from app.importing.matching import EventConflictError
 from app.importing.overlap import Overlap, OverlapError
 from app.storage import stored_log
-from app.storage.answers import Answer
+from app.storage.answers import Answer, made_up_id
 from app.storage.interactions import Submission, record
 from training.readers import read_file, read_log
 from training.readers.problems import FileError
@@ -39,7 +39,7 @@ class Service:
 
     def post(self, learner, question, correct, time=None, event_id=None):
         micros = time and round(time * 1e6)
-        answer = Answer(learner, event_id or uuid4().hex, question, correct, micros)
+        answer = Answer(learner, event_id or made_up_id(), question, correct, micros)
         self.database.write(record, [Submission([answer])], now_micros())
 
     def log(self):
@@ -145,6 +145,13 @@ def test_an_export_that_has_gained_ids_is_asked_about(service):
     service.load(["a,q1,1"])
     with pytest.raises(OverlapError):
         service.load(["a,q1,1,,e1"])
+
+
+def test_a_row_with_an_id_like_an_answer_posted_without_one_is_asked_about(service):
+    service.post("a", "q1", True)
+    with pytest.raises(OverlapError):
+        service.load(["a,q1,1,,e1"])
+    assert service.load(["a,q1,1,,e1"], Overlap.SAME) == (0, 1)
 
 
 def test_event_ids_count_once_across_http_and_files(service):

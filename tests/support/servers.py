@@ -103,6 +103,10 @@ class PostgresServer(Server):
     # PostgreSQL does not run as root.
     user = "nobody" if os.geteuid() == 0 else None
 
+    def __init__(self, *options, password_file=None):
+        super().__init__(*options)
+        self.password = password_file.read_text() if password_file else ""
+
     def prepare(self):
         # Debian keeps the server's programs off the PATH.
         debian = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")))
@@ -112,8 +116,12 @@ class PostgresServer(Server):
         self.programs = Path(initdb).resolve().parent
         if self.user:
             shutil.chown(self.folder, self.user)
+        (self.folder / "password").write_text(self.password)
+        login = (
+            ["-A", "scram-sha-256", "--pwfile", "password"] if self.password else ["-A", "trust"]
+        )
         subprocess.run(
-            [initdb, "data", "-U", "ktserve", "-A", "trust", "-E", "UTF8", "--locale=C", "-N"],
+            [initdb, "data", "-U", "ktserve", *login, "-E", "UTF8", "--locale=C", "--no-sync"],
             cwd=self.folder,
             user=self.user,
             check=True,
@@ -125,7 +133,7 @@ class PostgresServer(Server):
         return [self.programs / "postgres", "-D", "data", *address, *self.options]
 
     def url(self, name="postgres"):
-        return f"postgresql://ktserve@127.0.0.1:{self.port}/{name}"
+        return f"postgresql://ktserve:{self.password}@127.0.0.1:{self.port}/{name}"
 
     def ping(self):
         psycopg.connect(self.url()).close()

@@ -1,0 +1,72 @@
+"""An answer as clients send it."""
+
+import json
+from datetime import UTC, datetime
+from typing import Annotated, Any, NotRequired
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    JsonValue,
+    StrictBool,
+    TypeAdapter,
+    with_config,
+)
+from typing_extensions import TypedDict
+
+from app.clock import to_micros
+from app.fields import Id, SkillList, Time
+from app.storage.answers import Answer, made_up_id
+from models.limits import MAX_METADATA_BYTES, MAX_TIME_AHEAD
+
+
+def _one_or_zero(value: object) -> object:
+    return bool(value) if type(value) is int and value in (0, 1) else value
+
+
+def _not_ahead(moment: datetime) -> datetime:
+    if moment > datetime.now(UTC) + MAX_TIME_AHEAD:
+        hours = MAX_TIME_AHEAD.total_seconds() / 3600
+        raise ValueError(f"The time lies more than {hours:.0f} hours ahead")
+    return moment
+
+
+def _stored_form(metadata: dict[str, JsonValue]) -> str | None:
+    text = json.dumps(
+        metadata, sort_keys=True, separators=(",", ":"), ensure_ascii=False, allow_nan=False
+    )
+    if len(text.encode()) > MAX_METADATA_BYTES:
+        raise ValueError(f"Metadata may take {MAX_METADATA_BYTES} bytes as JSON at most")
+    return text if metadata else None
+
+
+@with_config(ConfigDict(extra="forbid"))
+class Interaction(TypedDict):
+    """One answer. The same `event_id` for the same learner counts once."""
+
+    learner_id: Id
+    question_id: Id
+    correct: Annotated[StrictBool, BeforeValidator(_one_or_zero)]
+    event_id: NotRequired[Id | None]
+    timestamp: NotRequired[Annotated[Time, AfterValidator(_not_ahead)] | None]
+    skills: NotRequired[SkillList | None]
+    metadata: NotRequired[Annotated[dict[str, JsonValue], AfterValidator(_stored_form)] | None]
+
+
+_INTERACTION: TypeAdapter[Any] = TypeAdapter(Interaction)
+
+
+def parse_answer(item: object) -> Answer:
+    """Raises pydantic's `ValidationError`. An answer without an event id is given a new one."""
+    sent = _INTERACTION.validate_python(item)
+    moment = sent.get("timestamp")
+    return Answer(
+        sent["learner_id"],
+        sent.get("event_id") or made_up_id(),
+        sent["question_id"],
+        sent["correct"],
+        None if moment is None else to_micros(moment),
+        sent.get("skills") or (),
+        sent.get("metadata"),
+    )

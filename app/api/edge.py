@@ -1,0 +1,55 @@
+"""What every request passes through."""
+
+import logging
+from functools import lru_cache
+from time import perf_counter
+
+from prometheus_client import Histogram
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app import metrics
+from app.api import problems
+
+logger = logging.getLogger(__name__)
+
+
+class Edge:
+    """Times the request, and keeps what went wrong out of the reply."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        # Routes match the path as it was sent, so that %2F in an id is not taken for a slash.
+        scope["path"] = scope["raw_path"].decode("latin-1")
+        started, status = perf_counter(), 0
+
+        async def noting_status(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            await self._app(scope, receive, noting_status)
+        except Exception:
+            logger.exception("%s %s failed", *_route(scope))
+            if not status:
+                reply = problems.respond(500, "internal_error", "The service's log says where.")
+                await reply(scope, receive, noting_status)
+        _timer(*_route(scope), status).observe(perf_counter() - started)
+
+
+def _route(scope: Scope) -> tuple[str, str]:
+    """The method and the path's template: never text that the client chose."""
+    route = scope.get("route")
+    if route is None or scope["method"] not in getattr(route, "methods", ()):
+        return "other", "other"
+    return scope["method"], route.path_format
+
+
+@lru_cache(maxsize=1024)
+def _timer(method: str, route: str, status: int) -> Histogram:
+    return metrics.REQUEST_SECONDS.labels(method, route, status)

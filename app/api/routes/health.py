@@ -1,0 +1,45 @@
+"""Liveness, readiness and metrics. They hold nothing of any learner, and need no key."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import BaseModel, Field
+
+from app import metrics
+from app.api.guard import Parts
+from app.storage import registry
+
+router = APIRouter(tags=["health"])
+
+
+class Liveness(BaseModel):
+    status: Literal["ok"] = "ok"
+
+
+class Readiness(BaseModel):
+    status: Literal["ready"] = "ready"
+    model_version: str = Field(examples=["9f2c41d07be35a68"])
+    provider: str = Field(description="Where the model runs.", examples=["CPUExecutionProvider"])
+    cache: str = Field(examples=["redis"])
+
+
+@router.get("/healthz")
+async def read_liveness() -> Liveness:
+    """The process is alive."""
+    return Liveness()
+
+
+@router.get("/readyz")
+def read_readiness(service: Parts) -> Readiness:
+    """SQL answers and the active model is loaded. Redis is reported, and not required."""
+    model = service.models.use(service.database.read(registry.deployed).active)
+    cache = service.cache.status()
+    return Readiness(model_version=model.version, provider=model.provider, cache=cache)
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def read_metrics(service: Parts) -> Response:
+    """For Prometheus."""
+    return Response(metrics.render(service.database), media_type=CONTENT_TYPE_LATEST)

@@ -1,0 +1,138 @@
+"""Answers come in."""
+
+from typing import Annotated, Literal
+
+from fastapi import Query, Request, Response
+from pydantic import (
+    BaseModel,
+    Field,
+    TypeAdapter,
+    ValidationError,
+)
+
+from app.api import problems
+from app.api.answers import parse_answer
+from app.api.bodies import json_response
+from app.api.guard import guarded_router, service_of
+from app.errors import ConflictError, InvalidError, ServiceError
+from app.fields import Id
+from app.roles import Role
+from app.storage.answers import Answer
+from app.storage.interactions import Receipt, Submission
+
+MAX_ANSWERS = 1000
+
+router = guarded_router(Role.WRITE, "answers")
+
+
+class Rejection(BaseModel):
+    code: str
+    detail: str
+    field: str | None
+
+
+class Acknowledgement(BaseModel):
+    event_id: str | None = Field(examples=["attempt-8841"])
+    learner_id: str | None = Field(examples=["l1"])
+    status: Literal["recorded", "duplicate", "rejected"]
+    interactions: int | None = Field(description="The learner's count so far.", examples=[12])
+    error: Rejection | None = Field(None, description="Only if rejected.", examples=[None])
+
+
+_ID: TypeAdapter[str] = TypeAdapter(Id)
+_ONE = {"learner_id": "l1", "question_id": "q7", "correct": True}
+_FULL = {
+    **_ONE,
+    "event_id": "attempt-8841",
+    "timestamp": "2026-09-01T08:30:00Z",
+    "skills": ["Fractions"],
+    "metadata": {"hints": 1},
+}
+_SCHEMA = {"$ref": "#/components/schemas/Interaction"}
+# The route reads its own body, since one bad item need not fail the others.
+_BODY = {
+    "schema": {"oneOf": [_SCHEMA, {"type": "array", "items": _SCHEMA, "maxItems": MAX_ANSWERS}]},
+    "examples": {
+        "one answer": {"value": _ONE},
+        "with every field": {"value": _FULL},
+        "an array": {"value": [_ONE, {**_ONE, "question_id": "q8", "correct": False}]},
+    },
+}
+
+
+@router.post(
+    "/interactions",
+    response_model=Acknowledgement | list[Acknowledgement],
+    openapi_extra={"requestBody": {"required": True, "content": {"application/json": _BODY}}},
+)
+async def record_answers(
+    request: Request,
+    partial: Annotated[bool, Query(description="Keep the good items of an array.")] = False,
+) -> Response:
+    """Record one answer, or an array of them, all or nothing. A 200 means that they are on disk."""
+    body = await request.json()
+    is_array = isinstance(body, list)
+    items = body if is_array else [body]
+    if len(items) > MAX_ANSWERS:
+        detail = f"An array may hold {MAX_ANSWERS} answers at most; this one has {len(items)}."
+        raise InvalidError("too_many_answers", detail, "body")
+    places = [(index,) for index in range(len(items))] if is_array else [()]
+
+    parsed = [_parse(item, place, partial) for item, place in zip(items, places, strict=True)]
+    answers = [answer for answer in parsed if isinstance(answer, Answer)]
+    tracer = service_of(request).tracer
+    receipts = iter(await tracer.record(Submission(answers, partial)) if answers else ())
+
+    replies = []
+    for item, place, answer in zip(items, places, parsed, strict=True):
+        if isinstance(answer, Answer):
+            replies.append(_acknowledge(answer, next(receipts), place, partial))
+        else:
+            replies.append(_reject(item, answer))
+    return json_response(replies if is_array else replies[0])
+
+
+def _parse(item: object, place: tuple[int, ...], partial: bool) -> Answer | InvalidError:
+    try:
+        return parse_answer(item)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        refusal = problems.invalid(fault, (*place, *fault["loc"]))
+        if partial:
+            return refusal
+        raise refusal from None
+
+
+def _acknowledge(
+    answer: Answer, receipt: Receipt, place: tuple[int, ...], partial: bool
+) -> dict[str, object]:
+    if receipt.status == "conflict":
+        field = problems.field_name((*place, "event_id"))
+        detail = f"{field}: This learner has another answer under the same event id."
+        refusal = ConflictError("event_conflict", detail, field)
+        if partial:
+            return _reject(answer._asdict(), refusal)
+        raise refusal
+    return {
+        "event_id": answer.event_id,
+        "learner_id": answer.learner_id,
+        "status": receipt.status,
+        "interactions": receipt.interactions,
+    }
+
+
+def _reject(item: object, refusal: ServiceError) -> dict[str, object]:
+    return {
+        "event_id": _id_in(item, "event_id"),
+        "learner_id": _id_in(item, "learner_id"),
+        "status": "rejected",
+        "interactions": None,
+        "error": {"code": refusal.code, "detail": str(refusal), "field": refusal.field},
+    }
+
+
+def _id_in(item: object, name: str) -> str | None:
+    try:
+        return _ID.validate_python(item.get(name)) if isinstance(item, dict) else None
+    except ValidationError:
+        return None

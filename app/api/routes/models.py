@@ -1,0 +1,59 @@
+"""Model versions."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from app.api.guard import Parts, guarded_router
+from app.fields import TextId
+from app.roles import Role
+from app.storage import registry
+
+router = guarded_router(Role.ADMIN, "models")
+
+
+class Deployment(BaseModel):
+    active: str = Field(examples=["9f2c41d07be35a68"])
+    pinned: bool = Field(description="If so, retraining activates nothing.", examples=[False])
+
+
+class ModelVersion(BaseModel):
+    version: str = Field(examples=["9f2c41d07be35a68"])
+    model: str = Field(examples=["qdkt"])
+    active: bool
+    added_at: datetime
+    manifest: dict[str, Any] | None = Field(description="Settings, seed, metrics and checksums.")
+
+
+class ModelVersions(Deployment):
+    models: list[ModelVersion]
+
+
+@router.get("/admin/models")
+def list_models(service: Parts) -> ModelVersions:
+    """Every version, newest first."""
+    deployment, stored = service.database.snapshot(registry.listing)
+    versions = [
+        ModelVersion(
+            version=version,
+            model=name,
+            active=version == deployment.active,
+            added_at=added_at,
+            manifest=manifest,
+        )
+        for version, name, manifest, added_at in stored
+    ]
+    return ModelVersions(**deployment._asdict(), models=versions)
+
+
+@router.post("/admin/models/{version:id}/activate")
+def activate_model(service: Parts, version: TextId) -> Deployment:
+    """Serve this version. Any but the newest is pinned, so that retraining does not undo it."""
+    return Deployment(**service.bundles.activate(version)._asdict())
+
+
+@router.post("/admin/models/unpin")
+def unpin_model(service: Parts) -> Deployment:
+    """Let retraining replace the active version again."""
+    return Deployment(**service.database.write(registry.unpin)._asdict())

@@ -1,0 +1,64 @@
+"""The question catalogue."""
+
+from typing import Annotated, cast
+
+from fastapi import Body, Query, Response
+from pydantic import BaseModel, ConfigDict, Field, StrictBool
+
+from app.api.bodies import json_response
+from app.api.guard import Parts, guarded_router
+from app.api.paging import CatalogueQuery, NextCursor
+from app.fields import Id, SkillList, Text
+from app.roles import Role
+from app.storage import questions
+
+MAX_QUESTIONS = 50_000
+
+reading = guarded_router(Role.READ, "questions")
+writing = guarded_router(Role.WRITE, "questions")
+
+
+class QuestionChange(BaseModel):
+    """A field that is left out keeps its value."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    question_id: Id = Field(examples=["q7"])
+    skills: SkillList = Field([], examples=[["Fractions"]])
+    text: Text | None = Field(None, examples=["What is 1/2 + 1/4?"])
+    retired: StrictBool = False
+
+
+class Upserted(BaseModel):
+    questions: int = Field(description="How many different questions were sent.", examples=[1])
+
+
+class Question(BaseModel):
+    question_id: str = Field(examples=["q7"])
+    skills: list[str] = Field(examples=[["Fractions"]])
+    text: str | None = Field(examples=["What is 1/2 + 1/4?"])
+    retired: bool = Field(examples=[False])
+
+
+class Questions(BaseModel):
+    questions: list[Question]
+    next_cursor: NextCursor
+
+
+@writing.put("/questions")
+def upsert_questions(
+    service: Parts,
+    sent: Annotated[list[QuestionChange], Body(max_length=MAX_QUESTIONS), Field(fail_fast=True)],
+) -> Upserted:
+    """Add or change questions, all or nothing."""
+    changes = [{name: getattr(item, name) for name in item.model_fields_set} for item in sent]
+    service.database.write(questions.upsert, cast("list[questions.QuestionChange]", changes))
+    return Upserted(questions=len({item.question_id for item in sent}))
+
+
+@reading.get("/questions", response_model=Questions)
+def list_questions(service: Parts, query: Annotated[CatalogueQuery, Query()]) -> Response:
+    """The catalogue, in pages, in the order in which it was filled."""
+    page, next_cursor = query.page(service.database)
+    shown = [{name: getattr(question, name) for name in Question.model_fields} for question in page]
+    return json_response({"questions": shown, "next_cursor": next_cursor})

@@ -1,0 +1,14 @@
+"""`ktserve demo`."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from app.cli.serve import Port
+
+
+def demo(port: Port = 8000) -> None:
+    """Simulate a course, train on it and serve it, in a folder that is removed afterwards."""
+    from app.demo import run_demo
+
+    with TemporaryDirectory(prefix="ktserve-demo-") as folder:
+        run_demo(Path(folder), port)

@@ -1,0 +1,36 @@
+"""The command's entry point."""
+
+import sys
+
+import typer
+
+from app.cli import keys, models
+from app.cli.common import console
+from app.cli.demo import demo
+from app.cli.evaluate import evaluate
+from app.cli.import_ import import_
+from app.cli.serve import migrate, serve, worker
+from app.cli.train import train
+from models.errors import UserError
+
+cli = typer.Typer(
+    help="Online knowledge tracing. Settings come from KTSERVE_* environment variables.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (demo, serve, worker, migrate):
+    cli.command(rich_help_panel="Run")(command)
+cli.command("import", rich_help_panel="Data")(import_)
+cli.command(rich_help_panel="Models")(train)
+cli.command(rich_help_panel="Models")(evaluate)
+cli.add_typer(models.cli, name="models", rich_help_panel="Models")
+cli.add_typer(keys.cli, name="keys", rich_help_panel="Run")
+
+
+def main() -> None:
+    try:
+        cli()
+    except UserError as error:
+        console.print(f"Error: {error}", style="red")
+        sys.exit(1)

@@ -1,0 +1,64 @@
+"""`ktserve models`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.cli.common import AsJson, console, database, print_rows
+
+if TYPE_CHECKING:
+    from app.bundles import Bundles
+
+cli = typer.Typer(help="List, add and activate model versions.", no_args_is_help=True)
+
+
+@cli.command("list")
+def list_(as_json: AsJson = False) -> None:
+    """Show every version, newest first, with its figures on the early-stopping learners."""
+    from app.storage import registry
+
+    deployment, stored = database().snapshot(registry.listing)
+    rows = []
+    for version, name, manifest, added_at in stored:
+        metrics = manifest["metrics"] if manifest else {}
+        active = version == deployment.active
+        state = {"active": active, "pinned": active and deployment.pinned}
+        figures = {figure: metrics.get(figure) for figure in ("auc", "log_loss")}
+        rows.append({"version": version, "model": name, **state, **figures, "added_at": added_at})
+    print_rows(rows, as_json=as_json)
+
+
+@cli.command()
+def add(
+    bundle: Annotated[Path, typer.Argument(help="A folder that `ktserve train` wrote.")],
+    activate_it: Annotated[bool, typer.Option("--activate", help="Serve it at once.")] = False,
+) -> None:
+    """Copy a bundle into the service, and print its version."""
+    version = _bundles().add(bundle).version
+    print(version)
+    if activate_it:
+        activate(version)
+
+
+@cli.command()
+def activate(version: Annotated[str, typer.Argument(help="As `models list` shows it.")]) -> None:
+    """Serve a version. Any but the newest is pinned, so that retraining does not undo it."""
+    pinned = _bundles().activate(version).pinned
+    until = ", and pinned until `ktserve models unpin`" if pinned else ""
+    console.print(f"Version {version} is active{until}.")
+
+
+@cli.command()
+def unpin() -> None:
+    """Let retraining replace the active version again."""
+    from app.storage import registry
+
+    console.print(f"Version {database().write(registry.unpin).active} is active, and not pinned.")
+
+
+def _bundles() -> "Bundles":
+    from app.bundles import Bundles
+    from app.settings import Settings
+
+    return Bundles(database(), Settings())

@@ -1,0 +1,55 @@
+"""The kinds of value that requests are made of."""
+
+from datetime import UTC, datetime
+from typing import Annotated
+
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BeforeValidator,
+    Field,
+    StringConstraints,
+    WithJsonSchema,
+)
+from pydantic_core import PydanticCustomError
+
+from app.storage import tags
+from models.limits import EARLIEST_TIME, MAX_ID_LENGTH, MAX_SKILLS_PER_QUESTION, MAX_TEXT_LENGTH
+
+# PostgreSQL cannot store this one character.
+NO_NUL = r"^[^\x00]*$"
+_LATEST_TIME = datetime(9999, 1, 1, tzinfo=UTC)
+
+
+def _digits(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+def _written_out(value: object) -> object:
+    # A bare number could be seconds or milliseconds.
+    if not isinstance(value, str) or value[4:5] != "-":
+        raise PydanticCustomError("time_type", "Give a time like 2026-09-01T08:30:00Z")
+    return value
+
+
+def _in_range(moment: datetime) -> datetime:
+    if not EARLIEST_TIME <= moment < _LATEST_TIME:
+        raise PydanticCustomError("time_range", "The time must lie between 1970 and 9998")
+    return moment
+
+
+# In a path or a query, where everything is text.
+TextId = Annotated[str, StringConstraints(min_length=1, max_length=MAX_ID_LENGTH, pattern=NO_NUL)]
+Id = Annotated[
+    TextId,
+    BeforeValidator(_digits),
+    WithJsonSchema(
+        {"type": ["string", "integer"], "minLength": 1, "maxLength": MAX_ID_LENGTH},
+        mode="validation",
+    ),
+]
+Text = Annotated[str, StringConstraints(max_length=MAX_TEXT_LENGTH, pattern=NO_NUL)]
+SkillList = Annotated[
+    list[Id], Field(max_length=MAX_SKILLS_PER_QUESTION, fail_fast=True), AfterValidator(tags.tidy)
+]
+Time = Annotated[AwareDatetime, BeforeValidator(_written_out), AfterValidator(_in_range)]

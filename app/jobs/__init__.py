@@ -1,0 +1,1 @@
+"""Retraining: the worker, the process that it trains in, and the decision to activate."""

@@ -1,0 +1,41 @@
+"""Whether a new model is no worse than the active one, on answers that neither was trained on."""
+
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from models.interface import Model
+from training.evaluate import predict_log
+from training.log import Log
+from training.metrics import metrics
+
+# On fewer, the comparison would be chance.
+MIN_ANSWERS = 50
+
+
+class Verdict(NamedTuple):
+    no_worse: bool
+    reason: str
+    metrics: dict[str, Any] | None = None
+
+
+def compare(new: Model, active: Model, held_out: Log, scored: pl.Expr) -> Verdict:
+    """Both models read each held-out learner's whole history, and are judged where `scored`."""
+    judged = held_out.answers.select(scored).to_series().to_numpy()
+    count = int(judged.sum())
+    if count < MIN_ANSWERS:
+        return Verdict(
+            False,
+            f"No fair comparison: the held-out tenth of the learners has {count} answers, "
+            f"and it takes {MIN_ANSWERS}.",
+        )
+    correct = held_out.answers["correct"].to_numpy()[judged]
+    ours, theirs = (metrics(correct, predict_log(each, held_out)[judged]) for each in (new, active))
+    no_worse = ours["log_loss"] <= theirs["log_loss"]
+    return Verdict(
+        no_worse,
+        f"On {count:,} held-out answers its log loss is {ours['log_loss']:.4f}, "
+        f"{'no worse' if no_worse else 'worse'} than the {theirs['log_loss']:.4f} "
+        f"of {active.version}.",
+        {"new": ours, "active": theirs},
+    )

@@ -1,0 +1,88 @@
+"""Prometheus metrics. With several workers they meet in `PROMETHEUS_MULTIPROC_DIR`."""
+
+import os
+from collections import Counter as Tally
+from collections.abc import Iterable, Iterator
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
+
+from app.errors import UnavailableError
+from app.storage import jobs, registry
+from app.storage.database import Database
+from app.storage.interactions import Receipt
+
+_OWN = CollectorRegistry()
+
+REQUEST_SECONDS = Histogram(
+    "ktserve_request_seconds",
+    "Time to answer a request.",
+    ["method", "route", "status"],
+    buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10),
+    registry=_OWN,
+)
+BATCH_SIZE = Histogram(
+    "ktserve_batch_size",
+    "Requests that shared one call.",
+    ["lane"],
+    buckets=(1, 2, 4, 8, 16, 32, 64, 128, 256),
+    registry=_OWN,
+)
+_ANSWERS = Counter("ktserve_answers", "Answers, by what became of them.", ["status"], registry=_OWN)
+_HITS = Counter("ktserve_cache_hits", "Cached states that matched the log.", registry=_OWN)
+_MISSES = Counter("ktserve_cache_misses", "States that were absent or stale.", registry=_OWN)
+_REPLAYS = Counter("ktserve_replays", "States rebuilt from the log.", registry=_OWN)
+_REPLAYED = Counter("ktserve_replayed_answers", "Answers read to rebuild states.", registry=_OWN)
+
+
+def count_answers(receipts: Iterable[Iterable[Receipt]]) -> None:
+    for status, count in Tally(receipt.status for part in receipts for receipt in part).items():
+        _ANSWERS.labels(status).inc(count)
+
+
+def count_lookups(lookups: int, *, misses: int) -> None:
+    _HITS.inc(lookups - misses)
+    _MISSES.inc(misses)
+
+
+def count_replays(learners: int, answers: int) -> None:
+    _REPLAYS.inc(learners)
+    _REPLAYED.inc(answers)
+
+
+class _Stored(Collector):
+    """What SQL knows is read at each scrape, so that every process gives the same."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def collect(self) -> Iterator[Metric]:
+        up = GaugeMetricFamily("ktserve_database_up", "Whether SQL answered this scrape.")
+        try:
+            active = self._database.read(registry.deployed).active
+            counts = self._database.read(jobs.count_by_status)
+            workers = len(self._database.read(jobs.live_workers))
+        except UnavailableError:
+            up.add_metric([], 0)
+            yield up
+            return
+        up.add_metric([], 1)
+        model = GaugeMetricFamily("ktserve_model_info", "The active model.", labels=["version"])
+        model.add_metric([active], 1)
+        queue = GaugeMetricFamily("ktserve_jobs", "Retraining jobs.", labels=["status"])
+        for status in jobs.STATUSES:
+            queue.add_metric([status], counts.get(status, 0))
+        worker = GaugeMetricFamily("ktserve_workers", "Retraining workers that are alive.", workers)
+        yield from (up, model, queue, worker)
+
+
+def render(database: Database) -> bytes:
+    scrape = CollectorRegistry()
+    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+        MultiProcessCollector(scrape)  # type: ignore[no-untyped-call]
+    else:
+        scrape.register(_OWN)
+    scrape.register(_Stored(database))
+    return generate_latest(scrape)

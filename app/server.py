@@ -1,0 +1,85 @@
+"""Starting the API's processes, and what runs beside them."""
+
+import logging
+import os
+import signal
+import sys
+from contextlib import ExitStack
+from tempfile import TemporaryDirectory
+
+import uvicorn
+from fastapi import FastAPI
+
+from app.api.main import create_app
+from app.bundles import Bundles
+from app.jobs.worker import Worker
+from app.keyring import ensure_admin_key
+from app.logs import configure_logging
+from app.settings import Settings
+from app.storage import registry
+from app.storage.database import Database
+from app.storage.migrate import open_database
+from app.tracing.cache import open_cache
+from models.device import check_device
+from models.errors import BundleError, UserError
+
+logger = logging.getLogger(__name__)
+
+_DRAIN_SECONDS = 20
+# Longer than load balancers keep an idle connection, so that they are the ones to close it.
+_KEEP_ALIVE_SECONDS = 75
+
+
+def run_server(
+    settings: Settings, host: str, port: int, *, workers: int = 1, train: bool | None = None
+) -> None:
+    """Serve until SIGINT or SIGTERM. API processes read their settings from the environment."""
+    configure_logging()
+    check_device(settings.device)
+    open_cache(settings).close()
+    database = open_database(settings)
+    _check_active_model(database, settings)
+    logger.info("The data folder is %s", settings.data_dir)
+    if not settings.auth:
+        logger.warning("KTSERVE_AUTH is off: whoever reaches this port can read and change all")
+    elif settings.admin_key is None:
+        logger.info("The admin key is in %s", ensure_admin_key(database, settings))
+
+    # Having drained, uvicorn raises the signal again. This lets the cleaning up below run.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    with ExitStack() as beside:
+        if database.embedded if train is None else train:
+            beside.enter_context(Worker(database, settings).in_background())
+        if workers > 1:
+            folder = beside.enter_context(TemporaryDirectory(prefix="ktserve-"))
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        uvicorn.run(
+            f"{__name__}:{_start_api_process.__name__}",
+            factory=True,
+            host=host,
+            port=port,
+            workers=workers,
+            lifespan="on",
+            ws="none",
+            log_config=None,
+            access_log=False,  # Paths hold learner ids.
+            server_header=False,
+            proxy_headers=False,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=_DRAIN_SECONDS,
+        )
+
+
+def _check_active_model(database: Database, settings: Settings) -> None:
+    try:
+        Bundles(database, settings).load(database.read(registry.deployed).active)
+    except BundleError as error:
+        raise UserError(
+            f"{error} Put the bundle back with `ktserve models add`, or choose another version "
+            "with `ktserve models activate`."
+        ) from error
+
+
+def _start_api_process() -> FastAPI:
+    configure_logging()
+    return create_app()

@@ -1,0 +1,48 @@
+"""The one place where the parts of an API process are built and handed to each other."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+
+from app.bundles import Bundles
+from app.keyring import Keyring
+from app.settings import Settings
+from app.storage import registry
+from app.storage.database import Database
+from app.storage.migrate import open_database
+from app.tracing.cache import StateCache, open_cache
+from app.tracing.loaded import LoadedModels
+from app.tracing.states import States
+from app.tracing.tracer import Tracer
+from app.tracing.watcher import Watcher
+from models.device import check_device
+
+
+@dataclass(frozen=True)
+class Service:
+    settings: Settings
+    database: Database
+    cache: StateCache
+    bundles: Bundles
+    models: LoadedModels
+    keyring: Keyring
+    tracer: Tracer
+
+
+@asynccontextmanager
+async def open_service(settings: Settings) -> AsyncIterator[Service]:
+    check_device(settings.device)
+    async with AsyncExitStack() as closing:
+        database = open_database(settings)
+        closing.callback(database.close)
+        cache = open_cache(settings)
+        closing.callback(cache.close)
+        bundles = Bundles(database, settings)
+        models = LoadedModels(bundles, settings.device, database.read(registry.deployed).active)
+        tracer = Tracer(database, States(database, cache, models))
+        closing.push_async_callback(tracer.close)
+        watcher = Watcher(database, models)
+        watcher.start()
+        closing.callback(watcher.stop)
+        keyring = Keyring(database, settings)
+        yield Service(settings, database, cache, bundles, models, keyring, tracer)

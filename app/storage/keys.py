@@ -1,0 +1,66 @@
+"""API keys. Only a key's hash is stored; keys are long and random, so a quick hash is enough."""
+
+import secrets
+from datetime import datetime
+from hashlib import sha256
+from typing import NamedTuple
+
+from sqlalchemy import Connection, func, select, update
+
+from app.errors import NotFoundError
+from app.roles import Role
+from app.storage.bulk import Bulk
+from app.storage.database import shared_now
+from app.storage.schema import api_keys
+
+_k = api_keys.c
+
+
+class StoredKey(NamedTuple):
+    key_id: str
+    role: Role
+    name: str | None
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+def generate() -> str:
+    return f"kt_{secrets.token_urlsafe(32)}"
+
+
+def digest(key: str) -> str:
+    return sha256(key.encode()).hexdigest()
+
+
+def add(connection: Connection, key: str, role: Role, name: str | None) -> str:
+    """Store a key and give its id. One that is stored already stays as it is, revoked or not."""
+    key_id = digest(key)[:12]
+    row = {"key_id": key_id, "digest": digest(key), "role": role, "name": name}
+    statement = Bulk(connection.dialect.name).insert(api_keys).on_conflict_do_nothing()
+    connection.execute(statement, {**row, "created_at": shared_now(connection)})
+    return key_id
+
+
+def role_of(connection: Connection, key_digest: str) -> Role | None:
+    role = connection.scalar(
+        select(_k.role).where(_k.digest == key_digest, _k.revoked_at.is_(None))
+    )
+    return None if role is None else Role(role)
+
+
+def listing(connection: Connection) -> list[StoredKey]:
+    rows = connection.execute(select(api_keys).order_by(_k.created_at))
+    return [StoredKey(k.key_id, Role(k.role), k.name, k.created_at, k.revoked_at) for k in rows]
+
+
+def revoke(connection: Connection, key_or_id: str) -> None:
+    match = (_k.key_id == key_or_id) | (_k.digest == digest(key_or_id))
+    if not connection.scalar(select(func.count()).where(match)):
+        raise NotFoundError(
+            "unknown_key", "There is no such key. `ktserve keys list` shows the ids."
+        )
+    connection.execute(
+        update(api_keys)
+        .where(match, _k.revoked_at.is_(None))
+        .values(revoked_at=shared_now(connection))
+    )

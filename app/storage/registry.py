@@ -1,0 +1,93 @@
+"""Which model versions there are, and which of them is active."""
+
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, insert, select, update
+
+from app.errors import NotFoundError
+from app.storage import questions, tags
+from app.storage.schema import deployment, models
+from models.bundle import Manifest
+from models.interface import Question
+
+
+class Deployment(NamedTuple):
+    active: str
+    # An operator went back to an earlier version, so retraining activates nothing.
+    pinned: bool
+
+
+class StoredModel(NamedTuple):
+    version: str
+    name: str
+    manifest: dict[str, Any] | None  # `starter` has none
+    added_at: datetime
+
+
+_MODELS = select(*(models.c[name] for name in StoredModel._fields))
+
+
+def deployed(connection: Connection, *, lock: bool = False) -> Deployment:
+    query = select(deployment.c.active, deployment.c.pinned)
+    return Deployment(*connection.execute(query.with_for_update() if lock else query).one())
+
+
+def listing(connection: Connection) -> tuple[Deployment, list[StoredModel]]:
+    """The newest version comes first."""
+    rows = connection.execute(_MODELS.order_by(models.c.position.desc()))
+    stored = [StoredModel(*row) for row in rows]
+    return deployed(connection), stored
+
+
+def newest(connection: Connection) -> str:
+    query = select(models.c.version).order_by(models.c.position.desc()).limit(1)
+    version: str = connection.execute(query).scalar_one()
+    return version
+
+
+def get(connection: Connection, version: str) -> StoredModel:
+    row = connection.execute(_MODELS.where(models.c.version == version)).first()
+    if row is None:
+        raise NotFoundError("unknown_model", f"There is no model version {version}.", "version")
+    return StoredModel(*row)
+
+
+def add(connection: Connection, manifest: Manifest, known: list[Question], now: datetime) -> None:
+    """Register a bundle, unless that was done before. Its questions fill gaps in the catalogue."""
+    deployed(connection, lock=True)
+    if connection.scalar(select(models.c.version).where(models.c.version == manifest.version)):
+        return
+    connection.execute(
+        insert(models).values(
+            version=manifest.version,
+            name=manifest.model,
+            manifest=manifest.model_dump(mode="json"),
+            added_at=now,
+        )
+    )
+    questions.fill(connection, {q.id: tags.tidy(q.skills) for q in known if q.id is not None})
+
+
+def choose(connection: Connection, version: str) -> Deployment:
+    """An operator's choice. Any version but the newest is pinned."""
+    deployed(connection, lock=True)
+    get(connection, version)
+    return _move(connection, Deployment(version, pinned=version != newest(connection)))
+
+
+def unpin(connection: Connection) -> Deployment:
+    return _move(connection, deployed(connection, lock=True)._replace(pinned=False))
+
+
+def promote(connection: Connection, version: str, *, replacing: str) -> Deployment:
+    """Activate `version` if `replacing` is still active and not pinned. Gives what was found."""
+    found = deployed(connection, lock=True)
+    if found == Deployment(replacing, pinned=False):
+        _move(connection, Deployment(version, pinned=False))
+    return found
+
+
+def _move(connection: Connection, to: Deployment) -> Deployment:
+    connection.execute(update(deployment).values(to._asdict()))
+    return to

@@ -1,0 +1,1 @@
+"""Learner states: kept in step with the log, and turned into predictions."""

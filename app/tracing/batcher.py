@@ -1,0 +1,100 @@
+"""Concurrent requests share one call, with no timer: what arrives during a call forms the next."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Generic, NamedTuple, TypeVar
+
+from app import metrics
+from app.errors import UnavailableError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class _Waiting(NamedTuple, Generic[Item, Result]):
+    item: Item
+    weight: int
+    future: asyncio.Future[Result]
+
+
+class Batcher(Generic[Item, Result]):
+    """Runs `work` on a thread of its own, where a client that hangs up cannot interrupt it.
+
+    An item's weight is its size, such as its number of answers. A batch is cut off at
+    `batch_weight`, and beyond `queue_weight` waiting, new items are refused.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        work: Callable[[Sequence[Item]], Sequence[Result]],
+        *,
+        batch_weight: int,
+        queue_weight: int,
+    ) -> None:
+        self._work = work
+        self._batch_weight = batch_weight
+        self._queue_weight = queue_weight
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix=name)
+        self._sizes = metrics.BATCH_SIZE.labels(name)
+        self._queue: deque[_Waiting[Item, Result]] = deque()
+        self._weight = 0
+        self._draining: asyncio.Task[None] | None = None
+
+    def submit(self, item: Item, weight: int = 1) -> asyncio.Future[Result]:
+        if self._weight + weight > self._queue_weight:
+            raise UnavailableError("overloaded", "Too many requests are waiting.")
+        future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
+        self._queue.append(_Waiting(item, weight, future))
+        self._weight += weight
+        if self._draining is None:
+            self._draining = asyncio.create_task(self._drain())
+        return future
+
+    async def close(self) -> None:
+        if self._draining is not None:
+            await self._draining
+        self._thread.shutdown()
+
+    async def _drain(self) -> None:
+        try:
+            while self._queue:
+                await self._run(self._take(self._batch_weight))
+        finally:
+            self._draining = None
+
+    def _take(self, limit: int) -> list[_Waiting[Item, Result]]:
+        batch = []
+        while self._queue and limit > 0:
+            batch.append(waiting := self._queue.popleft())
+            limit -= waiting.weight
+            self._weight -= waiting.weight
+        return batch
+
+    async def _run(self, batch: list[_Waiting[Item, Result]]) -> None:
+        self._sizes.observe(len(batch))
+        items = [waiting.item for waiting in batch]
+        try:
+            results = await asyncio.wrap_future(self._thread.submit(self._work, items))
+        except UnavailableError as error:
+            # Those in the queue would only meet the same outage, one batch after another.
+            _fail(batch + self._take(self._queue_weight), error)
+        except Exception as error:
+            if len(batch) == 1:
+                _fail(batch, error)
+            else:
+                # One item may be at fault, and must not take its neighbours with it.
+                for waiting in batch:
+                    await self._run([waiting])
+        else:
+            for waiting, result in zip(batch, results, strict=True):
+                if not waiting.future.done():
+                    waiting.future.set_result(result)
+
+
+def _fail(batch: list[_Waiting[Item, Result]], error: Exception) -> None:
+    for waiting in batch:
+        if not waiting.future.done():
+            waiting.future.set_exception(error)

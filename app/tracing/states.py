@@ -1,0 +1,123 @@
+"""The SQL log is the truth. A learner's state is a cache of the active model run over it."""
+
+import logging
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from app import metrics
+from app.clock import now_micros
+from app.storage import histories, interactions, learners
+from app.storage.database import Database
+from app.storage.interactions import Change, Receipt, Submission
+from app.storage.learners import Head
+from app.tracing.cache import StateCache
+from app.tracing.loaded import LoadedModels
+from app.tracing.seal import seal, unseal
+from models.interface import Model
+
+logger = logging.getLogger(__name__)
+
+
+class Known(NamedTuple):
+    state: bytes
+    interactions: int
+
+
+class View(NamedTuple):
+    """Some learners under the model that was active when they were looked up."""
+
+    model: Model
+    learners: dict[str, Known]
+
+
+class States:
+    """Blocking, and safe to call from several threads."""
+
+    def __init__(self, database: Database, cache: StateCache, models: LoadedModels) -> None:
+        self._database = database
+        self._cache = cache
+        self._models = models
+
+    def record(self, submissions: Sequence[Submission]) -> list[list[Receipt]]:
+        """Commit the answers, then step the cached states that they follow on from."""
+        recorded = self._database.write(interactions.record, submissions, now_micros())
+        metrics.count_answers(recorded.receipts)
+        try:
+            self._step(recorded.changes)
+        except Exception:
+            # The answers are stored. A state that was left behind is rebuilt by the next read.
+            logger.exception("Could not advance cached states")
+        return recorded.receipts
+
+    def cached(self, learner_ids: Collection[str]) -> View:
+        """Those of the learners whose state is at hand."""
+        model, found, _ = self._database.read(self._look_up, learner_ids)
+        return View(model, found)
+
+    def current(self, learner_ids: Collection[str]) -> View:
+        """All of the learners. Where a state is not at hand, the log is replayed."""
+        return self._database.snapshot(self._replay_missing, learner_ids)
+
+    def _step(self, changes: Sequence[Change]) -> None:
+        model = self._models.active
+        in_order = [change for change in changes if change.appended]
+        before = self._fetch(model, [change.before for change in in_order])
+        steps = [
+            (state, change.appended, change.after)
+            for change, state in zip(in_order, before, strict=True)
+            if state is not None and change.appended
+        ]
+        if steps:
+            states, answers, heads = zip(*steps, strict=True)
+            self._keep(model, heads, model.advance(states, answers))
+
+    def _look_up(
+        self, connection: Connection, learner_ids: Collection[str]
+    ) -> tuple[Model, dict[str, Known], dict[str, Head]]:
+        """The active model, the states that are at hand, and the heads of the other learners."""
+        version, heads = learners.heads(connection, learner_ids)
+        model = self._models.use(version)
+        found = dict.fromkeys(learner_ids, Known(model.initial_state(), 0))
+        missing = {}
+        states = self._fetch(model, list(heads.values()))
+        for (learner_id, head), state in zip(heads.items(), states, strict=True):
+            if state is None:
+                del found[learner_id]
+                missing[learner_id] = head
+            else:
+                found[learner_id] = Known(state, head.interactions)
+        return model, found, missing
+
+    def _replay_missing(self, connection: Connection, learner_ids: Collection[str]) -> View:
+        model, found, missing = self._look_up(connection, learner_ids)
+        names = {head: learner_id for learner_id, head in missing.items()}
+        for heads in histories.chunks(names):
+            answers = histories.histories(connection, heads)
+            states = model.advance([model.initial_state()] * len(heads), answers)
+            self._keep(model, heads, states)
+            metrics.count_replays(len(heads), sum(map(len, answers)))
+            for head, state in zip(heads, states, strict=True):
+                found[names[head]] = Known(state, head.interactions)
+        return View(model, found)
+
+    def _fetch(self, model: Model, heads: Sequence[Head]) -> list[bytes | None]:
+        """The state at each head, where the cache has it."""
+        started = [head for head in heads if head.interactions]
+        values = self._cache.get([head.surrogate for head in started]) if started else []
+        states = {
+            head: unseal(value, head.token, model.version)
+            for head, value in zip(started, values, strict=True)
+        }
+        metrics.count_lookups(len(states), misses=list(states.values()).count(None))
+        initial = model.initial_state()
+        return [states.get(head, initial) for head in heads]
+
+    def _keep(self, model: Model, heads: Sequence[Head], states: Sequence[bytes]) -> None:
+        self._cache.put(
+            {
+                head.surrogate: seal(state, head.token, model.version)
+                for head, state in zip(heads, states, strict=True)
+            }
+        )

@@ -1,0 +1,55 @@
+"""What the routes call: the states' blocking work, batched and off the event loop."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from anyio import CapacityLimiter, to_thread
+
+from app.storage.database import Database
+from app.storage.interactions import Receipt, Submission
+from app.tracing.batcher import Batcher
+from app.tracing.predictions import Prediction, Read, predict
+from app.tracing.states import Known, States
+from models.interface import Model
+
+T = TypeVar("T")
+
+
+class Tracer:
+    """Writes, reads from the cache, replays and large reads each have a lane of their own."""
+
+    def __init__(self, database: Database, states: States) -> None:
+        self._database = database
+        self._states = states
+        self._writes = Batcher("write", states.record, batch_weight=2000, queue_weight=100_000)
+        self._reads = Batcher("read", self._read, batch_weight=5000, queue_weight=500_000)
+        self._replays = Batcher("replay", self._replay, batch_weight=64, queue_weight=5000)
+        self._large = CapacityLimiter(2)
+
+    async def record(self, submission: Submission) -> list[Receipt]:
+        return await self._writes.submit(submission, len(submission.answers))
+
+    async def predict(self, read: Read) -> Prediction:
+        prediction = await self._reads.submit(read, len(read.question_ids))
+        return prediction or await self._replays.submit(read)
+
+    async def examine(self, learner_id: str, work: Callable[[Model, Known], T]) -> T:
+        """Run work that is too large to share a batch, on the learner's current state."""
+
+        def run() -> T:
+            view = self._states.current([learner_id])
+            return work(view.model, view.learners[learner_id])
+
+        return await to_thread.run_sync(run, limiter=self._large)
+
+    async def close(self) -> None:
+        for batcher in (self._writes, self._reads, self._replays):
+            await batcher.close()
+
+    def _read(self, reads: Sequence[Read]) -> list[Prediction | None]:
+        view = self._states.cached({read.learner_id for read in reads})
+        return predict(self._database, view, reads)
+
+    def _replay(self, reads: Sequence[Read]) -> list[Prediction]:
+        view = self._states.current({read.learner_id for read in reads})
+        return [prediction for prediction in predict(self._database, view, reads) if prediction]

@@ -1,0 +1,56 @@
+import re
+
+import pytest
+from sqlalchemy import select
+
+from app import keyring
+from app.roles import Role
+from app.storage import keys
+from app.storage.schema import api_keys
+from tests.support.requests import answer, ok, refused
+
+OPEN = {"/healthz", "/readyz", "/metrics"}
+
+
+def bearer(key):
+    return {"Authorization": f"Bearer {key}"}
+
+
+def new_key(database, role):
+    key = keys.generate()
+    database.write(keys.add, key, role, None)
+    return key
+
+
+def operations(client):
+    for path, methods in ok(client.get("/openapi.json"))["paths"].items():
+        if path not in OPEN:
+            yield from ((method, re.sub(r"{\w+}", "x", path)) for method in methods)
+
+
+def test_every_data_route_needs_a_key(embedded):
+    del embedded.headers["Authorization"]
+    for method, path in operations(embedded):
+        response = embedded.request(method, path, content=b"{")
+        refused(response, 401, "missing_key", "Authorization")
+        assert response.headers["WWW-Authenticate"] == "Bearer"
+        response = embedded.request(method, path, headers=bearer("wrong"))
+        refused(response, 401, "invalid_key", "Authorization")
+    assert all(embedded.get(path).is_success for path in OPEN)
+
+
+@pytest.mark.parametrize("role", list(Role))
+def test_a_role_opens_its_own_routes_and_those_below(role, database, start_replica):
+    client, headers = start_replica(), bearer(new_key(database, role))
+    for method, path in operations(client):
+        needed = "admin" if path.startswith("/admin") else "read" if method == "get" else "write"
+        forbidden = client.request(method, path, headers=headers).status_code == 403
+        assert forbidden == (list(Role).index(role) < list(Role).index(needed)), (method, path)
+
+
+def test_a_revoked_key_stops_working_and_no_key_is_stored(database, start_replica):
+    client, key = start_replica(), new_key(database, Role.WRITE)
+    ok(client.post("/interactions", json=answer(), headers=bearer(key)))
+    keyring.revoke(database, database.read(keys.listing)[0].key_id)
+    refused(client.get("/questions", headers=bearer(key)), 401, "invalid_key", "Authorization")
+    assert key[3:] not in str(database.read(lambda c: c.execute(select(api_keys)).all()))

@@ -1,0 +1,62 @@
+import shutil
+
+import pytest
+
+from app.settings import Settings
+from models.bundle import PREDICT
+from models.errors import BundleError
+from models.kinds import DEFAULT_MODEL
+from tests.support.requests import answer, ok, post, read, refused
+
+
+def test_going_back_pins_until_it_is_lifted(model, start_replica):
+    client = start_replica()
+    listing = ok(client.get("/admin/models"))
+    assert (listing["active"], listing["pinned"]) == (model.version, False)
+    assert [(m["model"], m["active"]) for m in listing["models"]] == [
+        (DEFAULT_MODEL, True),
+        ("starter", False),
+    ]
+    assert ok(client.post("/admin/models/starter/activate")) == {
+        "active": "starter",
+        "pinned": True,
+    }
+    assert ok(client.post("/admin/models/unpin")) == {"active": "starter", "pinned": False}
+    refused(client.post("/admin/models/..%2Fx/activate"), 404, "unknown_model", "version")
+
+
+def test_readiness_names_the_model_and_its_provider(model, start_replica):
+    ready = ok(start_replica().get("/readyz"))
+    assert (ready["model_version"], ready["provider"]) == (model.version, "CPUExecutionProvider")
+
+
+def test_a_damaged_bundle_is_refused_and_the_old_model_stays(
+    bundles, bundle_of, start_replica, tmp_path
+):
+    client = start_replica()
+    broken = shutil.copytree(bundle_of(DEFAULT_MODEL), tmp_path / "broken")
+    (broken / PREDICT).write_bytes(b"damaged")
+    with pytest.raises(BundleError, match="checksum"):
+        bundles.add(broken)
+
+    version = bundles.add(bundle_of(DEFAULT_MODEL)).version
+    (Settings().data_dir / "bundles" / version / PREDICT).write_bytes(b"damaged")
+    refused(client.post(f"/admin/models/{version}/activate"), 409, "bundle_unusable", "version")
+    assert read(client)["model_version"] == "starter"
+
+    bundles.add(bundle_of(DEFAULT_MODEL))
+    ok(client.post(f"/admin/models/{version}/activate"))
+    assert read(client)["model_version"] == version
+
+
+def test_a_replica_without_the_bundle_records_but_does_not_guess(
+    database, bundles, bundle_of, start_replica, monkeypatch, tmp_path
+):
+    if database.embedded:
+        monkeypatch.setenv("KTSERVE_DATABASE_URL", f"sqlite:///{Settings().data_dir}/ktserve.db")
+    monkeypatch.setenv("KTSERVE_DATA_DIR", str(tmp_path / "another disk"))
+    client = start_replica()
+    bundles.activate(bundles.add(bundle_of(DEFAULT_MODEL)).version)
+    assert post(client, answer())["status"] == "recorded"
+    for path in ("/learners/l1/predictions?question_id=q1", "/readyz"):
+        refused(client.get(path), 503, "model_unavailable")

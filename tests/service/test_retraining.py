@@ -1,0 +1,159 @@
+"""What a job decides. Jobs run in the test's process here; `test_worker` has real workers."""
+
+import json
+import shutil
+from datetime import timedelta
+
+import polars as pl
+import pytest
+from sqlalchemy import update
+
+from app.jobs.retrain import retrain
+from app.settings import Settings
+from app.storage import jobs, registry
+from app.storage.schema import models
+from models.errors import UserError
+from models.kinds import DEFAULT_MODEL
+from tests.fixtures.bundles import tiny_settings
+from tests.support.requests import answer, ok, post, post_log, read, refused
+from training.holdout import held_out
+
+TINY = tiny_settings(DEFAULT_MODEL)
+
+
+@pytest.fixture
+def api(database, start_replica):
+    return start_replica()
+
+
+@pytest.fixture
+def run_job(api, database, tmp_path):
+    def run(meanwhile=None, **request):
+        """`meanwhile` is called with the job's id once it has read the log."""
+        job_id = ok(api.post("/admin/retrain", json={"settings": TINY, **request}), 202)["job_id"]
+        snapshot = database.snapshot
+
+        def snapshot_then_meanwhile(*arguments):
+            result = snapshot(*arguments)
+            meanwhile(job_id)
+            return result
+
+        with pytest.MonkeyPatch.context() as patch:
+            if meanwhile:
+                patch.setattr(database, "snapshot", snapshot_then_meanwhile)
+            retrain(database, Settings(), database.write(jobs.claim_next), tmp_path / job_id)
+        return ok(api.get(f"/admin/jobs/{job_id}"))
+
+    return run
+
+
+@pytest.fixture
+def trained_already(monkeypatch, bundle_of):
+    """Spares the time of training, where only the decision is under test."""
+    bundle = bundle_of(DEFAULT_MODEL)
+    monkeypatch.setattr("app.jobs.retrain.train", lambda _, out, **__: shutil.copytree(bundle, out))
+
+
+def active(api):
+    return read(api, "l1", "q1")["model_version"]
+
+
+def test_a_better_model_is_activated_and_a_worse_one_is_not(api, run_job, course):
+    post_log(api, course)
+    better = run_job()
+    assert (better["status"], better["activated"]) == ("succeeded", True)
+    assert better["metrics"]["new"]["log_loss"] < better["metrics"]["active"]["log_loss"]
+    assert better["metrics"]["new"]["answers"] == held_out(course).answers.height
+    assert active(api) == better["model_version"]
+
+    worse = run_job(max_learners=25)
+    assert (worse["status"], worse["activated"]) == ("succeeded", False)
+    assert ", worse than" in worse["reason"]
+    assert worse["metrics"]["active"] == better["metrics"]["new"]
+    assert active(api) == better["model_version"]
+    shown = ok(api.get("/admin/models"))["models"]
+    assert shown[0]["manifest"]["trained_on"]["learners"] <= 25
+    assert "learner-" not in json.dumps([shown, ok(api.get("/admin/jobs"))])
+
+
+def test_a_rollback_stands_until_it_is_lifted(api, run_job, course, model, trained_already):
+    post_log(api, course)
+    ok(api.post("/admin/models/starter/activate"))
+    job = run_job()
+    assert (job["activated"], active(api)) == (False, "starter")
+    assert "pinned" in job["reason"]
+    ok(api.post("/admin/models/unpin"))
+    assert run_job()["activated"]
+
+
+@pytest.mark.parametrize("sql_backend", ["sqlite"], indirect=True)
+@pytest.mark.usefixtures("trained_already")
+class TestKeptInactive:
+    def test_if_it_is_for_review(self, api, run_job, course):
+        post_log(api, course)
+        job = run_job(activate=False, since="2025-05-01T00:00:00Z")
+        assert (job["status"], job["activated"], active(api)) == ("succeeded", False, "starter")
+        recent = held_out(course).answers.filter(pl.col("timestamp").dt.month() >= 5)
+        assert job["metrics"]["new"]["answers"] == recent.height
+
+    def test_if_another_became_active_meanwhile(self, api, run_job, course, bundles, bundle_of):
+        post_log(api, course)
+        version = bundles.add(bundle_of(DEFAULT_MODEL)).version
+        job = run_job(meanwhile=lambda _: bundles.activate(version))
+        assert (job["activated"], active(api)) == (False, version)
+        assert "while this job ran" in job["reason"]
+
+    def test_if_no_learner_is_held_out(self, api, run_job, course):
+        held = held_out(course).answers["learner_id"].implode()
+        post_log(api, course.filter(~pl.col("learner_id").is_in(held)))
+        job = run_job()
+        assert (job["status"], job["activated"]) == ("succeeded", False)
+        assert "No fair comparison" in job["reason"]
+
+    def test_if_the_active_one_may_have_seen_them(self, api, run_job, course, model, database):
+        post_log(api, course)
+        manifest = database.read(registry.get, model.version).manifest | {"holdout": None}
+        change = update(models).where(models.c.version == model.version).values(manifest=manifest)
+        database.write(lambda connection: connection.execute(change))
+        job = run_job()
+        assert (job["activated"], job["metrics"]) == (False, None)
+        assert "No fair comparison" in job["reason"]
+
+    def test_if_it_was_cancelled_at_the_last_moment(self, api, run_job, course):
+        post_log(api, course)
+        job = run_job(meanwhile=lambda job_id: ok(api.post(f"/admin/jobs/{job_id}/cancel")))
+        assert (job["status"], job["model_version"]) == ("cancelled", None)
+        assert len(ok(api.get("/admin/models"))["models"]) == 1
+
+
+def test_too_little_data_says_so(api, run_job):
+    for _ in range(2):
+        with pytest.raises(UserError, match="Too little"):
+            run_job()
+        post(api, answer())
+
+
+def test_a_job_without_a_worker_says_so_and_can_be_cancelled(api):
+    job = ok(api.post("/admin/retrain"), 202)
+    assert (job["status"], job["request"]["model"]) == ("queued", DEFAULT_MODEL)
+    assert "ktserve worker" in job["reason"]
+    assert ok(api.post(f"/admin/jobs/{job['job_id']}/cancel"))["status"] == "cancelled"
+    refused(api.get("/admin/jobs/none"), 404, "unknown_job", "job_id")
+
+
+def test_a_bad_request_queues_nothing(api):
+    for request, field in (({"model": "x"}, "model"), ({"settings": {"x": 1}}, "settings")):
+        refused(api.post("/admin/retrain", json=request), 422, "invalid_field", field)
+    assert ok(api.get("/admin/jobs"))["jobs"] == []
+
+
+def test_a_dead_workers_job_is_taken_up_three_times_at_most(api, database, monkeypatch):
+    job_id = ok(api.post("/admin/retrain"), 202)["job_id"]
+    first = database.write(jobs.claim_next)
+    assert database.write(jobs.claim_next) is None
+    monkeypatch.setattr(jobs, "LEASE", timedelta(0))
+    assert [database.write(jobs.claim_next).job_id for _ in range(2)] == [job_id] * 2
+    assert not database.write(jobs.finish, first, "succeeded", "from beyond the grave")
+    assert database.write(jobs.claim_next) is None
+    job = ok(api.get(f"/admin/jobs/{job_id}"))
+    assert (job["status"], job["attempts"]) == ("failed", 3)

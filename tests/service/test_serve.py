@@ -1,0 +1,75 @@
+"""`ktserve serve` and the operator's commands, as real processes."""
+
+import json
+import signal
+import stat
+
+import onnxruntime
+import psutil
+import pytest
+
+from app.settings import Settings
+from models.kinds import DEFAULT_MODEL
+from tests.support.processes import Api, ktserve
+from tests.support.requests import answer, ok, post, read, refused
+
+
+def test_a_first_start_is_closed_and_its_log_holds_no_secrets():
+    with Api(KTSERVE_ADMIN_KEY="") as api:
+        path = Settings().data_dir / "admin.key"
+        key = path.read_text().strip()
+        assert stat.S_IMODE(path.stat().st_mode) == 0o600
+        sockets = psutil.Process(api.process.pid).net_connections()
+        assert [s.laddr.ip for s in sockets if s.status == "LISTEN"] == ["127.0.0.1"]
+        refused(api.client.get("/questions"), 401, "invalid_key", "Authorization")
+
+        api.client.headers["Authorization"] = f"Bearer {key}"
+        post(api.client, answer("ada-lovelace"))
+        api.stop(signal.SIGKILL)
+        api.start()
+        assert read(api.client, "ada-lovelace")["interactions"] == 1
+        assert "ada-lovelace" not in api.client.get("/metrics").text
+        assert api.stop() == 0
+
+        lines = [json.loads(line)["message"] for line in api.output().splitlines()]
+        assert f"The admin key is in {path}" in lines
+        assert key not in api.output()
+        assert "ada-lovelace" not in api.output()
+
+
+@pytest.mark.parametrize("sql_backend", ["postgresql"], indirect=True)
+def test_a_fault_is_a_500_whose_log_holds_no_learner(database):
+    check = "ALTER TABLE learners ADD CHECK (learner_id <> 'ada-lovelace')"
+    database.write(lambda connection: connection.exec_driver_sql(check))
+    with Api() as api:
+        refused(
+            api.client.post("/interactions", json=answer("ada-lovelace")), 500, "internal_error"
+        )
+        assert "CheckViolation" in api.output()
+        assert "ada-lovelace" not in api.output()
+
+
+def test_operators_manage_keys_and_models_of_a_running_service(bundle_of):
+    with Api() as api:
+        key = ktserve("keys", "create", "--role", "read", "--name", "[red]lms").stdout.strip()
+        headers = {"Authorization": f"Bearer {key}"}
+        ok(api.client.get("/questions", headers=headers))
+        assert "[red]lms" in ktserve("keys", "list").stdout
+        ktserve("keys", "revoke", json.loads(ktserve("keys", "list", "--json").stdout)[0]["key_id"])
+        assert api.client.get("/questions", headers=headers).status_code == 401
+
+        version = ktserve("models", "add", bundle_of(DEFAULT_MODEL), "--activate").stdout.strip()
+        assert read(api.client)["model_version"] == version
+        assert version in ktserve("models", "list").stdout
+        assert "pinned" in ktserve("models", "activate", "starter").stderr
+        assert read(api.client)["model_version"] == "starter"
+
+
+def test_a_wrong_setting_is_named():
+    assert "KTSERVE_DEVICE" in ktserve("serve", status=1, KTSERVE_DEVICE="gpu").stderr
+    assert "KTSERVE_REDIS_URL" in ktserve("serve", status=1, KTSERVE_REDIS_URL="cache").stderr
+
+
+@pytest.mark.skipif(onnxruntime.get_device() == "GPU", reason="CUDA may load here")
+def test_cuda_refuses_to_start_without_it():
+    assert "onnxruntime-gpu" in ktserve("serve", status=1, KTSERVE_DEVICE="cuda").stderr

@@ -1,0 +1,68 @@
+"""Short ways to talk to the API, and to work out by other means what it should say."""
+
+from urllib.parse import quote
+
+import pytest
+
+from models.interface import Question
+from tests.support.servers import wait_until
+
+
+def answer(learner="l1", question="q1", correct=True, **more):
+    return {"learner_id": learner, "question_id": question, "correct": correct, **more}
+
+
+def ok(response, status=200):
+    assert response.status_code == status, response.text
+    return response.json()
+
+
+def refused(response, status, code, field=None):
+    problem = ok(response, status)
+    assert response.headers["content-type"] == "application/problem+json"
+    assert (problem["status"], problem["code"], problem["field"]) == (status, code, field)
+    return problem["detail"]
+
+
+def post(client, body, **params):
+    return ok(client.post("/interactions", json=body, params=params))
+
+
+def learner_path(learner, rest=""):
+    return f"/learners/{quote(learner, safe='').replace('.', '%2E')}{rest}"
+
+
+def read(client, learner="l1", *questions, **params):
+    params = {"question_id": list(questions), **params}
+    return ok(client.get(learner_path(learner, "/predictions"), params=params))
+
+
+def chances(client, learner="l1", *questions, **params):
+    return [p["probability"] for p in read(client, learner, *questions, **params)["predictions"]]
+
+
+def replayed(model, history, *questions):
+    """What the model says after this history, to within the guaranteed 1e-4."""
+    asked = [each if isinstance(each, Question) else Question(each) for each in questions]
+    states = model.advance([model.initial_state()], [history])
+    return pytest.approx(model.predict(states, [asked])[0].tolist(), abs=1e-4)
+
+
+def post_log(client, log):
+    rows = log.answers.select("learner_id", "question_id", "correct", "skills", "timestamp")
+    for part in rows.iter_slices(1000):
+        post(
+            client, [{**row, "timestamp": row["timestamp"].isoformat()} for row in part.to_dicts()]
+        )
+
+
+def job_when(client, job_id, condition):
+    def look():
+        job = ok(client.get(f"/admin/jobs/{job_id}"))
+        return job if condition(job) else None
+
+    return wait_until(look, "the job", seconds=240)
+
+
+def finished(client, job_id):
+    return job_when(client, job_id, lambda job: job["status"] not in ("queued", "running"))
