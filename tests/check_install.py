@@ -1,0 +1,60 @@
+"""Installs the product outside the checkout, then migrates, trains and serves with it.
+
+python -m tests.check_install wheel|git
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import venv
+from pathlib import Path
+
+from tests.support.files import write_log
+from tests.support.processes import Api
+from tests.support.requests import answer, post, read
+from training.simulate import simulate_course
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def run(*command):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def check(source):
+    if source == "wheel":
+        run(sys.executable, "-m", "build", "--outdir", "dist", ROOT)
+        location = next(Path("dist").resolve().glob("*.whl")).as_uri()
+    else:
+        location = f"git+{ROOT.as_uri()}"
+    venv.create("env", with_pip=True)
+    pip, ktserve = (str(Path("env/bin", name).resolve()) for name in ("pip", "ktserve"))
+    install = (pip, "install", "--quiet", "--no-compile", "--constraint", ROOT / "constraints.txt")
+
+    run(*install, f"ktserve @ {location}")
+    assert "torch" not in run(pip, "freeze")
+    course = simulate_course(learners=60, answers=30)
+    run(ktserve, "migrate")
+    summary = json.loads(run(ktserve, "import", write_log(course, Path("log.csv")), "--json"))
+    assert summary["imported"] == len(course.answers)
+    with Api(program=ktserve) as api:
+        post(api.client, answer())
+        assert read(api.client)["model_version"] == "starter"
+
+        run(*install, f"ktserve[train] @ {location}")
+        run(ktserve, "train", "--out", "bundle")
+        version = run(ktserve, "models", "add", "bundle", "--activate").strip()
+        reply = read(api.client)
+        assert (reply["model_version"], reply["interactions"]) == (version, 1)
+    print(f"Installed from {source}: migrated, imported, trained and served.")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory(prefix="ktserve-") as folder:
+        os.chdir(folder)
+        for name in [name for name in os.environ if name.startswith("KTSERVE_")]:
+            del os.environ[name]
+        os.environ["KTSERVE_DATA_DIR"] = f"{folder}/data"
+        check(sys.argv[1])

@@ -1,0 +1,28 @@
+import json
+import re
+import shutil
+import signal
+import subprocess
+
+from app.settings import Settings
+from tests.fixtures.servers import go_without
+from tests.support.processes import Api
+
+
+def test_the_demos_printed_requests_work_and_it_touches_no_real_data(tmp_path):
+    if not shutil.which("curl"):
+        go_without("curl is not installed")
+    real = tmp_path / "real.db"
+    with Api(
+        command="demo", KTSERVE_ADMIN_KEY="", KTSERVE_DATABASE_URL=f"sqlite:///{real}"
+    ) as demo:
+        printed = re.findall(r"^curl .*", demo.output().replace("\\\n", ""), flags=re.M)
+        before, recorded, after = (
+            json.loads(subprocess.check_output(command, shell=True)) for command in printed
+        )
+        assert demo.stop(signal.SIGINT) == 0
+    assert recorded["status"] == "recorded"
+    assert before["model_version"] != "starter"
+    assert after["predictions"][1]["probability"] > before["predictions"][1]["probability"]
+    assert not real.exists()
+    assert not Settings().data_dir.exists()
