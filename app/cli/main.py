@@ -5,6 +5,7 @@ import sys
 import typer
 
 from app.cli import keys, models
+from app.cli.benchmark import benchmark
 from app.cli.common import console
 from app.cli.demo import demo
 from app.cli.evaluate import evaluate
@@ -24,6 +25,7 @@ for command in (demo, serve, worker, migrate):
 cli.command("import", rich_help_panel="Data")(import_)
 cli.command(rich_help_panel="Models")(train)
 cli.command(rich_help_panel="Models")(evaluate)
+cli.command(rich_help_panel="Models")(benchmark)
 cli.add_typer(models.cli, name="models", rich_help_panel="Models")
 cli.add_typer(keys.cli, name="keys", rich_help_panel="Run")
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from app.cli import common
-from models.errors import UserError
+from app.cli.options import Assignments, FirstAttempts, QuestionBank, parse_assignments
 from models.kinds import DEFAULT_MODEL, KINDS, parse_settings
 
 
@@ -17,13 +17,12 @@ def train(
     ] = None,
     model: Annotated[str, typer.Option(help=f"One of {', '.join(KINDS)}.")] = DEFAULT_MODEL,
     seed: Annotated[int, typer.Option(help="The same seed and log give the same model.")] = 0,
-    assignments: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="A setting of the model. Repeatable."),
-    ] = None,
+    assignments: Assignments = None,
     test_fold: Annotated[
         int | None, typer.Option(help="Leave out this fold of the file, to test on later.")
     ] = None,
+    first_attempts: FirstAttempts = False,
+    questions: QuestionBank = None,
 ) -> None:
     """Train a model and write it as a bundle."""
     from app.cli.progress import training_progress
@@ -31,12 +30,19 @@ def train(
     from training.extra import check_train_extra
     from training.folds import without_fold
     from training.readers import read_log
+    from training.readers.bank import read_bank
+    from training.shaping import only_first_attempts, with_bank
 
-    settings = _settings(assignments or [])
+    settings = parse_assignments(assignments or [])
     parse_settings(model, settings)  # A slip is told before a large log is read.
     check_train_extra()
     device = Settings().device
+    bank = read_bank(questions) if questions else None
     log, cutoff = (read_log(file), None) if file else common.stored_log()
+    if bank is not None:
+        log = with_bank(log, bank)
+    if first_attempts:
+        log = only_first_attempts(log)
     if test_fold is not None:
         log = without_fold(log, test_fold)
 
@@ -59,13 +65,3 @@ def train(
         f"{counts.learners:,} learners to {counts.questions:,} questions."
     )
     print(f"Wrote {model} version {manifest.version} to {out}")
-
-
-def _settings(assignments: list[str]) -> dict[str, str]:
-    settings = {}
-    for assignment in assignments:
-        name, equals, value = assignment.partition("=")
-        if not equals:
-            raise UserError(f"--set takes NAME=VALUE, such as epochs=10, and got {assignment!r}.")
-        settings[name.strip()] = value.strip()
-    return settings

@@ -62,6 +62,11 @@ class Network(nn.Module, ABC):
         logits, state = self.advance(state, answers)
         return cross_entropy(logits, answers, real), state
 
+    @staticmethod
+    def interaction_embeddings(weights: dict[str, Tensor]) -> Tensor | None:
+        """From a checkpoint, any vectors (N, 2, H) of a wrong and a right answer to N things."""
+        return None
+
     def optimizer(self, learning_rate: float) -> torch.optim.Optimizer:
         learned = [weight for weight in self.parameters() if weight.requires_grad]
         return torch.optim.Adam(learned, learning_rate, fused=True)

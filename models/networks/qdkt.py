@@ -102,6 +102,10 @@ class QDKT(Network):
             own[0] = own[1:].mean(0)
             by_skill.zero_().index_add_(0, skill, own[question]).div_(sizes)
 
+    @staticmethod
+    def interaction_embeddings(weights: dict[str, Tensor]) -> Tensor:
+        return weights["inputs"][2:].unflatten(0, (-1, 2))
+
     def _recur(self, state: State, inputs: Tensor) -> tuple[Tensor, State]:
         """Equations 2 to 6. Gives the hidden state (B, T, H) from before each answer."""
         after, (h, c) = self.lstm(inputs, (state["h"].unsqueeze(0), state["c"].unsqueeze(0)))

@@ -1,0 +1,88 @@
+"""`ktserve benchmark`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from app.cli.common import AsJson, console, print_json, print_rows
+from app.cli.options import Assignments, FirstAttempts, QuestionBank, parse_assignments
+from models.kinds import DEFAULT_MODEL, KINDS
+
+_RESULTS = Path("benchmark-results")
+
+
+def benchmark(
+    file: Annotated[Path, typer.Argument(help="A log of answers.")],
+    models: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--model",
+            metavar="NAME",
+            help=f"One of starter, {', '.join(KINDS)}, with any settings of its own, as in "
+            "qdkt:penalty=0,fasttext=false. Repeatable.",
+            show_default=DEFAULT_MODEL,
+        ),
+    ] = None,
+    assignments: Assignments = None,
+    folds: Annotated[
+        list[int] | None, typer.Option("--fold", help="Test on this fold only. Repeatable.")
+    ] = None,
+    seed: Annotated[
+        int, typer.Option(min=0, max=2**32 - 1, help="Of training, and of folds that it deals.")
+    ] = 0,
+    window: Annotated[
+        int | None,
+        typer.Option(min=2, max=10**6, help="Cut histories into pieces of this many answers."),
+    ] = None,
+    first_attempts: FirstAttempts = False,
+    skills_as_questions: Annotated[
+        bool, typer.Option("--skills-as-questions", help="Take each row's skill as its question.")
+    ] = False,
+    questions: QuestionBank = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="The folder for the results.", show_default=f"{_RESULTS}/FILE"),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare models on a log by cross-validation. The same command again resumes."""
+    from app.cli.progress import training_progress
+    from app.settings import Settings
+    from training.benchmark.variants import make_variants
+    from training.extra import check_train_extra
+
+    named = {name: _model_and_settings(name) for name in models or [DEFAULT_MODEL]}
+    variants = make_variants(named, parse_assignments(assignments or []))
+    check_train_extra()
+    device = Settings().device
+    out = out or _RESULTS / Path(file.name.removesuffix(".gz")).stem
+
+    from training.benchmark.run import run_benchmark
+    from training.benchmark.study import Study
+
+    study = Study(file, questions, first_attempts, skills_as_questions, window, seed)
+    console.print(f"Results go to {out}")
+    with training_progress() as show:
+        results = run_benchmark(
+            study, variants, out, folds=folds or (), device=device, progress=show, say=console.print
+        )
+    if as_json:
+        print_json(results)
+    else:
+        _print_table(results["models"])
+
+
+def _model_and_settings(name: str) -> tuple[str, dict[str, str]]:
+    model, _, own = name.partition(":")
+    return model.strip(), parse_assignments(own.split(",") if own else [])
+
+
+def _print_table(models: list[dict[str, Any]]) -> None:
+    from training.benchmark.figures import LABELS, shown
+
+    rows = [
+        {"": label} | {each["name"]: shown(each[name], each["spread"][name]) for each in models}
+        for name, label in LABELS.items()
+    ]
+    print_rows(rows, as_json=False)

@@ -1,0 +1,32 @@
+"""The options that the commands which train or score a model have in common."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from models.errors import UserError
+
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="A setting of the model. Repeatable."),
+]
+FirstAttempts = Annotated[
+    bool,
+    typer.Option("--first-attempts", help="Keep only a learner's first answer to each question."),
+]
+QuestionBank = Annotated[
+    Path | None,
+    typer.Option("--questions", help="A CSV file with question_id, and skills or text or both."),
+]
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, str]:
+    settings = {}
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise UserError(f"A setting is NAME=VALUE, such as epochs=10, and not {assignment!r}.")
+        settings[name.strip()] = value.strip()
+    return settings

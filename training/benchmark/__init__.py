@@ -1,0 +1,1 @@
+"""Learner-level cross-validation of several models on one log."""
