@@ -1,11 +1,13 @@
 """Other readings of a log: fewer answers, other tags, other questions, shorter histories."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import polars as pl
 
 from models.errors import UserError
 from training.log import Log
+from training.readers.bank import read_bank
 
 _NO_SKILL = "(no skill)"
 
@@ -18,8 +20,10 @@ def answers_before() -> pl.Expr:
     return pl.int_range(pl.len(), dtype=pl.UInt32).over("learner_id")
 
 
-def only_first_attempts(log: Log) -> Log:
-    return log.filter(is_first_attempt())
+def shaped(log: Log, bank: Path | None, *, first_attempts: bool) -> Log:
+    if bank:
+        log = with_bank(log, read_bank(bank))
+    return log.filter(is_first_attempt()) if first_attempts else log
 
 
 def with_bank(log: Log, bank: pl.DataFrame) -> Log:

@@ -9,7 +9,7 @@ from app.cli.common import AsJson, console, print_json, print_rows
 from app.cli.options import Assignments, FirstAttempts, QuestionBank, parse_assignments
 from models.kinds import DEFAULT_MODEL, KINDS
 
-_RESULTS = Path("benchmark-results")
+_RESULTS = Path("results")
 
 
 def benchmark(
@@ -58,6 +58,7 @@ def benchmark(
     device = Settings().device
     out = out or _RESULTS / Path(file.name.removesuffix(".gz")).stem
 
+    from training.benchmark.report import write_report
     from training.benchmark.run import run_benchmark
     from training.benchmark.study import Study
 
@@ -67,6 +68,7 @@ def benchmark(
         results = run_benchmark(
             study, variants, out, folds=folds or (), device=device, progress=show, say=console.print
         )
+    console.print(f"Wrote {write_report(out)}")
     if as_json:
         print_json(results)
     else:

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.common import print_json
+from app.cli.options import FirstAttempts, QuestionBank
 from models.errors import UserError
 
 if TYPE_CHECKING:
     from models.interface import Probabilities
     from training.log import Log
-
-_LABELS = {"auc": "AUC", "log_loss": "Log loss", "accuracy": "Accuracy", "rmse": "RMSE"}
 
 
 def evaluate(
@@ -22,20 +21,24 @@ def evaluate(
         Path | None, typer.Option(help="Write each answer's probability to this CSV file.")
     ] = None,
     fold: Annotated[int | None, typer.Option(help="Score only this fold of the file.")] = None,
+    first_attempts: FirstAttempts = False,
+    questions: QuestionBank = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
     """Score a bundle on a log, predicting each answer from those before it."""
     from app.settings import Settings
     from models.runtime import load_model
+    from training.benchmark.figures import LABELS, shown
     from training.evaluate import predict_log
     from training.folds import only_fold
     from training.metrics import metrics
     from training.readers import read_log
+    from training.shaping import shaped
 
     model = load_model(bundle, Settings().device)
-    log = read_log(file)
+    log = shaped(read_log(file), questions, first_attempts=first_attempts)
     if predictions and predictions.exists():
-        inputs = (file, *bundle.iterdir())
+        inputs = (file, questions or file, *bundle.iterdir())
         if any(predictions.samefile(path) for path in inputs):
             raise UserError(f"--predictions would overwrite {predictions}. Name another file.")
     if fold is not None:
@@ -48,9 +51,9 @@ def evaluate(
         print_json(figures | {"model_version": model.version})
         return
     print(f"{'Answers':<10}{figures['answers']:,}")
-    for name, label in _LABELS.items():
-        value = "not defined" if figures[name] is None else f"{figures[name]:.4f}"
-        print(f"{label:<10}{value}")
+    for name, label in LABELS.items():
+        if name in figures:
+            print(f"{label:<10}{shown(figures[name], None)}")
 
 
 def _write_predictions(log: "Log", probabilities: "Probabilities", path: Path) -> None:

@@ -30,19 +30,14 @@ def train(
     from training.extra import check_train_extra
     from training.folds import without_fold
     from training.readers import read_log
-    from training.readers.bank import read_bank
-    from training.shaping import only_first_attempts, with_bank
+    from training.shaping import shaped
 
     settings = parse_assignments(assignments or [])
     parse_settings(model, settings)  # A slip is told before a large log is read.
     check_train_extra()
     device = Settings().device
-    bank = read_bank(questions) if questions else None
     log, cutoff = (read_log(file), None) if file else common.stored_log()
-    if bank is not None:
-        log = with_bank(log, bank)
-    if first_attempts:
-        log = only_first_attempts(log)
+    log = shaped(log, questions, first_attempts=first_attempts)
     if test_fold is not None:
         log = without_fold(log, test_fold)
 

@@ -104,7 +104,7 @@ class QDKT(Network):
 
     @staticmethod
     def interaction_embeddings(weights: dict[str, Tensor]) -> Tensor:
-        return weights["inputs"][2:].unflatten(0, (-1, 2))
+        return torch.unflatten(weights["inputs"][2:], 0, (-1, 2))
 
     def _recur(self, state: State, inputs: Tensor) -> tuple[Tensor, State]:
         """Equations 2 to 6. Gives the hidden state (B, T, H) from before each answer."""

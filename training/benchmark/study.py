@@ -10,7 +10,6 @@ from training import shaping
 from training.folds import with_folds
 from training.log import Log
 from training.readers import read_file
-from training.readers.bank import read_bank
 
 
 @dataclass(frozen=True)
@@ -24,16 +23,12 @@ class Study:
 
     def read(self) -> Log:
         """Whole histories, each in a fold."""
-        bank = read_bank(self.questions) if self.questions else None
         rows = read_file(self.file, datetime.now(UTC)).rows.drop("line", "event_id", "metadata")
         if self.skills_as_questions:
             # `from_rows` gives every answer its question's first tags.
             rows = rows.with_columns(own_skills=pl.col("skills"))
         log = Log.from_rows(rows)
-        if bank is not None:
-            log = shaping.with_bank(log, bank)
-        if self.first_attempts:
-            log = shaping.only_first_attempts(log)
+        log = shaping.shaped(log, self.questions, first_attempts=self.first_attempts)
         if self.skills_as_questions:
             log = shaping.skills_as_questions(log, "own_skills")
         return with_folds(log, self.seed)

@@ -1,0 +1,47 @@
+import pytest
+
+from training.readers.bank import read_bank
+from training.readers.problems import FileError
+
+BANK = [("007", ["a", "b"], "Café, or tea?"), ("q2", [], "Two\nlines"), ("q3", ["a"], None)]
+
+
+def read(tmp_path, text, encoding="utf-8"):
+    path = tmp_path / "bank.csv"
+    path.write_bytes(text.encode(encoding))
+    return read_bank(path).rows()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        'question_id,skills,text\n007,b|a,"Café, or tea?"\nq2,,"Two\nlines"\nq3,a,\n',
+        "My bank\r\n\r\nQuestion Text;Note;Question ID;Skill\r\nCafé, or tea?;x; 007 ;a | b\r\n"
+        ';;;\r\n"Two\nlines";;q2\r\n;;q3;a\r\n;again;q3;a\r\n',
+    ],
+)
+def test_a_bank_reads_the_same_however_it_was_saved(tmp_path, text, encoding):
+    assert read(tmp_path, text, encoding) == BANK
+
+
+def test_skills_or_text_may_be_left_out(tmp_path):
+    assert read(tmp_path, "question_id,text\nq,Why?\n") == [("q", [], "Why?")]
+    assert read(tmp_path, "question_id,skills\nq,a\n") == [("q", ["a"], None)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("question_id,skills\nq,a\nq,b\n", "line 3, column question_id: 'q' is on an earlier line"),
+        ("question_id,skills\n,a\n", "line 2, column question_id: the cell is empty"),
+        ("question_id,title\nq,a\n", "'question_id', 'title'; a question bank needs"),
+        ("question_id,skill,skills\nq,a,b\n", "each once"),
+        ("question_id,skills\n\n,\n", "no questions below the header"),
+        ("question_id,skills\n", "no questions below the header"),
+        pytest.param("question_id,text\nq," + "x" * 20_001, "longer than 20,000", id="long"),
+    ],
+)
+def test_a_fault_is_named_with_its_file(tmp_path, text, message):
+    with pytest.raises(FileError, match=rf"bank\.csv: .*{message}"):
+        read(tmp_path, text)
