@@ -17,8 +17,9 @@ from app.storage.database import Database
 from app.storage.interactions import Submission, record
 from training.readers.table import Reading
 
-# A chunk's transaction holds up live answers: on SQLite all, on PostgreSQL its learners'.
-CHUNK_ROWS = 1000
+# A chunk's transaction holds up live answers: on SQLite all, and on PostgreSQL the whole write
+# batch of any replica that has an answer by one of its learners. So chunks are short.
+CHUNK_ROWS = 500
 
 
 class Summary(NamedTuple):
@@ -80,7 +81,7 @@ def _store(connection: Connection, chunk: Chunk, plan: Plan, now: int) -> int:
     if not answers:
         return 0
     (receipts,) = record(connection, [Submission(answers)], now).receipts
-    return sum(receipt.status == "recorded" for receipt in receipts)
+    return sum(status == "recorded" for status, _ in receipts)
 
 
 def _placed(answer: Answer, last_order_key: int) -> Answer:

@@ -45,13 +45,13 @@ def pair_certain(rows: list[Row], stored: list[StoredAnswer]) -> Unpaired:
             )
 
     # By digest, which is of the answer as first sent.
-    by_content = defaultdict(list)
+    ours, theirs = defaultdict(list), defaultdict(list)
     for answer in rest.values():
         if answer.answered_at is not None:
-            by_content[answer.digest].append(answer.event_id)
+            (ours if _is_ours(answer) else theirs)[answer.digest].append(answer.event_id)
     new = []
     for row in unknown:
-        if twins := by_content.get(row.digest):
+        if twins := (not row.named and theirs.get(row.digest)) or ours.get(row.digest):
             del rest[twins.pop()]
         else:
             new.append(row)
@@ -90,9 +90,9 @@ def pair_earlier_files(unpaired: Unpaired, sources: Container[str]) -> Unpaired:
     repeated = max(repeated_runs(unpaired, sources), key=len, default=[])
     if not repeated:
         return unpaired
-    lines, answers = {row.line for row in _bare(rows)[: len(repeated)]}, set(repeated)
+    paired, answers = set(_bare(rows)[: len(repeated)]), set(repeated)
     later = [answer for answer in stored[stored.index(repeated[0]) :] if answer not in answers]
-    return Unpaired([row for row in rows if row.line not in lines], later)
+    return Unpaired([row for row in rows if row not in paired], later)
 
 
 def split_lookalikes(unpaired: Unpaired) -> tuple[list[Row], list[Row]]:
@@ -105,9 +105,7 @@ def split_lookalikes(unpaired: Unpaired) -> tuple[list[Row], list[Row]]:
         return rows, []
     pools: dict[Hashable, deque[StoredAnswer]] = defaultdict(deque)
     for answer in stored:
-        # Two ids that were both chosen by the platform are two answers.
-        is_ours = answer.event_id.startswith((FILE_PREFIX, MADE_UP))
-        for named in (False, True) if is_ours else (False,):
+        for named in (False, True) if _is_ours(answer) else (False,):
             for when in ("any", _second(answer.answered_at)):
                 pools[named, answer.question_id, answer.correct, when].append(answer)
 
@@ -134,6 +132,11 @@ def split_lookalikes(unpaired: Unpaired) -> tuple[list[Row], list[Row]]:
 
 def source_of(answer: StoredAnswer) -> str:
     return answer.event_id[:SOURCE_LENGTH]
+
+
+def _is_ours(answer: StoredAnswer) -> bool:
+    """Only then can a row with another id be this answer: two ids of the platform's are two."""
+    return answer.event_id.startswith((FILE_PREFIX, MADE_UP))
 
 
 def _is_from_file(answer: StoredAnswer) -> bool:

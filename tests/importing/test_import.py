@@ -160,6 +160,24 @@ def test_event_ids_count_once_across_http_and_files(service):
     assert service.load(["a,q1,1,,e1", "a,q1,1,,e3", "a,q1,1,,e3", "b,q1,0,,e1"]) == (2, 2)
 
 
+def test_a_retry_in_the_same_minute_with_its_own_id_is_an_answer(service):
+    service.post("a", "q1", False, T, event_id="e1")
+    assert service.load([f"a,q1,0,{T},e2"]) == (1, 0)
+    assert service.load([f"a,q1,0,{T},e3"], Overlap.SAME) == (1, 0)
+    assert service.load([f"a,q1,0,{T}"] * 4) == (1, 3)
+
+
+def test_a_row_without_an_id_leaves_a_named_row_the_only_answer_that_it_can_be(service):
+    service.post("a", "q1", False, T, event_id="e1")
+    service.post("a", "q1", False, T)
+    assert service.load([f"a,q1,0,{T}", f"a,q1,0,{T},e2"]) == (0, 2)
+
+
+def test_a_stored_id_with_other_skills_is_a_duplicate(service):
+    service.load(["a,q1,1,,e1,Sums"])
+    assert service.load(["a,q1,1,,e1,Angles"]) == (0, 1)
+
+
 def test_a_conflict_in_the_last_chunk_stores_nothing(service):
     service.post("z", "q9", True, event_id="e1")
     with pytest.raises(EventConflictError, match="line 6, column event_id: 'e1'"):
