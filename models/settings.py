@@ -1,23 +1,61 @@
 """What can be set for each model. Apart from the networks, so that checking needs no torch."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+
+_LARGE_BANK = 16_384
 
 
-class Settings(BaseModel):
-    """What the training loop needs of every model."""
-
+class NoSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Settings(NoSettings):
+    """What the training loop needs of every model that has epochs."""
 
     epochs: int = Field(60, ge=1, le=1000, description="The most passes over the log.")
     patience: int = Field(3, ge=1, le=1000, description="Epochs without gain before stopping.")
     learning_rate: float = Field(5e-3, gt=0, le=1)
     batch_size: int = Field(64, ge=1, le=1024, description="The most learners in a batch.")
+    batch_share: float = Field(1, gt=0, le=1, description="The same, as a share of all learners.")
     window: int = Field(50, ge=2, le=500, description="Answers that a gradient reaches back.")
 
+    def most_learners(self, questions: int) -> int:
+        return self.batch_size
 
-class QDKTSettings(Settings):
+
+class DKTSettings(Settings):
+    patience: int = Field(2, ge=1, le=1000)
+    batch_share: float = Field(0.1, gt=0, le=1)
     units: int = Field(64, ge=2, le=512, description="Width of the embeddings and the LSTM.")
-    dropout: float = Field(0.65, ge=0, le=0.95, description="On the LSTM's output.")
+    dropout: float = Field(0.3, ge=0, le=0.95, description="On the LSTM's output.")
+
+
+class QDKTSettings(DKTSettings):
+    dropout: float = Field(0.65, ge=0, le=0.95)
     penalty: float = Field(5, ge=0, le=10_000, description="Weight of the Laplacian penalty.")
+    graph: Literal["auto", "skills", "text"] = Field(
+        "auto", description="What makes two questions alike for the penalty."
+    )
     fasttext: bool = Field(True, description="Start the embeddings from fastText.")
     freeze_fasttext: bool = Field(True, description="Keep the fastText vectors as they start.")
+
+    def most_learners(self, questions: int) -> int:
+        """A step touches every question's weights, so a large bank gets fewer, larger steps."""
+        return max(self.batch_size, self.batch_size * questions // _LARGE_BANK)
+
+
+class BertKTSettings(Settings):
+    window: int = Field(100, ge=2, le=500, multiple_of=2, description="The most answers attended.")
+    units: int = Field(64, ge=2, le=512, description="Width of the embeddings and the encoder.")
+    layers: int = Field(2, ge=1, le=12)
+    heads: int = Field(2, ge=1, le=16, validate_default=True)
+    dropout: float = Field(0.1, ge=0, le=0.95, description="On what each sublayer adds.")
+
+    @field_validator("heads")
+    @classmethod
+    def _share_the_units(cls, heads: int, given: ValidationInfo) -> int:
+        if given.data.get("units", heads) % heads:
+            raise ValueError(f"{given.data['units']} units do not divide into {heads} heads")
+        return heads

@@ -1,6 +1,6 @@
 """The questions and skills that a model knows, and the numbers that a network sees for them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -15,10 +15,16 @@ _STORED = TypeAdapter(list[tuple[str, tuple[str, ...]]])
 
 
 class Vocabulary:
-    """Numbers questions and skills from 1. Question 0 is any unknown one; skill 0 is padding."""
+    """Numbers questions and skills from 1. Question 0 is any unknown one; skill 0 is padding.
 
-    def __init__(self, questions: Sequence[Question]) -> None:
+    `texts`, by question id, are for training only, and are not stored.
+    """
+
+    def __init__(
+        self, questions: Sequence[Question], texts: Mapping[str, str | None] | None = None
+    ) -> None:
         self.questions = list(questions)
+        self.texts = [(texts or {}).get(str(question.id)) for question in questions]
         self.skills = sorted({skill for question in questions for skill in question.skills})
         self._question_numbers = {q.id: number for number, q in enumerate(questions, 1)}
         self._skill_numbers = {skill: number for number, skill in enumerate(self.skills, 1)}

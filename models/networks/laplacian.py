@@ -1,5 +1,6 @@
 """qDKT's penalty on differing predictions for similar questions, with no N x N matrix."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -7,12 +8,14 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
+from models.networks.similarity import similar_texts
 from models.vocabulary import Indices
 
 # A tag that nearly every question has, beside rarer ones, joins nearly all groups. Past this many
 # neighbours, a group keeps a weighted sample of them, which leaves the penalty unbiased.
 MAX_NEIGHBOURS = 256
 _GROUPS_AT_A_TIME = 256
+_TINY = 1e-12
 
 
 class Laplacian(nn.Module):
@@ -59,18 +62,36 @@ class Laplacian(nn.Module):
         )
         return cls(groups, (weights + weights.T) / 2)
 
+    @classmethod
+    def of_texts(cls, texts: Sequence[str | None], seed: int) -> Self:
+        """Each question is joined to those that read most like it, by their tf-idf similarity."""
+        similarity = similar_texts(texts, seed)
+        return cls(np.arange(len(texts)), (similarity + similarity.T) / 2)
+
+    @torch.no_grad()
+    def smooth(self, rows: Tensor, share: float) -> None:
+        """Move each of `rows` (N, H) a share of the way to its neighbours' mean.
+
+        That is a step down the gradient of `forward`, over each question's degree.
+        """
+        means = self._neighbours(rows).div_(self.degrees.clamp(min=_TINY))
+        rows.lerp_(means, share * (self.degrees > 0))
+
     def forward(self, y: Tensor) -> Tensor:
         """Equation 10, the sum of w_ij (y_i - y_j)^2 over all i and j, for each column of y (N, P).
 
         It equals 2 y'Ly, since the double sum counts each edge twice; equation 13 omits the 2.
         """
         with torch.no_grad():
-            sums = y.new_zeros(len(self.weights), y.shape[1]).index_add_(0, self.groups, y)
-            neighbours = (self.weights @ sums).index_select(0, self.groups)
-            laplacian_y = self.degrees * y - neighbours
+            laplacian_y = self.degrees * y - self._neighbours(y)
         # L is symmetric, so the gradient of y'Ly is 2Ly: twice what the line below alone gives.
         half = (y * laplacian_y).sum(0)
         return 2 * (2 * half - half.detach())
+
+    def _neighbours(self, y: Tensor) -> Tensor:
+        """Ay: the weighted sum of the rows of each question's neighbours."""
+        sums = y.new_zeros(len(self.weights), y.shape[1]).index_add_(0, self.groups, y)
+        return (self.weights @ sums).index_select(0, self.groups)
 
 
 def _thinned(shared: sparse.csr_array, random: np.random.Generator) -> sparse.csr_array:

@@ -91,6 +91,15 @@ def test_streaming_equals_batch(model, questions, data):
         assert_allclose(model.predict(state, [questions])[0], final, **CLOSE)
 
 
+def test_streaming_equals_batch_past_any_window(model, questions):
+    history = random_history(questions, 260)
+    state, streamed = [model.initial_state()], []
+    for answer in history:
+        streamed.extend(model.predict(state, [[Question(*answer[:2])]])[0])
+        state = model.advance(state, [[answer]])
+    assert_allclose(streamed, scores_of(model, history)[0], **CLOSE)
+
+
 @given(data=st.data())
 def test_later_answers_and_neighbours_change_no_earlier_prediction(model, questions, data):
     start, ending, neighbour = (data.draw(histories_of(questions)) for _ in range(3))
@@ -176,6 +185,12 @@ def test_an_unknown_question_is_a_typical_one_of_its_skills(trained, bank):
         assert new == pytest.approx(known.mean(), abs=0.1)
         typical.append(new)
     assert np.ptp(typical) > 0.01
+
+
+def test_granularity_says_whether_the_questions_of_a_skill_differ(model, bank):
+    alike = [question for question in bank if question.skills == bank[0].skills]
+    chances = chances_after(model, random_history(bank, 10), alike)
+    assert (np.ptp(chances) < 1e-5) == (model.granularity == "skill")
 
 
 def test_training_beats_the_starter_on_unseen_learners(trained, course):

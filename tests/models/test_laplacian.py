@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from models.interface import Question
 from models.networks.laplacian import MAX_NEIGHBOURS, Laplacian
+from models.networks.similarity import similar_texts
 from models.vocabulary import Vocabulary
 
 
@@ -28,6 +29,19 @@ def test_the_penalty_and_its_gradient_are_those_of_the_papers_double_sum(tags):
     gradients = (torch.autograd.grad(value.sum(), y) for value in (found, expected))
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
     assert laplacian.pairs == share.sum() - share.diagonal().sum()
+
+
+def test_the_penalty_over_texts_weighs_each_pair_by_its_similarity():
+    texts = ["add fractions", "add decimals", None, "divide fractions"]
+    y, weights = chances(len(texts)), torch.tensor(similar_texts(texts, seed=0).toarray())
+    expected = (weights[..., None] * (y[:, None] - y[None]) ** 2).sum((0, 1))
+    torch.testing.assert_close(Laplacian.of_texts(texts, seed=0)(y), expected)
+
+
+def test_smoothing_moves_a_question_towards_its_neighbours_and_leaves_a_lone_one():
+    rows = torch.tensor([[0.0], [4.0], [7.0], [9.0]])
+    laplacian_of([{"a"}, {"a"}, {"b"}, set()]).smooth(rows, 0.5)
+    assert rows.flatten().tolist() == [1, 3, 7, 9]
 
 
 def test_many_questions_of_one_skill_are_one_entry():

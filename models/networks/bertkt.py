@@ -1,0 +1,135 @@
+"""BertKT (Wang and Pardos, 2022): a causal transformer encoder over skills and responses."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding, pad
+
+from models.networks.base import Answers, Asked, Network, State, cross_entropy
+from models.networks.encoder import Encoder
+from models.settings import BertKTSettings
+from models.vocabulary import Vocabulary
+
+# The standard deviation that the embeddings start with.
+_SPREAD = 0.3
+# A batch trains in this many parts of like length, which spares the work on most padding.
+_PARTS = 3
+
+
+class BertKT(Network):
+    """A token is the sum of the skills to be answered, the answer before, and the position.
+
+    The state holds the latest answers, and drops the older half on reaching `window` of them.
+    So a history is encoded in pieces that overlap by half, where a window that slid by one would
+    need a piece for every answer. A stored answer is its response, then its skills.
+    """
+
+    positions: Tensor
+
+    def __init__(self, vocabulary: Vocabulary, settings: BertKTSettings) -> None:
+        super().__init__()
+        self.window, self.stride = settings.window, settings.window // 2
+        self.most_skills = vocabulary.tags.shape[1]
+        skills, units = len(vocabulary.skills) + 1, settings.units
+        self.skills = nn.Parameter(_SPREAD * torch.randn(skills, units))
+        # Row 2s + a, for skill s and response a.
+        self.interactions = nn.Parameter(_SPREAD * torch.randn(2 * skills, units))
+        self.responses = nn.Parameter(_SPREAD * torch.randn(2, units))
+        self.encoder = Encoder(units, settings.layers, settings.heads, settings.dropout)
+        self.register_buffer("positions", _sinusoids(self.window, units), persistent=False)
+
+    def initial_state(self, learners: int) -> State:
+        zeros = self.skills.new_zeros(learners, self.window, 1 + self.most_skills).int()
+        return {"answers": zeros, "held": zeros.new_zeros(learners, 1)}
+
+    def advance(self, state: State, answers: Answers) -> tuple[Tensor, State]:
+        pieces, places, state = self._pieces(state, answers)
+        logits = self.encoder(self._tokens(pieces))
+        return logits.view(places.shape[0], -1).gather(1, places), state
+
+    def predict(self, state: State, asked: Asked) -> Tensor:
+        held = state["held"].long()
+        steps = torch.arange(held.max().clamp(min=1), device=held.device)  # type: ignore[call-overload]
+        answers = state["answers"].long().index_select(1, steps)
+        latest = self._answered(_take(answers, (held - 1).clamp(min=0))) * (held > 0).unsqueeze(-1)
+        candidates = self._asked(self._fitted(asked.skills)) + latest + self.positions[held]
+        return self.encoder.following(self._tokens(answers), steps < held, candidates)
+
+    def loss(self, state: State, answers: Answers, real: Tensor) -> tuple[Tensor, State]:
+        pieces, places, state = self._pieces(state, answers)
+        logits = self.skills.new_zeros(pieces.shape[:2])
+        scored = torch.zeros_like(logits).view(len(real), -1).scatter(1, places, real.float())
+        steps = torch.arange(1, logits.shape[1] + 1, device=real.device)
+        lengths = (scored.view_as(logits) * steps).amax(1).long()
+        for part in lengths.argsort(stable=True).chunk(_PARTS):
+            if length := lengths[part].max():
+                logits[part, :length] = self.encoder(self._tokens(pieces[part, :length]))
+        return cross_entropy(logits.view(len(real), -1).gather(1, places), answers, real), state
+
+    def _pieces(self, state: State, answers: Answers) -> tuple[Tensor, Tensor, State]:
+        """Pieces (B P, L, 1 + K), each new answer's place (B, T) in its row's, and the state."""
+        held = state["held"].long()
+        new = torch.cat([answers.correct.unsqueeze(-1), self._fitted(answers.skills)], -1)
+        both = torch.cat([state["answers"].long(), new], 1)
+        steps = held + torch.arange(new.shape[1], device=held.device)
+        last = steps[:, -1:]
+
+        def at(wanted: Tensor) -> Tensor:
+            """The answers at these steps from the oldest one held, and zeros past the last."""
+            step = torch.minimum(wanted, last)
+            found = _take(both, torch.where(step < held, step, step - held + self.window))
+            return found * (wanted <= last).unsqueeze(-1)
+
+        slots = torch.arange(self.window, device=held.device)
+        within = slots[: last.max() + 1]
+        starts = self.stride * torch.arange(self._piece(last.max()) + 1, device=held.device)  # type: ignore[call-overload]
+        pieces = at((starts.unsqueeze(1) + within).view(1, -1))
+        pieces = pieces.view(-1, within.shape[0], 1 + self.most_skills)
+        places = steps + self._piece(steps) * (within.shape[0] - self.stride)
+        oldest = self.stride * self._piece(last + 1)
+        state = {"answers": at(oldest + slots).int(), "held": (last + 1 - oldest).int()}
+        return pieces, places, state
+
+    def _piece(self, step: Tensor) -> Tensor:
+        """The first piece that reaches a step, which is the one that knows most before it."""
+        return (step // self.stride - 1).clamp(min=0)
+
+    def _tokens(self, answers: Tensor) -> Tensor:
+        before = pad(self._answered(answers), (0, 0, 1, 0))[:, :-1]
+        return self._asked(answers[..., 1:]) + before + self.positions[: answers.shape[1]]
+
+    def _asked(self, skills: Tensor) -> Tensor:
+        return _mean(embedding(skills, self.skills), skills)
+
+    def _answered(self, answers: Tensor) -> Tensor:
+        correct, skills = answers[..., :1], answers[..., 1:]
+        interaction = _mean(embedding(2 * skills + correct, self.interactions), skills)
+        return interaction + embedding(correct.squeeze(-1), self.responses)
+
+    def _fitted(self, skills: Tensor) -> Tensor:
+        """As many columns as the state has: only a new question can have more skills."""
+        return pad(skills, (0, self.most_skills))[..., : self.most_skills]
+
+
+class StaticBertKT(BertKT):
+    """Without the positional encoding."""
+
+    def __init__(self, vocabulary: Vocabulary, settings: BertKTSettings) -> None:
+        super().__init__(vocabulary, settings)
+        self.positions.zero_()
+
+
+def _take(answers: Tensor, steps: Tensor) -> Tensor:
+    return answers.gather(1, steps.unsqueeze(-1).expand(-1, -1, answers.shape[2]))
+
+
+def _mean(vectors: Tensor, skills: Tensor) -> Tensor:
+    """Over a question's skills; zeros if it has none."""
+    tagged = (skills > 0).float().unsqueeze(-1)
+    return (vectors * (tagged / tagged.sum(-2, keepdim=True).clamp(min=1))).sum(-2)
+
+
+def _sinusoids(length: int, units: int) -> Tensor:
+    """The positional encoding of Vaswani et al. (2017)."""
+    unit = torch.arange(units)
+    angles = torch.arange(length).unsqueeze(1) / 10_000 ** (unit // 2 * 2 / units)
+    return torch.where(unit % 2 == 0, angles.sin(), angles.cos())
