@@ -7,7 +7,8 @@ from pydantic import ValidationError
 
 from models.errors import UserError
 from models.interface import Granularity
-from models.settings import QDKTSettings, Settings
+from models.networks.plus.settings import PlusSettings
+from models.settings import BertKTSettings, DKTSettings, NoSettings, QDKTSettings
 
 
 @dataclass(frozen=True)
@@ -15,17 +16,23 @@ class Kind:
     """`network` is `module:class`: a name, since importing it would bring in torch."""
 
     network: str
-    settings: type[Settings]
+    settings: type[NoSettings]
     granularity: Granularity
 
 
 KINDS: Mapping[str, Kind] = {
+    "qdkt-plus": Kind("models.networks.plus.network:QDKTPlus", PlusSettings, "question"),
+    "logistic": Kind("models.networks.logistic:Logistic", NoSettings, "question"),
     "qdkt": Kind("models.networks.qdkt:QDKT", QDKTSettings, "question"),
+    "dkt": Kind("models.networks.dkt:DKT", DKTSettings, "skill"),
+    "static-dkt": Kind("models.networks.dkt:StaticDKT", DKTSettings, "skill"),
+    "bertkt": Kind("models.networks.bertkt:BertKT", BertKTSettings, "skill"),
+    "static-bertkt": Kind("models.networks.bertkt:StaticBertKT", BertKTSettings, "skill"),
 }
-DEFAULT_MODEL = "qdkt"
+DEFAULT_MODEL = "qdkt-plus"
 
 
-def parse_settings(model: str, values: Mapping[str, object]) -> Settings:
+def parse_settings(model: str, values: Mapping[str, object]) -> NoSettings:
     """The model's settings, with defaults for those that `values` leaves out."""
     if model not in KINDS:
         raise UserError(f"There is no model {model!r} to train. Choose from {', '.join(KINDS)}.")
@@ -36,6 +43,6 @@ def parse_settings(model: str, values: Mapping[str, object]) -> Settings:
         fault = error.errors()[0]
         name = ".".join(map(str, fault["loc"]))
         if fault["type"] == "extra_forbidden":
-            choices = ", ".join(settings.model_fields)
+            choices = ", ".join(settings.model_fields) or "none"
             raise UserError(f"{model} has no setting {name!r}. It has {choices}.") from None
         raise UserError(f"The setting {name!r} of {model} is wrong: {fault['msg']}.") from None

@@ -28,6 +28,7 @@ _DTYPES = {
     "tensor(float16)": "<f2",
     "tensor(float)": "<f4",
     "tensor(double)": "<f8",
+    "tensor(int16)": "<i2",
     "tensor(int32)": "<i4",
     "tensor(int64)": "<i8",
 }

@@ -26,3 +26,16 @@ class Sequences:
 
     def learners(self) -> Iterator[slice]:
         return (slice(start, end) for start, end in pairwise(self.starts.tolist()))
+
+    def joined(self, other: "Sequences") -> "Sequences":
+        """These learners, and then the other's."""
+        tables = self.item_skills, other.item_skills
+        width = max(table.shape[1] for table in tables)
+        return Sequences(
+            np.concatenate([self.starts, other.starts[1:] + len(self)]),
+            np.concatenate([self.items, other.items + len(self.item_question)]),
+            np.concatenate([self.correct, other.correct]),
+            np.concatenate([self.times, other.times]),
+            np.concatenate([self.item_question, other.item_question]),
+            np.vstack([np.pad(table, ((0, 0), (0, width - table.shape[1]))) for table in tables]),
+        )

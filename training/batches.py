@@ -82,15 +82,8 @@ class Lanes:
             places = first[:, None] + np.arange(min(self._window, (end - first).max()))
             real = places < end[:, None]
             places = np.minimum(places, end[:, None] - 1)
-            items = sequences.items[places]
-            arrays = (
-                sequences.item_question[items],
-                sequences.item_skills.take(items, 0),
-                sequences.correct[places].astype(np.int64),
-                sequences.times[places],
-            )
             yield Batch(
-                Answers(*(torch.from_numpy(array).to(device) for array in arrays)),
+                Answers.at(sequences, places, device),
                 torch.from_numpy(real).to(device),
                 torch.from_numpy(nth[busy] == 0).to(device),
                 places,

@@ -83,7 +83,8 @@ def _trace(module: nn.Module, inputs: dict[str, Tensor], parts: dict[str, Tensor
     for output, part in zip(graph.graph.output[1:], parts.values(), strict=True):
         for axis, size in zip(output.type.tensor_type.shape.dim[1:], part.shape[1:], strict=True):
             axis.dim_value = size
-    return graph.SerializeToString()
+    serialized: bytes = graph.SerializeToString()
+    return serialized
 
 
 @torch.no_grad()

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from models.errors import UserError
 from models.interface import Probabilities
-from models.networks.base import Network, State
+from models.networks.base import Network, Stacked, State
 from models.sequences import Sequences
-from models.settings import Settings
+from models.settings import NoSettings, Settings
 from training.batches import Batch, Lanes
 from training.metrics import metrics
 from training.progress import Progress, Report
@@ -24,73 +25,157 @@ _STEPS_PER_REPORT = 20
 # Less than this off the log loss does not renew the patience.
 _MIN_GAIN = 1e-4
 _MIN_SPREAD = 1e-5
+# A stacked network ends with this many passes over all learners for each epoch that was kept.
+_CLOSING_SHARE = 0.2
 
 
 class Fitted(NamedTuple):
+    """`metrics` are of the stopping learners, from before any weight was trained on them."""
+
     network: Network
     epoch: int
     metrics: dict[str, Any]
+
+
+class _Part(NamedTuple):
+    """Some learners and, for a stacked network, the features of their answers."""
+
+    sequences: Sequences
+    features: Tensor | None = None
 
 
 def fit(
     network: Network,
     training: Sequences,
     stopping: Sequences,
-    settings: Settings,
+    settings: NoSettings,
     seed: int,
     device: torch.device,
     report: Report,
 ) -> Fitted:
     """Train until the log loss of `stopping` no longer falls. Gives the best epoch, on the CPU."""
     random = np.random.default_rng(seed)
-    average = deepcopy(network).to(device).eval()
-    network.to(device).train()
-    optimizer = network.optimizer(settings.learning_rate)
-    windows = int(np.ceil(np.diff(training.starts) / settings.window).sum())
-    lane_count = min(settings.batch_size, max(_MIN_LANES, windows // _MIN_STEPS))
-    scoring = Lanes(stopping, _SCORING_LANES, settings.window, random)
+    if not isinstance(settings, Settings):
+        return _solve(network, training, stopping, seed, random)
+    if not isinstance(network, Stacked):
+        network.prepare(training, seed)
+        descent = _Descent(network, settings, device, random, report)
+        epoch, figures = descent.until_stopped(_Part(training), _Part(stopping))
+        return Fitted(descent.average.cpu(), epoch, figures)
 
-    best: tuple[dict[str, torch.Tensor], int, dict[str, Any], float] | None = None
-    to_beat, gained_at = math.inf, 0
-    for epoch in range(1, settings.epochs + 1):
-        lanes = Lanes(training, lane_count, settings.window, random)
+    everyone, count = training.joined(stopping), len(training)
+    features = network.solve(everyone, len(training.starts) - 1, seed)
+    descent = _Descent(network, settings, device, random, report)
+    epoch, figures = descent.until_stopped(
+        _Part(training, features[:count]), _Part(stopping, features[count:])
+    )
+    network.load_state_dict(descent.average.state_dict())
+    for _ in range(math.ceil(epoch * _CLOSING_SHARE)):
+        descent.run_epoch(_Part(everyone, features))
+    return Fitted(descent.average.cpu(), epoch, figures)
+
+
+def _solve(
+    network: Network,
+    training: Sequences,
+    stopping: Sequences,
+    seed: int,
+    random: np.random.Generator,
+) -> Fitted:
+    network.prepare(training, seed)
+    lanes = Lanes(stopping, _SCORING_LANES, Settings().window, random)
+    probabilities = _score(network.eval(), _Part(stopping), lanes, torch.device("cpu"))
+    _check_spread(float(np.ptp(probabilities)))
+    network.prepare(training.joined(stopping), seed)
+    return Fitted(network, 1, metrics(stopping.correct, probabilities))
+
+
+class _Descent:
+    """What is scored and kept is `average`, a moving average of the weights over up to an epoch."""
+
+    def __init__(
+        self,
+        network: Network,
+        settings: Settings,
+        device: torch.device,
+        random: np.random.Generator,
+        report: Report,
+    ) -> None:
+        self.average = deepcopy(network).to(device).eval()
+        self._network = network.to(device).train()
+        self._optimizer = network.optimizer(settings.learning_rate)
+        self._settings, self._device, self._random, self._report = settings, device, random, report
+        self._epochs = 0
+
+    def until_stopped(self, training: _Part, stopping: _Part) -> tuple[int, dict[str, Any]]:
+        """Leave the best epoch in `average`, and give its number and figures."""
+        settings = self._settings
+        scoring = Lanes(stopping.sequences, _SCORING_LANES, settings.window, self._random)
+        best: tuple[dict[str, Tensor], int, dict[str, Any], float] | None = None
+        to_beat, gained_at = math.inf, 0
+        for epoch in range(1, settings.epochs + 1):
+            self.run_epoch(training)
+            probabilities = _score(self.average, stopping, scoring, self._device)
+            if not np.isfinite(probabilities).all():
+                raise UserError(
+                    f"Training diverged: epoch {epoch} ended in NaN. Try a lower learning_rate."
+                )
+            figures = metrics(stopping.sequences.correct, probabilities)
+            self._report(Progress("training", 1.0, epoch, figures["log_loss"], figures["auc"]))
+            if best is None or figures["log_loss"] < best[2]["log_loss"]:
+                spread = float(np.ptp(probabilities))
+                best = deepcopy(self.average.state_dict()), epoch, figures, spread
+            if figures["log_loss"] < to_beat:
+                to_beat, gained_at = figures["log_loss"] - _MIN_GAIN, epoch
+            if epoch - gained_at >= settings.patience:
+                break
+
+        assert best is not None
+        weights, epoch, figures, spread = best
+        _check_spread(spread)
+        self.average.load_state_dict(weights)
+        return epoch, figures
+
+    def run_epoch(self, part: _Part) -> None:
+        network, settings, sequences = self._network, self._settings, part.sequences
+        windows = int(np.ceil(np.diff(sequences.starts) / settings.window).sum())
+        most = min(windows // _MIN_STEPS, int(settings.batch_share * (len(sequences.starts) - 1)))
+        lane_count = min(
+            settings.most_learners(len(sequences.item_question)), max(_MIN_LANES, most)
+        )
+        lanes = Lanes(sequences, lane_count, settings.window, self._random)
         # One divisor for all batches, so that an answer in a thin one counts no more than others.
-        batch_answers = len(training) / len(lanes)
+        batch_answers = len(sequences) / len(lanes)
         state = network.initial_state(lanes.count)
-        for step, batch in enumerate(lanes.batches(device)):
+        for step, batch in enumerate(lanes.batches(self._device)):
             if step % _STEPS_PER_REPORT == 0:
-                report(Progress("training", step / len(lanes), epoch))
-            loss, state = network.loss(_carried(state, batch), batch.answers, batch.real)
-            optimizer.zero_grad()
+                self._report(Progress("training", step / len(lanes), self._epochs + 1))
+            if isinstance(network, Stacked):
+                _, loss, state = _second_stage(network, state, batch, part)
+            else:
+                loss, state = network.loss(_carried(state, batch), batch.answers, batch.real)
+            self._optimizer.zero_grad()
             (loss / batch_answers).backward()  # type: ignore[no-untyped-call]
-            optimizer.step()
-            # What is scored and kept is a moving average of the weights, over up to an epoch.
-            steps = (epoch - 1) * len(lanes) + step
-            _blend(average, network, 1 / min(1 + steps / 4, len(lanes)))
+            self._optimizer.step()
+            steps = self._epochs * len(lanes) + step
+            _blend(self.average, network, 1 / min(1 + steps / 4, len(lanes)))
+        self._epochs += 1
 
-        probabilities = _score(average, scoring, len(stopping), device)
-        if not np.isfinite(probabilities).all():
-            raise UserError(
-                f"Training diverged: epoch {epoch} ended in NaN. Try a lower learning_rate."
-            )
-        figures = metrics(stopping.correct, probabilities)
-        report(Progress("training", 1.0, epoch, figures["log_loss"], figures["auc"]))
-        if best is None or figures["log_loss"] < best[2]["log_loss"]:
-            best = deepcopy(average.state_dict()), epoch, figures, float(np.ptp(probabilities))
-        if figures["log_loss"] < to_beat:
-            to_beat, gained_at = figures["log_loss"] - _MIN_GAIN, epoch
-        if epoch - gained_at >= settings.patience:
-            break
 
-    assert best is not None
-    weights, epoch, figures, spread = best
+def _check_spread(spread: float) -> None:
     if spread < _MIN_SPREAD:
         raise UserError(
             "Training ended in a constant: the model predicts the same for every answer. "
             "It needs more answers from each learner, or another learning_rate."
         )
-    average.load_state_dict(weights)
-    return Fitted(average.cpu(), epoch, figures)
+
+
+def _second_stage(
+    network: Stacked, state: State, batch: Batch, part: _Part
+) -> tuple[Tensor, Tensor, State]:
+    assert part.features is not None
+    features = part.features[batch.places].to(batch.real.device, torch.float32)
+    return network.second_stage(_carried(state, batch), batch.answers, features, batch.real)
 
 
 def _carried(state: State, batch: Batch) -> State:
@@ -109,12 +194,15 @@ def _blend(average: Network, network: Network, share: float) -> None:
 
 
 @torch.no_grad()
-def _score(network: Network, lanes: Lanes, answers: int, device: torch.device) -> Probabilities:
+def _score(network: Network, part: _Part, lanes: Lanes, device: torch.device) -> Probabilities:
     network.finish()
-    probabilities = np.empty(answers, np.float32)
+    probabilities = np.empty(len(part.sequences), np.float32)
     state = network.initial_state(lanes.count)
     for batch in lanes.batches(device):
-        logits, state = network.advance(_carried(state, batch), batch.answers)
+        if isinstance(network, Stacked):
+            logits, _, state = _second_stage(network, state, batch, part)
+        else:
+            logits, state = network.advance(_carried(state, batch), batch.answers)
         real = batch.real.cpu().numpy()
         probabilities[batch.places[real]] = logits.sigmoid().cpu().numpy()[real]
     return probabilities

@@ -1,10 +1,12 @@
 """From a log to a bundle."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from pkgutil import resolve_name
 
+import polars as pl
 import safetensors.torch
 
 from models.bundle import (
@@ -21,7 +23,7 @@ from models.bundle import (
 from models.errors import UserError
 from models.interface import Device
 from models.kinds import DEFAULT_MODEL, KINDS, parse_settings
-from models.networks.base import Network
+from models.networks.base import Network, Solved, Stacked
 from models.runtime import load_model
 from models.vocabulary import Vocabulary
 from training import holdout
@@ -87,12 +89,20 @@ def train_on_split(
     check_writable(out)
     with repeatable(seed, where):
         report(Progress("preparing"))
-        vocabulary = Vocabulary(answered_questions(training))
-        sequences = to_sequences(training, vocabulary)
-        network: Network = resolve_name(KINDS[model].network)(vocabulary, parsed)
-        network.prepare(sequences, seed)
+        kind: type[Network] = resolve_name(KINDS[model].network)
+        fitted_on = training
+        if issubclass(kind, Solved | Stacked):
+            fitted_on = replace(training, answers=pl.concat([training.answers, stopping.answers]))
+        texts = dict(training.questions.select("question_id", "text").iter_rows())
+        vocabulary = Vocabulary(answered_questions(fitted_on), texts)
         network, epoch, figures = fit(
-            network, sequences, to_sequences(stopping, vocabulary), parsed, seed, where, report
+            kind(vocabulary, parsed),
+            to_sequences(training, vocabulary),
+            to_sequences(stopping, vocabulary),
+            parsed,
+            seed,
+            where,
+            report,
         )
 
     report(Progress("exporting"))
@@ -111,8 +121,8 @@ def train_on_split(
         seed=seed,
         created_at=datetime.now(UTC),
         trained_on=Counts(
-            answers=len(sequences),
-            learners=len(sequences.starts) - 1,
+            answers=len(fitted_on.answers),
+            learners=fitted_on.answers["learner_id"].n_unique(),
             questions=len(vocabulary.questions),
             skills=len(vocabulary.skills),
         ),

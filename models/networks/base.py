@@ -1,13 +1,14 @@
 """What the training loop and the exporter need of a network."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from models.sequences import Sequences
+from models.vocabulary import Indices
 
 # Named parts, each with one row a learner. All zeros is the learner without answers.
 State = dict[str, Tensor]
@@ -20,6 +21,17 @@ class Answers(NamedTuple):
     skills: Tensor  # (B, T, K) int64; 0 is padding
     correct: Tensor  # (B, T) int64
     time: Tensor  # (B, T) float64 epoch seconds; NaN is unknown
+
+    @classmethod
+    def at(cls, sequences: Sequences, places: Indices, device: torch.device | None = None) -> Self:
+        items = sequences.items[places]
+        arrays = (
+            sequences.item_question[items],
+            sequences.item_skills.take(items, 0),
+            sequences.correct[places].astype("int64"),
+            sequences.times[places],
+        )
+        return cls(*(torch.as_tensor(array, device=device) for array in arrays))
 
 
 class Asked(NamedTuple):
@@ -70,6 +82,34 @@ class Network(nn.Module, ABC):
     def optimizer(self, learning_rate: float) -> torch.optim.Optimizer:
         learned = [weight for weight in self.parameters() if weight.requires_grad]
         return torch.optim.Adam(learned, learning_rate, fused=True)
+
+
+class Solved(Network):
+    """`prepare` finds all the weights, so it has `NoSettings` and no epochs.
+
+    It is scored on the stopping learners, and then prepared again with them.
+    """
+
+
+class Stacked(Network):
+    """Gradient descent over a first stage that is solved outright, and computed only once.
+
+    When its best epoch is known, it is trained a little further, on the stopping learners too.
+    """
+
+    @abstractmethod
+    def solve(self, everyone: Sequences, training: int, seed: int) -> Tensor:
+        """Fit the first stage, and give its features (answers, F) of every answer.
+
+        The learners after the first `training` are the stopping ones. No answer's features may
+        come from a fit that saw its learner.
+        """
+
+    @abstractmethod
+    def second_stage(
+        self, state: State, answers: Answers, features: Tensor, real: Tensor
+    ) -> tuple[Tensor, Tensor, State]:
+        """From features (B, T, F): the logits of `advance`, the loss, and the next state."""
 
 
 def cross_entropy(logits: Tensor, answers: Answers, real: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ import torch
 from models.bundle import CHECKPOINT, read_manifest, read_vocabulary
 from models.errors import DeviceError, UserError
 from models.kinds import DEFAULT_MODEL, KINDS, parse_settings
+from models.networks.base import Solved, Stacked
 from models.networks.qdkt import QDKT
 from models.runtime import load_model
 from tests.fixtures.bundles import tiny_settings
@@ -76,7 +77,12 @@ def test_a_log_without_skills_or_times_trains(model, course, out):
 def test_the_manifests_figures_are_what_the_runtime_gives(model, bundle_of, course):
     _, stopping = holdout.split(course)
     figures = evaluate(load_model(bundle_of(model)), stopping)
-    assert read_manifest(bundle_of(model)).metrics == pytest.approx(figures, abs=1e-4)
+    stated = read_manifest(bundle_of(model)).metrics
+    if issubclass(resolve_name(KINDS[model].network), Solved | Stacked):
+        # These go on to learn from the stopping learners, whose figures must come from before.
+        assert 1e-3 < stated["log_loss"] - figures["log_loss"] < 0.03
+    else:
+        assert stated == pytest.approx(figures, abs=1e-4)
 
 
 @pytest.mark.parametrize("model", KINDS)

@@ -1,0 +1,149 @@
+"""Running sums over a learner's answers: overall, by skill and by question.
+
+Each counter takes T answers at once, with no loop, and gives what it held before each of them.
+The same code makes the features in training and, once exported, in serving.
+"""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding
+
+# A decay that keeps the whole sum, and one that keeps only the latest value.
+TOTAL, LATEST = 1.0, 0.0
+
+# Past this many skills, several share a slot, so that a state stays small.
+_MAX_SKILL_SLOTS = 1024
+# Learners go round a small bank again, so it is remembered whole. In a large bank a repeat is
+# mostly a retry, and a question is remembered until another takes its slot.
+_SMALL_BANK = 2048
+_QUESTION_SLOTS = 256
+# A question's slot is 15 bits: a tag that tells who holds it, and two counts.
+_TAGS = 512
+MAX_REPEATS = 7
+_COUNTS = MAX_REPEATS + 1
+
+
+class _Decayed(nn.Module):
+    """Column c of the sums is multiplied by `decays[c]` whenever a value is added to it."""
+
+    log_decays: Tensor
+
+    def __init__(self, decays: Sequence[float]) -> None:
+        super().__init__()
+        logs = [math.log(decay) if decay else -1000.0 for decay in decays]
+        self.register_buffer("log_decays", torch.tensor(logs), persistent=False)
+
+
+class OverallCounter(_Decayed):
+    def empty(self, learners: int) -> Tensor:
+        return self.log_decays.new_zeros(learners, len(self.log_decays))
+
+    def forward(self, sums: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+        """From sums (B, C) and values (B, T, C): the sums before each answer, and after all."""
+        terms = torch.cat([sums.unsqueeze(1), values], 1)
+        steps = torch.arange(terms.shape[1], device=terms.device).float()
+        ages = steps - steps.unsqueeze(1)  # (term, moment)
+        weights = (ages.relu() * self.log_decays.view(-1, 1, 1)).exp() * (ages + 1).clamp(0, 1)
+        running = (terms.permute(2, 0, 1) @ weights).permute(1, 2, 0)
+        return running[:, :-1], running[:, -1]
+
+
+class SkillCounter(_Decayed):
+    """Slot 0 takes the padding, and stays zero."""
+
+    slot: Tensor
+
+    def __init__(self, skills: int, decays: Sequence[float]) -> None:
+        super().__init__(decays)
+        self.slots = min(skills, _MAX_SKILL_SLOTS) + 1
+        slot = torch.cat([torch.zeros(1).long(), torch.arange(skills) % _MAX_SKILL_SLOTS + 1])
+        self.register_buffer("slot", slot, persistent=False)
+
+    def empty(self, learners: int) -> Tensor:
+        return self.log_decays.new_zeros(learners, self.slots, len(self.log_decays))
+
+    def read(self, table: Tensor, skills: Tensor) -> Tensor:
+        """The rows (B, N, K, C) of a table (B, slots, C) for skills (B, N, K)."""
+        return embedding(self._rows(skills), table.flatten(0, 1))
+
+    def forward(self, table: Tensor, skills: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+        """The sums (B, T, K, C) of each answer's skills before it, and the table after all."""
+        learners, length, _ = skills.shape
+        slots, rows = self.slot[skills], self._rows(skills)
+        tags = slots.transpose(1, 2)
+        marks = table.new_zeros(learners, self.slots, length)
+        marks = marks.scatter(1, tags, tags.float().clamp(max=1))
+        shared = embedding(rows, marks.flatten(0, 1))  # (B, T, K, T) answer j has this skill
+        earlier = _earlier(length, table)
+        hits = (shared * earlier.unsqueeze(1)).flatten(1, 2)
+        ages = (hits @ earlier).unsqueeze(1)  # (B, 1, TK, T) answers on the skill since j
+        weights = (ages * self.log_decays.view(-1, 1, 1)).exp() * hits.unsqueeze(1)
+        added = (weights @ values.transpose(1, 2).unsqueeze(-1)).squeeze(-1).transpose(1, 2)
+        count = hits.sum(-1, keepdim=True)
+        stored = embedding(rows, table.flatten(0, 1))
+        before = (added + stored.flatten(1, 2) * (count * self.log_decays).exp()).view_as(stored)
+
+        # Only a skill's last answer is written. The others write zeros to slot 0.
+        last = shared.flatten(1, 2).sum(-1, keepdim=True) - count == 1
+        after = (before * self.log_decays.exp() + values.unsqueeze(2)).flatten(1, 2) * last.float()
+        places = slots.flatten(1).unsqueeze(-1) * last.long()
+        return before, table.scatter(1, places.expand_as(after), after)
+
+    def _rows(self, skills: Tensor) -> Tensor:
+        firsts = torch.arange(skills.shape[0], device=skills.device) * self.slots
+        return self.slot[skills] + firsts.view(-1, 1, 1)
+
+
+class QuestionCounter(nn.Module):
+    """Right and wrong answers to each question, up to `MAX_REPEATS`. Unknown ones count none."""
+
+    slot: Tensor
+    tag: Tensor
+    counts: Tensor
+
+    def __init__(self, questions: int) -> None:
+        super().__init__()
+        self.slots = (questions if questions <= _SMALL_BANK else _QUESTION_SLOTS) + 1
+        number, codes = torch.arange(-1, questions), torch.arange(_COUNTS**2)
+        slot = (number % (self.slots - 1) + 1) * (number >= 0)
+        tag = (number // (self.slots - 1) % _TAGS * _COUNTS**2).float() * (number >= 0)
+        counts = torch.stack([codes // _COUNTS, codes % _COUNTS], -1).float()
+        for name, buffer in {"slot": slot, "tag": tag, "counts": counts}.items():
+            self.register_buffer(name, buffer, persistent=False)
+
+    def empty(self, learners: int) -> Tensor:
+        return self.slot.new_zeros(learners, self.slots, dtype=torch.int16)
+
+    def read(self, table: Tensor, question: Tensor) -> Tensor:
+        """Right and wrong answers (B, N, 2) to the questions (B, N)."""
+        code = table.gather(1, self.slot[question]).float() - self.tag[question]
+        held = code.clamp(0, _COUNTS**2 - 1) == code
+        return embedding((code * held.float()).long(), self.counts)
+
+    def forward(self, table: Tensor, question: Tensor, correct: Tensor) -> tuple[Tensor, Tensor]:
+        """The counts (B, T, 2) of each answer's question before it, and the table after all."""
+        slots, tags = self.slot[question], self.tag[question]
+        known = slots.float().clamp(max=1).unsqueeze(-1)
+        results = torch.stack([correct, 1 - correct], -1) * known
+        earlier = _earlier(question.shape[1], tags)
+        same_slot = (slots.unsqueeze(2) == slots.unsqueeze(1)).float()  # (B, T, T)
+        rivals = same_slot * earlier
+        own = rivals * (tags.unsqueeze(2) == tags.unsqueeze(1)).float()
+        rivals = rivals - own
+        kept = own * (1 - rivals @ earlier).relu()  # No rival took the slot since answer j.
+        stored = self.read(table, question) * (1 - rivals.sum(-1, keepdim=True)).relu()
+        before = (stored + kept @ results).clamp(max=MAX_REPEATS)
+
+        right, wrong = (before + results).clamp(max=MAX_REPEATS).unbind(-1)
+        last = (1 - (same_slot * earlier.T).sum(-1)).relu()
+        codes = (tags + _COUNTS * right + wrong) * last
+        return before, table.scatter(1, slots * last.long(), codes.to(torch.int16))
+
+
+def _earlier(length: int, like: Tensor) -> Tensor:
+    """(T, T), with 1 at [i, j] where j < i."""
+    steps = torch.arange(length, device=like.device).float()
+    return (steps.unsqueeze(1) - steps).clamp(0, 1)

@@ -1,0 +1,1 @@
+"""qdkt-plus: question statistics, counters, a linear backbone, and a network over them."""

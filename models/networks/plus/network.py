@@ -1,0 +1,145 @@
+"""An LSTM and a small head, which start at zero and learn what the backbone leaves.
+
+    logit = level + last residual * softplus(slope) - away . softplus(forgetting)
+
+Neither the features nor the LSTM, which runs one answer behind, show the head the last result.
+So a right answer leaves every prediction higher than a wrong one, and time only lowers it.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.functional import embedding
+
+from models.networks.base import Answers, Asked, Stacked, State, cross_entropy, dropout
+from models.networks.plus.backbone import Backbone, rising
+from models.networks.plus.difficulty import TRUST
+from models.networks.plus.evidence import AWAY, OF_LEARNER, OF_QUESTION, Evidence, Features
+from models.networks.plus.folds import out_of_fold
+from models.networks.plus.settings import PlusSettings
+from models.sequences import Sequences
+from models.vocabulary import Vocabulary
+
+# Only the most answered questions have a vector of their own.
+_MAX_OWN_VECTORS = 4096
+_MAX_BACKBONE_ANSWERS = 200_000
+_FIRST_FORGETTING = -3.0
+
+
+class QDKTPlus(Stacked):
+    own_row: Tensor
+
+    def __init__(self, vocabulary: Vocabulary, settings: PlusSettings) -> None:
+        super().__init__()
+        self.settings, self.tags = settings, vocabulary.tags
+        units = settings.units
+        width = self.width = units // 2
+        self.evidence, self.backbone = Evidence(vocabulary), Backbone()
+        self.register_buffer("own_row", torch.zeros(len(self.tags), dtype=torch.int64))
+        self.own = nn.Parameter(torch.zeros(min(len(self.tags), _MAX_OWN_VECTORS), width))
+        self.skills = nn.Parameter(0.1 * torch.randn(len(vocabulary.skills) + 1, width))
+        self.embed = nn.Linear(OF_QUESTION, width)
+        self.lstm = nn.LSTM(2 * width + 2 + OF_LEARNER, units, batch_first=True)
+        self.context = nn.Linear(units + width + OF_LEARNER, width + units)
+        self.first = nn.Linear(2 * width + OF_QUESTION, units, bias=False)
+        self.second = nn.Linear(units, units)
+        self.last = nn.Linear(units, 2 + AWAY)
+        nn.init.zeros_(self.last.weight)
+        self.last.bias.data = torch.tensor([0, 0, *[_FIRST_FORGETTING] * AWAY])
+
+    def solve(self, everyone: Sequences, training: int, seed: int) -> Tensor:
+        packed = out_of_fold(self.evidence, self.tags, everyone, training, seed)
+        rows = torch.randperm(everyone.starts[training])[:_MAX_BACKBONE_ANSWERS]
+        correct = torch.tensor(everyone.correct[rows.numpy()]).float()
+        self.backbone.fit(Features.unpacked(packed[rows].float()), correct)
+        trust = self.evidence.questions[:, TRUST].numpy()
+        owners = np.argsort(-trust, kind="stable")[: len(self.own) - 1]
+        self.own_row[owners] = torch.arange(1, len(self.own))
+        return packed
+
+    def initial_state(self, learners: int) -> State:
+        widths = {"h": self.settings.units, "c": self.settings.units, "pending": self.width + 1}
+        memory = {name: self.own.new_zeros(learners, width) for name, width in widths.items()}
+        return self.evidence.empty(learners) | memory
+
+    def advance(self, state: State, answers: Answers) -> tuple[Tensor, State]:
+        features, counters = self.evidence.advance(state, answers)
+        logits, _, memory = self._recur(state, answers, features)
+        return logits, counters | memory
+
+    def predict(self, state: State, asked: Asked) -> Tensor:
+        features = self.evidence.read(state, asked)
+        scaled = self.backbone.scaled(features)
+        vectors = self._vectors(asked, features, scaled)
+        hidden, previous = state["h"].unsqueeze(1), state["pending"][:, None, :-1]
+        logits, rates = self._head(vectors, scaled, self.backbone(scaled), hidden, previous)
+        return logits - _forgotten(rates, features.away)
+
+    def second_stage(
+        self, state: State, answers: Answers, features: Tensor, real: Tensor
+    ) -> tuple[Tensor, Tensor, State]:
+        unpacked = Features.unpacked(features)
+        logits, rates, memory = self._recur(state, answers, unpacked)
+        # Forgetting is fitted on top of a plain read, which must not depend on the gap.
+        later = logits.detach() - _forgotten(rates, unpacked.away)
+        loss = cross_entropy(logits, answers, real) + cross_entropy(later, answers, real)
+        return logits, loss, memory
+
+    def optimizer(self, learning_rate: float) -> torch.optim.Optimizer:
+        learned = [weight for weight in self.parameters() if weight.requires_grad]
+        groups: list[dict[str, Any]] = [
+            {"params": [weight for weight in learned if weight.ndim > 1]},
+            {"params": [weight for weight in learned if weight.ndim == 1], "weight_decay": 0},
+        ]
+        decay = self.settings.weight_decay
+        return torch.optim.AdamW(groups, learning_rate, weight_decay=decay, fused=True)
+
+    def _recur(
+        self, state: State, answers: Answers, features: Features
+    ) -> tuple[Tensor, Tensor, State]:
+        """Each answer waits in `pending`, and enters the LSTM when the next one comes."""
+        scaled = self.backbone.scaled(features)
+        vectors, linear = self._vectors(answers, features, scaled), self.backbone(scaled)
+        surprise = answers.correct.float() - rising(linear, features.last).sigmoid()
+        queue = torch.cat([vectors, 2 * surprise.unsqueeze(-1)], -1)
+        queue = torch.cat([state["pending"].unsqueeze(1), queue], 1)
+        previous, surprise = queue[:, :-1].split_with_sizes([self.width, 1], -1)
+        inputs = [previous, previous * surprise, surprise, 2 * features.last, scaled.learner]
+        after, (h, c) = self.lstm(
+            torch.cat(inputs, -1), (state["h"].unsqueeze(0), state["c"].unsqueeze(0))
+        )
+        hidden = torch.cat([state["h"].unsqueeze(1), after[:, :-1]], 1)
+        logits, rates = self._head(vectors, scaled, linear, hidden, previous)
+        return logits, rates, {"h": h.squeeze(0), "c": c.squeeze(0), "pending": queue[:, -1]}
+
+    def _vectors(self, items: Answers | Asked, features: Features, scaled: Features) -> Tensor:
+        """A question is the mean of its skills, its features and, as answers allow, its own."""
+        skills = (embedding(items.skills, self.skills) * self.evidence.shares(items.skills)).sum(2)
+        rows = self.own_row[items.question]
+        trust = features.question[..., TRUST : TRUST + 1] * (rows > 0).float().unsqueeze(-1)
+        vectors: Tensor = skills + embedding(rows, self.own) * trust + self.embed(scaled.question)
+        return vectors
+
+    def _head(
+        self, vectors: Tensor, scaled: Features, linear: Tensor, hidden: Tensor, previous: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The logits (B, N) of a plain read, and the rates (B, N, AWAY) of forgetting."""
+        context = self.context(torch.cat([self._dropped(hidden), previous, scaled.learner], -1))
+        gate, shift = context.split_with_sizes([self.width, self.settings.units], -1)
+        first = (
+            self.first(torch.cat([vectors, vectors * gate, scaled.question], -1)) + shift
+        ).relu()
+        correction, rates = self.last(self.second(self._dropped(first)).relu()).split_with_sizes(
+            [2, AWAY], -1
+        )
+        return rising(linear + correction, scaled.last), rates
+
+    def _dropped(self, values: Tensor) -> Tensor:
+        return dropout(values, self.settings.dropout) if self.training else values
+
+
+def _forgotten(rates: Tensor, away: Tensor) -> Tensor:
+    return (functional.softplus(rates) * away).sum(-1)

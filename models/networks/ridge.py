@@ -1,0 +1,38 @@
+"""Logistic regression on a sparse design, with a Gaussian prior on each weight."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.linalg import cg
+
+from models.vocabulary import Indices
+
+Floats = NDArray[np.float64]
+Design = Any  # scipy's sparse arrays have no types.
+
+
+def one_hot(groups: Indices, count: int) -> Design:
+    return sparse.csr_array(
+        (np.ones(len(groups)), groups, np.arange(len(groups) + 1)), (len(groups), count)
+    )
+
+
+def by_skill(skills: Indices, values: NDArray[Any], count: int) -> Design:
+    """A column for each skill, from padded tags (N, K) and a value for each."""
+    rows, places = skills.nonzero()
+    return sparse.csr_array(
+        (values[rows, places], (rows, skills[rows, places])), (len(skills), count), np.float64
+    )
+
+
+def newton_step(
+    design: Design, residuals: Floats, variances: Floats, weights: Floats, precisions: Floats
+) -> Floats:
+    """The change in `weights`, given each row's sums of y - p and of p (1 - p)."""
+    hessian = design.T.tocsr() @ (sparse.diags_array(variances) @ design)
+    hessian += sparse.diags_array(precisions)
+    gradient = design.T @ residuals - precisions * weights
+    step, _ = cg(hessian, gradient, rtol=1e-3, M=sparse.diags_array(1 / hessian.diagonal()))
+    return np.asarray(step)
