@@ -1,65 +1,85 @@
-"""Where the service keeps its bundles, and how one gets there and becomes active."""
+"""The service's bundles. They are kept in SQL or an object store, and never on one replica."""
 
-import shutil
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from app import object_store
 from app.errors import ConflictError
 from app.settings import Settings
-from app.storage import registry
+from app.storage import bundle_files, registry
 from app.storage.database import Database
-from models.bundle import MANIFEST, Manifest, new_bundle, read_manifest, read_questions
+from models.bundle import MANIFEST, Manifest, read_manifest, read_questions
 from models.errors import BundleError
 from models.interface import Device, Model
 from models.runtime import load_model
-from models.starter import STARTER, Starter
+from models.starter import Starter
+
+
+class Staged(NamedTuple):
+    """A bundle that loads, and that is in the object store if there is one."""
+
+    folder: Path
+    manifest: Manifest
+    location: str | None
+
+    def register(self, connection: Connection) -> None:
+        known = read_questions(self.folder)
+        registry.add(connection, self.manifest, self.location, known, datetime.now(UTC))
+        files = [] if self.location else [self.folder / name for name in _names(self.manifest)]
+        bundle_files.put(connection, self.manifest.version, files)
 
 
 class Bundles:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
-        self._root = settings.data_path("bundles")
-        self._root.mkdir(exist_ok=True)
+        self._url = settings.bundle_url
 
     def load(self, version: str, device: Device = "cpu") -> Model:
-        if version == STARTER:
+        stored = self._database.read(registry.get, version)
+        if stored.manifest is None:
             return Starter()
-        model = load_model(self._root / version, device)
+        with TemporaryDirectory(prefix="ktserve-") as scratch:
+            folder = Path(scratch, version)
+            folder.mkdir()
+            for name in _names(Manifest.model_validate(stored.manifest)):
+                if stored.location:
+                    object_store.get(f"{stored.location}/{name}", folder / name)
+                else:
+                    self._database.snapshot(bundle_files.get, version, name, folder / name)
+            try:
+                model = load_model(folder, device)
+            except BundleError as error:
+                raise BundleError(str(error).replace(str(folder), version)) from error
         if model.version != version:
-            raise BundleError(f"The folder of version {version} holds version {model.version}.")
+            raise BundleError(f"Version {model.version} is stored in the place of {version}.")
         return model
 
-    def add(self, source: Path) -> Manifest:
+    def add(self, folder: Path) -> Manifest:
         """Store and register a bundle, inactive. Adding it again mends a damaged copy."""
-        manifest = self.store(source)
-        self._database.write(self.register, source, manifest)
-        return manifest
+        staged = self.stage(folder)
+        self._database.write(staged.register)
+        return staged.manifest
 
-    def store(self, source: Path) -> Manifest:
-        """Copy a bundle in, whole, if it loads."""
-        manifest = read_manifest(source)
-        load_model(source)
-        target = self._root / manifest.version
-        try:
-            read_manifest(target)
-        except BundleError:
-            shutil.rmtree(target, ignore_errors=True)
-            with new_bundle(target) as draft:
-                for name in (MANIFEST, *manifest.checksums):
-                    shutil.copyfile(source / name, draft / name)
-        return manifest
-
-    @staticmethod
-    def register(connection: Connection, source: Path, manifest: Manifest) -> None:
-        registry.add(connection, manifest, read_questions(source), datetime.now(UTC))
+    def stage(self, folder: Path) -> Staged:
+        manifest = read_manifest(folder)
+        load_model(folder)
+        location = self._url and f"{self._url.rstrip('/')}/{manifest.version}"
+        for name in _names(manifest) if location else ():
+            object_store.put(folder / name, f"{location}/{name}")
+        return Staged(folder, manifest, location)
 
     def activate(self, version: str) -> registry.Deployment:
-        """An operator's choice. A bundle that does not load is refused."""
-        self._database.read(registry.get, version)
+        """An operator's choice. A bundle whose stored copy does not load is refused."""
         try:
             self.load(version)
         except BundleError as error:
             raise ConflictError("bundle_unusable", str(error), "version") from error
         return self._database.write(registry.choose, version)
+
+
+def _names(manifest: Manifest) -> list[str]:
+    return [*manifest.checksums, MANIFEST]

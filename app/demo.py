@@ -1,7 +1,6 @@
 """A simulated course, a model trained on it, and the service that serves both."""
 
 import os
-import socket
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,11 +10,10 @@ from app.bundles import Bundles
 from app.cli.common import console
 from app.cli.progress import training_progress
 from app.importing.importer import import_answers
-from app.server import run_server
+from app.server import check_port, run_server
 from app.settings import Settings
 from app.storage import keys, questions
 from app.storage.migrate import open_database
-from models.errors import UserError
 from training.extra import check_train_extra
 from training.log import Log
 from training.readers import read_file
@@ -26,7 +24,7 @@ _HOST = "127.0.0.1"
 
 def run_demo(folder: Path, port: int) -> None:
     check_train_extra()
-    _check_free(port)
+    check_port(_HOST, port)
     # The demo must not reach a real database or cache that the environment may name.
     for name in [name for name in os.environ if name.upper().startswith("KTSERVE_")]:
         if name.upper() not in ("KTSERVE_DEVICE", "KTSERVE_ADMIN_KEY"):
@@ -41,15 +39,6 @@ def run_demo(folder: Path, port: int) -> None:
     _load(course, settings)
     print(_requests(f"http://{_HOST}:{port}", key, course), flush=True)
     run_server(settings, _HOST, port)
-
-
-def _check_free(port: int) -> None:
-    try:
-        socket.create_server((_HOST, port)).close()
-    except OSError:
-        raise UserError(
-            f"Port {port} is taken. Choose another with --port, or `make demo PORT=8001`."
-        ) from None
 
 
 def _load(course: Log, settings: Settings) -> None:

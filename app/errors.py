@@ -48,3 +48,11 @@ class InvalidError(ServiceError):
 
 class UnavailableError(ServiceError):
     status = 503
+
+
+class BusyError(UnavailableError):
+    """Rows that one request needs are held by another process. Other requests can go on."""
+
+
+def database_unavailable() -> UnavailableError:
+    return UnavailableError("database_unavailable", "The database cannot be used at the moment.")

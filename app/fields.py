@@ -53,3 +53,20 @@ SkillList = Annotated[
     list[Id], Field(max_length=MAX_SKILLS_PER_QUESTION, fail_fast=True), AfterValidator(tags.tidy)
 ]
 Time = Annotated[AwareDatetime, BeforeValidator(_written_out), AfterValidator(_in_range)]
+
+
+def _now_or_written_out(value: object) -> object:
+    return datetime.now(UTC) if value == "now" else _written_out(value)
+
+
+# For when a model is asked about.
+At = Annotated[
+    Annotated[
+        AwareDatetime,
+        BeforeValidator(_now_or_written_out),
+        AfterValidator(_in_range),
+        WithJsonSchema({"anyOf": [{"const": "now"}, {"type": "string", "format": "date-time"}]}),
+    ]
+    | None,
+    Field(description="A later time, or `now`. Left out: straight after the last answer."),
+]

@@ -1,8 +1,10 @@
 """Checking API keys, and the admin key of a first start."""
 
+import asyncio
 import hmac
 import time
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from anyio import to_thread
 
@@ -13,6 +15,7 @@ from app.storage.database import Database
 
 # A key that was found good is trusted for this long. Revoking waits as long before it returns.
 TRUST_SECONDS = 1.0
+_GENERATED = "admin.key"
 
 
 class Keyring:
@@ -21,19 +24,27 @@ class Keyring:
         self._admin = settings.admin_key and keys.digest(settings.admin_key.get_secret_value())
         # Holds good keys only, so that guessing cannot make it grow.
         self._trusted: dict[str, tuple[Role, float]] = {}
+        self._looking: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def role_of(self, key: str) -> Role | None:
         digest = keys.digest(key)
         if self._admin and hmac.compare_digest(digest, self._admin):
             return Role.ADMIN
-        now = time.monotonic()
-        trusted, until = self._trusted.get(digest, (None, now))
-        if now < until:
+        trusted, until = self._trusted.get(digest, (None, 0.0))
+        if time.monotonic() < until:
             return trusted
-        role = await to_thread.run_sync(self._database.read, keys.role_of, digest)
-        if role is not None:
-            self._trusted[digest] = (role, now + TRUST_SECONDS)
-        return role
+        # Requests that find the trust run out share one look at SQL.
+        async with self._looking.setdefault(digest, asyncio.Lock()):
+            now = time.monotonic()
+            trusted, until = self._trusted.get(digest, (None, 0.0))
+            if now < until:
+                return trusted
+            found = await to_thread.run_sync(self._database.read, keys.find, digest)
+            # A configured admin key takes the place of a generated one.
+            if found is None or (self._admin and found.name == _GENERATED):
+                return None
+            self._trusted[digest] = (found.role, now + TRUST_SECONDS)
+            return found.role
 
 
 def revoke(database: Database, key_or_id: str) -> None:
@@ -44,10 +55,10 @@ def revoke(database: Database, key_or_id: str) -> None:
 
 def ensure_admin_key(database: Database, settings: Settings) -> Path:
     """Make the admin key's file if it is missing, and see that the database knows the key."""
-    path = settings.data_path("admin.key")
+    path = settings.data_path(_GENERATED)
     path.touch(mode=0o600)
     if not (key := path.read_text().strip()):
         key = keys.generate()
         path.write_text(key + "\n")
-    database.write(keys.add, key, Role.ADMIN, "admin.key")
+    database.write(keys.add, key, Role.ADMIN, _GENERATED)
     return path

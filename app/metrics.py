@@ -11,8 +11,8 @@ from prometheus_client.registry import Collector
 
 from app.errors import UnavailableError
 from app.storage import jobs, registry
+from app.storage.admission import Receipt
 from app.storage.database import Database
-from app.storage.interactions import Receipt
 
 _OWN = CollectorRegistry()
 
@@ -38,7 +38,7 @@ _REPLAYED = Counter("ktserve_replayed_answers", "Answers read to rebuild states.
 
 
 def count_answers(receipts: Iterable[Iterable[Receipt]]) -> None:
-    for status, count in Tally(receipt.status for part in receipts for receipt in part).items():
+    for status, count in Tally(status for part in receipts for status, _ in part).items():
         _ANSWERS.labels(status).inc(count)
 
 

@@ -1,8 +1,10 @@
 """Starting the API's processes, and what runs beside them."""
 
+import gc
 import logging
 import os
 import signal
+import socket
 import sys
 from contextlib import ExitStack
 from tempfile import TemporaryDirectory
@@ -11,6 +13,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from app.api.main import create_app
+from app.api.protocol import BoundedProtocol
 from app.bundles import Bundles
 from app.jobs.worker import Worker
 from app.keyring import ensure_admin_key
@@ -35,6 +38,7 @@ def run_server(
 ) -> None:
     """Serve until SIGINT or SIGTERM. API processes read their settings from the environment."""
     configure_logging()
+    check_port(host, port)
     check_device(settings.device)
     open_cache(settings).close()
     database = open_database(settings)
@@ -60,6 +64,7 @@ def run_server(
             port=port,
             workers=workers,
             lifespan="on",
+            http=BoundedProtocol,
             ws="none",
             log_config=None,
             access_log=False,  # Paths hold learner ids.
@@ -68,6 +73,16 @@ def run_server(
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=_DRAIN_SECONDS,
         )
+
+
+def check_port(host: str, port: int) -> None:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        raise UserError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Try another port."
+        ) from None
 
 
 def _check_active_model(database: Database, settings: Settings) -> None:
@@ -82,4 +97,11 @@ def _check_active_model(database: Database, settings: Settings) -> None:
 
 def _start_api_process() -> FastAPI:
     configure_logging()
-    return create_app()
+    app = create_app()
+    # A batch's thread gives up the interpreter at each round trip, and would wait 5 ms to get it
+    # back from a large read or a replay.
+    sys.setswitchinterval(0.0005)
+    # Batches make many short-lived objects, and a full collection stalls every request.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
+    return app

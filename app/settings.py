@@ -20,6 +20,8 @@ class Settings(BaseSettings):
     )
     database_url: SecretStr | None = None
     redis_url: SecretStr | None = None
+    # No `user:password@`: the URL is stored, and shown in errors.
+    bundle_url: str | None = Field(None, pattern=r"^[a-z][a-z0-9]*://[^@]+$")
     admin_key: SecretStr | None = None
     auth: bool = True
     device: Device = "auto"
@@ -27,9 +29,12 @@ class Settings(BaseSettings):
     cache_megabytes: int = Field(64, gt=0)
 
     def __init__(self, **values: Any) -> None:
+        # A setting may also be a file of its name there, as container platforms mount them.
+        secrets = os.environ.get("KTSERVE_SECRETS_DIR") or None
+        if secrets and not Path(secrets).is_dir():
+            raise UserError(f"KTSERVE_SECRETS_DIR: there is no folder {secrets}.")
         try:
-            # A setting may also be a file of its name there, as container platforms mount them.
-            super().__init__(_secrets_dir=os.environ.get("KTSERVE_SECRETS_DIR") or None, **values)
+            super().__init__(_secrets_dir=secrets, **values)
         except ValidationError as error:
             fault = error.errors()[0]
             raise UserError(f"KTSERVE_{fault['loc'][0]}".upper() + f": {fault['msg']}.") from None

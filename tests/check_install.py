@@ -39,7 +39,7 @@ def check(source):
     run(ktserve, "migrate")
     summary = json.loads(run(ktserve, "import", write_log(course, Path("log.csv")), "--json"))
     assert summary["imported"] == len(course.answers)
-    with Api(program=ktserve) as api:
+    with Api(launcher=[ktserve]) as api:
         post(api.client, answer())
         assert read(api.client)["model_version"] == "starter"
 

@@ -1,6 +1,7 @@
 """Routers whose routes need a key. The key is checked before the body is read."""
 
 from collections.abc import Callable, Coroutine
+from inspect import signature
 from typing import Annotated, Any
 from urllib.parse import unquote
 
@@ -49,7 +50,9 @@ def guarded_router(role: Role, tag: str) -> APIRouter:
             super().__init__(*args, **options)
 
         def get_route_handler(self) -> Handler:
-            handle = super().get_route_handler()
+            # An endpoint that takes only the request, and gives a response, needs no wrapping.
+            direct = list(signature(self.endpoint).parameters) == ["request"]
+            handle: Handler = self.endpoint if direct else super().get_route_handler()
 
             async def guarded(request: Request) -> Response:
                 request = JsonRequest(request.scope, request.receive)

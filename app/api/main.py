@@ -15,10 +15,9 @@ from app.api.routes import health, interactions, jobs, models, predictions, ques
 from app.service import Service, open_service
 from app.settings import Settings
 
-# Routes are tried in this order, so the busiest come first.
+_BUSIEST = (interactions.router, predictions.router)
 _ROUTERS = (
-    interactions.router,
-    predictions.router,
+    *_BUSIEST,
     questions.reading,
     questions.writing,
     jobs.router,
@@ -46,7 +45,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         # FastAPI's own telemetry would export paths, which hold learner ids.
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    app.add_middleware(Edge)
+    app.add_middleware(Edge, [route for router in _BUSIEST for route in router.routes])
     generate = app.openapi
 
     @cache

@@ -23,7 +23,9 @@ class CatalogueQuery(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     skill: list[TextId] = Field(
-        [], max_length=MAX_FILTER_SKILLS, description="Only questions with any of these skills."
+        default_factory=list,
+        max_length=MAX_FILTER_SKILLS,
+        description="Only questions with any of these skills.",
     )
     limit: int = Field(DEFAULT_PAGE, ge=1, le=MAX_PAGE, description="Questions on a page.")
     cursor: str | None = Field(

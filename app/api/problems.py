@@ -56,18 +56,22 @@ def respond(
     return Response(body, status, headers or _HEADERS.get(status), MEDIA_TYPE)
 
 
-async def _from_service(_: Request, error: ServiceError) -> Response:
+def refusal(error: ServiceError) -> Response:
     return respond(error.status, error.code, str(error), error.field)
 
 
-async def _from_validation(request: Request, error: RequestValidationError) -> Response:
+async def _from_service(_: Request, error: ServiceError) -> Response:
+    return refusal(error)
+
+
+async def _from_validation(_: Request, error: RequestValidationError) -> Response:
     fault = error.errors()[0]
-    return await _from_service(request, invalid(fault, fault["loc"][1:]))
+    return refusal(invalid(fault, fault["loc"][1:]))
 
 
-async def _from_framework(request: Request, error: HTTPException) -> Response:
+async def _from_framework(_: Request, error: HTTPException) -> Response:
     if isinstance(error.__cause__, ServiceError):  # raised while FastAPI read the body
-        return await _from_service(request, error.__cause__)
+        return refusal(error.__cause__)
     code = HTTPStatus(error.status_code).name.lower()
     return respond(error.status_code, code, f"{error.detail}.", headers=error.headers)
 

@@ -20,7 +20,7 @@ def list_(as_json: AsJson = False) -> None:
 
     deployment, stored = database().snapshot(registry.listing)
     rows = []
-    for version, name, manifest, added_at in stored:
+    for version, name, manifest, added_at, _ in stored:
         metrics = manifest["metrics"] if manifest else {}
         active = version == deployment.active
         state = {"active": active, "pinned": active and deployment.pinned}

@@ -27,7 +27,7 @@ def compare(new: Model, active: Model, held_out: Log, scored: pl.Expr) -> Verdic
         return Verdict(
             False,
             f"No fair comparison: the held-out tenth of the learners has {count} answers, "
-            f"and it takes {MIN_ANSWERS}.",
+            f"and it takes {MIN_ANSWERS}. You can still activate the version yourself.",
         )
     correct = held_out.answers["correct"].to_numpy()[judged]
     ours, theirs = (metrics(correct, predict_log(each, held_out)[judged]) for each in (new, active))

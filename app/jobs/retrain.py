@@ -20,6 +20,7 @@ from app.storage.jobs import Claim
 from app.storage.registry import StoredModel
 from models.errors import BundleError
 from models.limits import EARLIEST_TIME
+from models.runtime import load_model
 from training.holdout import RULE, is_held_out
 from training.log import Log
 from training.progress import Progress
@@ -54,12 +55,13 @@ def retrain(database: Database, settings: Settings, claim: Claim, scratch: Path)
     )
 
     report(Progress("comparing"))
-    manifest = bundles.store(out)
+    staged = bundles.stage(out)
+    version = staged.manifest.version
     if active.manifest is not None and active.manifest["holdout"] != RULE:
         reason = f"No fair comparison: {active.version} may have been trained on any learner."
         verdict = Verdict(False, reason)
     else:
-        new = bundles.load(manifest.version, settings.device)
+        new = load_model(out, settings.device)
         try:
             verdict = compare(new, bundles.load(active.version, settings.device), held_out, recent)
         except BundleError as error:
@@ -67,9 +69,9 @@ def retrain(database: Database, settings: Settings, claim: Claim, scratch: Path)
 
     def conclude(connection: Connection) -> None:
         # The claim is checked in the same transaction, so a cancelled job leaves no trace.
-        if jobs.amend(connection, claim, model_version=manifest.version, metrics=verdict.metrics):
-            bundles.register(connection, out, manifest)
-            activated, reason = _decide(connection, manifest.version, active, request, verdict)
+        if jobs.amend(connection, claim, model_version=version, metrics=verdict.metrics):
+            staged.register(connection)
+            activated, reason = _decide(connection, version, active, request, verdict)
             done = asdict(Progress("done", 1.0))
             jobs.finish(connection, claim, "succeeded", reason, activated=activated, progress=done)
 
@@ -103,7 +105,7 @@ def _decide(
         return False, "Not activated: training gave the very model that is active."
     found = registry.promote(connection, version, replacing=active.version)
     if found.pinned:
-        cause = f"an operator rolled back to {found.active}, which stays pinned until unpinned"
+        cause = f"an operator chose {found.active}, which is pinned until it is unpinned"
     elif found.active != active.version:
         cause = f"{found.active} became active while this job ran"
     else:

@@ -1,11 +1,11 @@
 """An answer on its way into the log, and how a repeat of it is recognised."""
 
-import secrets
 from hashlib import blake2b
 from typing import NamedTuple
 
 import orjson
 
+from app.randomness import random_bits
 from app.storage.tags import Skills
 
 MADE_UP = "auto:"
@@ -42,7 +42,7 @@ class Digest(NamedTuple):
 
 def made_up_id() -> str:
     """An event id for an answer that came without one."""
-    return MADE_UP + secrets.token_hex(12)
+    return f"{MADE_UP}{random_bits(96):024x}"
 
 
 def digest(answer: Answer) -> Digest:

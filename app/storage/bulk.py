@@ -30,9 +30,13 @@ class Bulk:
     def __init__(self, dialect: str) -> None:
         self._sqlite = dialect == "sqlite"
 
-    def rows(self, *columns: Column[Any]) -> Select[*tuple[Any, ...]]:
-        """Select the rows that the statement is run with, typed and named like `columns`."""
-        parameter = bindparam("rows", type_=Text)
+    @staticmethod
+    def parameter(rows: Iterable[Sequence[object]]) -> str:
+        return orjson.dumps(list(rows)).decode()
+
+    def rows(self, *columns: Column[Any], name: str = "rows") -> Select[*tuple[Any, ...]]:
+        """Select the rows of the parameter `name`, typed and named like `columns`."""
+        parameter = bindparam(name, type_=Text)
         if self._sqlite:
             source = func.json_each(parameter).table_valued("value", name="given")
             field = "json_extract(given.value, '$[{}]')"
@@ -63,6 +67,4 @@ class BulkStatement:
     ) -> CursorResult[*tuple[Any, ...]]:
         """Run it with `rows`, which are plain tuples or lists."""
         statement = self._statement(connection.dialect.name)
-        return connection.execute(
-            statement, {"rows": orjson.dumps(list(rows)).decode(), **parameters}
-        )
+        return connection.execute(statement, {"rows": Bulk.parameter(rows), **parameters})

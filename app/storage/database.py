@@ -6,8 +6,9 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import URL, Connection, create_engine, event, exc, func, make_url, select
 
-from app.errors import UnavailableError
+from app.errors import BusyError, database_unavailable
 from app.settings import Settings
+from app.storage.pulse import Pulse
 from models.errors import UserError
 
 P = ParamSpec("P")
@@ -15,16 +16,23 @@ T = TypeVar("T")
 Work = Callable[Concatenate[Connection, P], T]
 
 _ATTEMPTS = 3
-_DEADLOCK = "40P01"
+_OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
+_DEADLOCK, _LOCK_TIMEOUT, _READ_ONLY, _IDLE_TIMEOUT = "40P01", "55P03", "25006", "25P03"
 _SETUP = {
     "sqlite": ["PRAGMA journal_mode = WAL", "PRAGMA synchronous = FULL", "PRAGMA foreign_keys = 1"],
-    # Every statement looks rows up by key. Left free, the planner keeps a scan that it chose
-    # while a table was small, until the next ANALYZE.
     "postgresql": [
-        "SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;"
-        " SET jit = off"
+        # Every statement looks rows up by key. Left free, the planner keeps a scan that it chose
+        # while a table was small, until the next ANALYZE.
+        "SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off",
+        "SET jit = off; SET plan_cache_mode = force_generic_plan",
+        # A frozen process must not hold a learner's lock, and others' batches, for long.
+        "SET lock_timeout = '3s'; SET idle_in_transaction_session_timeout = '20s'",
     ],
 }
+_SNAPSHOT = (
+    "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
+    " SET LOCAL idle_in_transaction_session_timeout = 0"
+)
 # A URL may override these.
 _POSTGRESQL_TIMEOUTS = {"connect_timeout": "2", "tcp_user_timeout": "10000"}
 
@@ -65,14 +73,15 @@ class Database:
             connect_args={"timeout": 30} if self.embedded else {},
         )
         event.listen(self._engine, "connect", self._set_up)
+        self._pulse = Pulse(self._engine)
 
     def read(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        """Each statement sees what was committed when it began."""
+        """No transaction: each statement stands alone, and sees what was committed before it."""
         return self._run(None, lambda connection: work(connection, *args, **kwargs))
 
     def snapshot(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """All statements see the same moment."""
-        begin = "BEGIN" if self.embedded else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+        begin = "BEGIN" if self.embedded else _SNAPSHOT
         return self._run(begin, lambda connection: work(connection, *args, **kwargs))
 
     def write(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -81,6 +90,7 @@ class Database:
         return self._run(begin, lambda connection: work(connection, *args, **kwargs))
 
     def close(self) -> None:
+        self._pulse.stop()
         self._engine.dispose()
 
     def _set_up(self, connection: Any, _record: object) -> None:
@@ -92,27 +102,27 @@ class Database:
         while True:
             committing = False
             try:
-                with self._engine.connect() as connection:
+                self._pulse.check()
+                with self._engine.connect() as connection, self._pulse.watching(connection):
                     if begin:
                         connection.exec_driver_sql(begin)
                     result = work(connection)
                     committing = True
                     connection.commit()
                     return result
-            except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+            except (exc.DBAPIError, exc.TimeoutError) as error:
+                state = getattr(getattr(error, "orig", None), "sqlstate", None)
+                if state == _LOCK_TIMEOUT:
+                    raise BusyError("busy", "Another process holds these rows.") from error
+                if state == _READ_ONLY:
+                    self._engine.dispose()  # After a failover, new connections reach the primary.
+                elif state != _IDLE_TIMEOUT and not isinstance(error, _OUTAGES):
+                    raise
+                stale = getattr(error, "connection_invalidated", False)
                 # A commit that failed may yet have happened, so that one is never repeated.
-                if committing or attempt == _ATTEMPTS or not _is_passing(error):
-                    raise UnavailableError(
-                        "database_unavailable", "The database cannot be used at the moment."
-                    ) from error
+                if committing or attempt == _ATTEMPTS or not (stale or state == _DEADLOCK):
+                    raise database_unavailable() from error
                 attempt += 1
-
-
-def _is_passing(error: exc.SQLAlchemyError) -> bool:
-    """Whether a pooled connection had gone stale, or this side of a deadlock was given up."""
-    return isinstance(error, exc.DBAPIError) and (
-        error.connection_invalidated or getattr(error.orig, "sqlstate", None) == _DEADLOCK
-    )
 
 
 def shared_now(connection: Connection) -> datetime:

@@ -1,44 +1,21 @@
-"""Writing answers to the log: each once, in order, and many submissions in one transaction."""
+"""Writing answers to the log: each once, in order, and many submissions at a time."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from operator import itemgetter
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from sqlalchemy import Connection, Executable, insert, select
+from sqlalchemy import Column, Connection, Executable, Integer, bindparam, func, insert, select
 
-from app.clock import to_seconds
-from app.storage import learners, questions, tags
-from app.storage.answers import Answer, Digest, digest
+from app.storage import learners, questions, schema, tags
+from app.storage.admission import Admission, Change, Digests, Receipt, Submission
+from app.storage.answers import Answer, Digest
 from app.storage.bulk import Bulk, BulkStatement
-from app.storage.learners import Head, Learner
-from app.storage.schema import interactions
+from app.storage.learners import Learner
 from app.storage.tags import Skills
-from models.interface import Interaction
 
-_i = interactions.c
-
-# `conflict`: the event id is taken by other content. `withheld`: the answer is sound, but came
-# in an all-or-nothing submission with a conflict.
-Status = Literal["recorded", "duplicate", "conflict", "withheld"]
+_i, _l, _q = schema.interactions.c, schema.learners.c, schema.questions.c
 
 
-class Submission(NamedTuple):
-    answers: Sequence[Answer]
-    partial: bool = False
-
-
-class Receipt(NamedTuple):
-    status: Status
-    interactions: int  # the learner's count once this answer was dealt with
-
-
-class Change(NamedTuple):
-    """What a transaction did to one learner's log."""
-
-    before: Head
-    after: Head
-    appended: list[Interaction] | None  # None if an answer went in before the end
+__all__ = ["Recorded", "Submission", "record", "record_unlocked"]
 
 
 class Recorded(NamedTuple):
@@ -46,119 +23,103 @@ class Recorded(NamedTuple):
     changes: list[Change]
 
 
-class _Placed(NamedTuple):
-    order_key: int
-    arrival: int
-    answer: Answer
-    digest: Digest
+class _Found(NamedTuple):
+    """What SQL holds of some answers' learners, event ids and questions."""
+
+    learners: dict[str, Learner]
+    digests: Digests
+    catalogue: dict[str, Skills]
 
 
-_Seen = dict[tuple[int, str], Digest]  # by surrogate and event id
+def record(connection: Connection, submissions: Sequence[Submission], now: int) -> Recorded:
+    """Store the submissions, in a transaction. One that is refused leaves the others be."""
+    answers = [answer for submission in submissions for answer in submission.answers]
+    learners.lock(connection, (answer.learner_id for answer in answers))
+    found = _look_up(connection, answers)
+    admission = Admission(found.learners, found.digests, now)
+    receipts = [admission.admit(submission) for submission in submissions]
+    catalogue = questions.fill(connection, admission.offered, found.catalogue)
+    if changed := admission.changed():
+        _insert(connection, admission.rows(catalogue))
+        learners.save(connection, (learner for _, learner in changed))
+    learners.drop_unused(connection, found.learners.values())
+    return Recorded(receipts, admission.changes(catalogue))
 
 
-@BulkStatement
-def _select_digests(bulk: Bulk) -> Executable:
-    given = bulk.rows(_i.learner, _i.event_id).subquery()
-    match = (_i.learner == given.c.learner) & (_i.event_id == given.c.event_id)
-    return select(_i.learner, _i.event_id, _i.digest, _i.extras_digest).join(given, match)
+def record_unlocked(
+    connection: Connection, submissions: Sequence[Submission], now: int
+) -> Recorded | None:
+    """`record` on PostgreSQL in two round trips, outside a transaction.
+
+    It reads without locks, and then writes in one statement if every learner's token is still the
+    same. If not, or if a learner or a question has to be made, it stores nothing and gives None.
+    """
+    answers = [answer for submission in submissions for answer in submission.answers]
+    found = _look_up(connection, answers)
+    if any(answer.learner_id not in found.learners for answer in answers):
+        return None
+    admission = Admission(found.learners, found.digests, now)
+    receipts = [admission.admit(submission) for submission in submissions]
+    if questions.wanting(admission.offered, found.catalogue):
+        return None
+    if changed := admission.changed():
+        stored = _append_if_unchanged(
+            connection,
+            admission.rows(found.catalogue),
+            heads=Bulk.parameter(before[:2] for before, _ in changed),
+            moved=Bulk.parameter(learner.changing() for _, learner in changed),
+            expected=len(changed),
+        )
+        if not stored.scalar_one():
+            return None
+    return Recorded(receipts, admission.changes(found.catalogue))
 
 
 @BulkStatement
 def _insert(bulk: Bulk) -> Executable:
-    return insert(interactions).from_select(_i.keys(), bulk.rows(*_i))
+    return insert(schema.interactions).from_select(_i.keys(), bulk.rows(*_i))
 
 
-def record(connection: Connection, submissions: Sequence[Submission], now: int) -> Recorded:
-    """Store the submissions, in turn. One that is refused leaves the others as they are."""
-    answers = [answer for submission in submissions for answer in submission.answers]
-    locked = learners.lock(connection, (answer.learner_id for answer in answers))
-    before = {name: (row.head(), row.last_order_key) for name, row in locked.items()}
-    seen = _stored_digests(connection, answers, locked)
-
-    placed: list[_Placed] = []
-    receipts = [_admit(submission, locked, seen, placed, now) for submission in submissions]
-
-    frozen = _freeze_tags(connection, [entry.answer for entry in placed])
-    added: dict[str, list[tuple[int, Interaction]]] = defaultdict(list)
-    rows = []
-    for (order_key, arrival, answer, (core, extras)), skills in zip(placed, frozen, strict=True):
-        learner_id, event_id, question_id, correct, answered_at = answer[:5]
-        place = (locked[learner_id].surrogate, event_id, order_key, arrival)
-        content = (question_id, tags.encode(skills), correct, answered_at, now, answer.metadata)
-        rows.append((*place, *content, core, extras))
-        step = Interaction(question_id, skills, correct, to_seconds(answered_at))
-        added[learner_id].append((order_key, step))
-    if rows:
-        _insert(connection, rows)
-    learners.save(connection, (locked[learner_id] for learner_id in added), locked.values())
-
-    changes = []
-    for learner_id, steps in added.items():
-        head, last_order_key = before[learner_id]
-        steps.sort(key=itemgetter(0))
-        appended = [step for _, step in steps] if steps[0][0] >= last_order_key else None
-        changes.append(Change(head, locked[learner_id].head(), appended))
-    return Recorded(receipts, changes)
+@BulkStatement
+def _append_if_unchanged(bulk: Bulk) -> Executable:
+    read = bulk.rows(_l.surrogate, _l.token, name="heads").subquery()
+    held = (
+        select(_l.surrogate)
+        .join(read, (_l.surrogate == read.c.surrogate) & (_l.token == read.c.token))
+        .with_for_update(of=schema.learners, skip_locked=True)
+        .cte("held")
+    )
+    verdict = select((func.count() == bindparam("expected")).label("ok")).select_from(held).cte()
+    unchanged = select(verdict.c.ok).scalar_subquery()
+    added = insert(schema.interactions).from_select(_i.keys(), bulk.rows(*_i).where(unchanged))
+    moved = learners.update_from(bulk, "moved").where(unchanged)
+    return select(verdict.c.ok).add_cte(added.cte("added"), moved.cte("updated"))
 
 
-def _stored_digests(
-    connection: Connection, answers: Sequence[Answer], locked: dict[str, Learner]
-) -> _Seen:
-    keys = [
-        (learner.surrogate, answer.event_id)
-        for answer in answers
-        if (learner := locked[answer.learner_id]).arrivals
-    ]
-    rows = _select_digests(connection, keys).all() if keys else []
-    return {(learner, event_id): Digest(core, extras) for learner, event_id, core, extras in rows}
+@BulkStatement
+def _select_known(bulk: Bulk) -> Executable:
+    sent = bulk.rows(
+        Column("place", Integer), _l.learner_id, _i.event_id, _q.question_id
+    ).subquery()
+    same_event = (_i.learner == _l.surrogate) & (_i.event_id == sent.c.event_id)
+    row = [column for column in _l if column is not _l.learner_id]
+    return select(sent.c.place, _q.skills, _i.digest, _i.extras_digest, *row).select_from(
+        sent.outerjoin(schema.learners, _l.learner_id == sent.c.learner_id)
+        .outerjoin(schema.interactions, same_event)
+        .outerjoin(schema.questions, _q.question_id == sent.c.question_id)
+    )
 
 
-def _admit(
-    submission: Submission, locked: dict[str, Learner], seen: _Seen, placed: list[_Placed], now: int
-) -> list[Receipt]:
-    """Judge a submission, and give each answer that is new its place in its learner's log."""
-    new: _Seen = {}
-    verdicts: list[tuple[Status, Learner, Digest]] = []
-    refused = False
-    for answer in submission.answers:
-        learner = locked[answer.learner_id]
-        key, sent = (learner.surrogate, answer.event_id), digest(answer)
-        first = seen.get(key) or new.get(key)
-        if first is None:
-            new[key] = sent
-            verdicts.append(("recorded", learner, sent))
-        elif first.agrees_with(sent):
-            verdicts.append(("duplicate", learner, sent))
-        else:
-            verdicts.append(("conflict", learner, sent))
-            refused = not submission.partial
-    if refused:
-        return [
-            Receipt("conflict" if status == "conflict" else "withheld", learner.interactions)
-            for status, learner, _ in verdicts
-        ]
-
-    seen.update(new)
-    receipts = []
-    for answer, (status, learner, sent) in zip(submission.answers, verdicts, strict=True):
-        if status == "recorded":
-            order_key = answer.order_key if answer.answered_at is None else answer.answered_at
-            if order_key is None:
-                order_key = max(now, learner.last_order_key)
-            learner.interactions += 1
-            learner.arrivals += 1
-            learner.last_order_key = max(order_key, learner.last_order_key)
-            learner.last_received_at = now
-            placed.append(_Placed(order_key, learner.arrivals, answer, sent))
-        receipts.append(Receipt(status, learner.interactions))
-    return receipts
-
-
-def _freeze_tags(connection: Connection, answers: Sequence[Answer]) -> list[Skills]:
-    """The tags that each answer counts with: the catalogue's, once the answers have filled it."""
-    offered: dict[str, Skills] = {}
-    for answer in answers:
-        if not offered.get(answer.question_id):
-            offered[answer.question_id] = answer.skills
-    catalogue = questions.fill(connection, offered) if offered else {}
-    return [catalogue[answer.question_id] for answer in answers]
+def _look_up(connection: Connection, answers: Sequence[Answer]) -> _Found:
+    found = _Found({}, {}, {})
+    keys = ((place, *answer[:3]) for place, answer in enumerate(answers))
+    for row in _select_known(connection, keys).all():
+        place, skills, core, extras, surrogate = row[:5]
+        learner_id, event_id, question_id = answers[place][:3]
+        if surrogate is not None and learner_id not in found.learners:
+            found.learners[learner_id] = Learner(surrogate, learner_id, *row[5:])
+        if core is not None:
+            found.digests[learner_id, event_id] = Digest(core, extras)
+        if skills is not None:
+            found.catalogue[question_id] = tags.decode(skills)
+    return found

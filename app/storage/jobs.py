@@ -110,8 +110,8 @@ def claim_next(connection: Connection) -> Claim | None:
         change = update(jobs).where(_j.job_id == job_id)
         if attempts >= MAX_ATTEMPTS:
             reason = (
-                f"Training died {attempts} times. If the worker ran out of memory, give it more, "
-                "or retrain on part of the log with `max_learners` or `since`."
+                f"The job broke off {attempts} times; see the worker's log. If it ran out of "
+                "memory, give it more, or train on fewer learners with `max_learners`."
             )
             connection.execute(change.values(_ending(connection, "failed", reason)))
             continue

@@ -5,7 +5,7 @@ from datetime import datetime
 from hashlib import sha256
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import Connection, Executable, func, select, update
 
 from app.errors import NotFoundError
 from app.roles import Role
@@ -41,15 +41,18 @@ def add(connection: Connection, key: str, role: Role, name: str | None) -> str:
     return key_id
 
 
-def role_of(connection: Connection, key_digest: str) -> Role | None:
-    role = connection.scalar(
-        select(_k.role).where(_k.digest == key_digest, _k.revoked_at.is_(None))
-    )
-    return None if role is None else Role(role)
+def find(connection: Connection, key_digest: str) -> StoredKey | None:
+    """The key with this digest, unless it is revoked."""
+    query = select(api_keys).where(_k.digest == key_digest, _k.revoked_at.is_(None))
+    return next(iter(_stored(connection, query)), None)
 
 
 def listing(connection: Connection) -> list[StoredKey]:
-    rows = connection.execute(select(api_keys).order_by(_k.created_at))
+    return _stored(connection, select(api_keys).order_by(_k.created_at))
+
+
+def _stored(connection: Connection, query: Executable) -> list[StoredKey]:
+    rows = connection.execute(query)
     return [StoredKey(k.key_id, Role(k.role), k.name, k.created_at, k.revoked_at) for k in rows]
 
 

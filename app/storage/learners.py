@@ -1,12 +1,12 @@
 """A learner's row: the lock on their log, and the token that a cached state must match."""
 
-import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Executable, delete, select, update
+from sqlalchemy import Connection, Executable, Update, delete, select, update
 
+from app.randomness import random_bits
 from app.storage.bulk import Bulk, BulkStatement
 from app.storage.schema import deployment, learners
 
@@ -23,7 +23,7 @@ class Head(NamedTuple):
 
 @dataclass(slots=True)
 class Learner:
-    """A locked row."""
+    """A row, on its way to being changed."""
 
     surrogate: int
     learner_id: str
@@ -36,6 +36,14 @@ class Learner:
     def head(self) -> Head:
         return Head(self.surrogate, self.token, self.interactions)
 
+    def renew_token(self) -> None:
+        self.token = random_bits(63)
+
+    def changing(self) -> tuple[int, ...]:
+        """As `update_from` takes it."""
+        counts = (self.interactions, self.arrivals, self.last_order_key, self.last_received_at)
+        return (self.surrogate, self.token, *counts)
+
 
 @BulkStatement
 def _create_or_lock(bulk: Bulk) -> Executable:
@@ -47,15 +55,17 @@ def _create_or_lock(bulk: Bulk) -> Executable:
     )
 
 
-@BulkStatement
-def _update(bulk: Bulk) -> Executable:
+def update_from(bulk: Bulk, name: str = "rows") -> Update:
     changing = (_l.token, _l.interactions, _l.arrivals, _l.last_order_key, _l.last_received_at)
-    given = bulk.rows(_l.surrogate, *changing).subquery()
+    given = bulk.rows(_l.surrogate, *changing, name=name).subquery()
     return (
         update(learners)
         .where(_l.surrogate == given.c.surrogate)
         .values({column: given.c[column.name] for column in changing})
     )
+
+
+_update = BulkStatement(update_from)
 
 
 @BulkStatement
@@ -77,24 +87,23 @@ def heads(connection: Connection, learner_ids: Iterable[str]) -> tuple[str, dict
 
 
 def lock(connection: Connection, learner_ids: Iterable[str]) -> dict[str, Learner]:
-    """Lock the learners' rows, making those that are missing. Follow it with `save`."""
+    """Lock the learners' rows, making those that are missing. End with `drop_unused`."""
     # Every writer locks in sorted order, so that none waits for another in a circle.
-    new = ((_random(), learner_id, 0, 0, 0, 0, 0) for learner_id in sorted(set(learner_ids)))
+    new = ((random_bits(63), learner_id, 0, 0, 0, 0, 0) for learner_id in sorted(set(learner_ids)))
     return {row[1]: Learner(*row) for row in _create_or_lock(connection, new).all()}
 
 
-def save(connection: Connection, changed: Iterable[Learner], locked: Iterable[Learner]) -> None:
-    """Store the changed rows under new tokens, and drop those that `lock` made for nothing."""
-    rows = []
-    for row in changed:
-        row.token = _random()
-        counts = (row.interactions, row.arrivals, row.last_order_key, row.last_received_at)
-        rows.append((row.surrogate, row.token, *counts))
-    if rows:
-        _update(connection, rows)
+def save(connection: Connection, changed: Iterable[Learner]) -> None:
+    _update(connection, (row.changing() for row in changed))
+
+
+def drop_unused(connection: Connection, locked: Iterable[Learner]) -> None:
+    """Remove the rows that `lock` made for nothing."""
     if unused := [(row.surrogate,) for row in locked if not row.arrivals]:
         _delete(connection, unused)
 
 
-def _random() -> int:
-    return secrets.randbits(63)
+def recently_active(connection: Connection, since: int, limit: int) -> list[str]:
+    """The latest come first. This reads the whole table, as an index would cost every write."""
+    query = select(_l.learner_id).where(_l.last_received_at >= since)
+    return list(connection.scalars(query.order_by(_l.last_received_at.desc()).limit(limit)))

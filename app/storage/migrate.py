@@ -5,6 +5,7 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, func, select
+from sqlalchemy.exc import DBAPIError
 
 from app.errors import UnavailableError
 from app.settings import Settings
@@ -21,8 +22,10 @@ def open_database(settings: Settings) -> Database:
     try:
         if not database.read(_is_current):
             database.write(_upgrade)
-    except UnavailableError as error:
-        cause = getattr(error.__cause__, "orig", error.__cause__)
+    except (UnavailableError, DBAPIError) as error:
+        database.close()
+        failure = error if isinstance(error, DBAPIError) else error.__cause__ or error
+        cause = str(getattr(failure, "orig", failure)).partition("\n")[0]
         raise UserError(f"Cannot open the database {url.set(query={})}: {cause}") from error
     return database
 
@@ -46,5 +49,6 @@ def _is_current(connection: Connection) -> bool:
 
 def _upgrade(connection: Connection) -> None:
     if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
         connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
     command.upgrade(alembic_config(connection), "head")

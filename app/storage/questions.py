@@ -81,16 +81,25 @@ def upsert(connection: Connection, changes: Sequence[QuestionChange]) -> None:
     _save(connection, before, after.values())
 
 
-def fill(connection: Connection, offered: Mapping[str, Skills]) -> dict[str, Skills]:
-    """Add the questions that are missing and tag those without tags. Gives the tags of each."""
-    stored = skills_of(connection, offered)
-    wanting = [
+def wanting(offered: Mapping[str, Skills], stored: Mapping[str, Skills]) -> list[str]:
+    """The questions that `fill` would add or tag."""
+    return [
         question_id
         for question_id, skills in offered.items()
         if question_id not in stored or (skills and not stored[question_id])
     ]
-    if wanting:
-        before = _lock(connection, wanting)
+
+
+def fill(
+    connection: Connection, offered: Mapping[str, Skills], stored: dict[str, Skills] | None = None
+) -> dict[str, Skills]:
+    """Add the questions that are missing and tag those without tags. Gives the tags of each.
+
+    `stored` is what `skills_of` gives for them, if that is at hand.
+    """
+    stored = skills_of(connection, offered) if stored is None else stored
+    if gaps := wanting(offered, stored):
+        before = _lock(connection, gaps)
         after = [
             question._replace(skills=question.skills or offered[question_id])
             for question_id, question in before.items()
@@ -103,7 +112,7 @@ def fill(connection: Connection, offered: Mapping[str, Skills]) -> dict[str, Ski
 def page(
     connection: Connection, skills: Sequence[str] = (), after: int = 0, limit: int | None = None
 ) -> list[StoredQuestion]:
-    """Questions in the order in which they were added; with `skills`, those with any of them."""
+    """By position, which rises as they are added; with `skills`, those with any of them."""
     query = select(questions).where(_q.position > after).order_by(_q.position).limit(limit)
     if skills:
         index = question_skills.c

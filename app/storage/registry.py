@@ -3,10 +3,11 @@
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, select, update
 
 from app.errors import NotFoundError
 from app.storage import questions, tags
+from app.storage.bulk import Bulk
 from app.storage.schema import deployment, models
 from models.bundle import Manifest
 from models.interface import Question
@@ -23,6 +24,7 @@ class StoredModel(NamedTuple):
     name: str
     manifest: dict[str, Any] | None  # `starter` has none
     added_at: datetime
+    location: str | None
 
 
 _MODELS = select(*(models.c[name] for name in StoredModel._fields))
@@ -53,18 +55,21 @@ def get(connection: Connection, version: str) -> StoredModel:
     return StoredModel(*row)
 
 
-def add(connection: Connection, manifest: Manifest, known: list[Question], now: datetime) -> None:
-    """Register a bundle, unless that was done before. Its questions fill gaps in the catalogue."""
+def add(
+    connection: Connection,
+    manifest: Manifest,
+    location: str | None,
+    known: list[Question],
+    now: datetime,
+) -> None:
+    """Register a bundle, or another copy of one. Its questions fill gaps in the catalogue."""
     deployed(connection, lock=True)
-    if connection.scalar(select(models.c.version).where(models.c.version == manifest.version)):
-        return
+    copy = {"manifest": manifest.model_dump(mode="json"), "location": location}
     connection.execute(
-        insert(models).values(
-            version=manifest.version,
-            name=manifest.model,
-            manifest=manifest.model_dump(mode="json"),
-            added_at=now,
-        )
+        Bulk(connection.dialect.name)
+        .insert(models)
+        .values(version=manifest.version, name=manifest.model, added_at=now, **copy)
+        .on_conflict_do_update(index_elements=[models.c.version], set_=copy)
     )
     questions.fill(connection, {q.id: tags.tidy(q.skills) for q in known if q.id is not None})
 

@@ -10,6 +10,7 @@ from sqlalchemy import (
     Dialect,
     ForeignKey,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -108,7 +109,18 @@ models = Table(
     Column("version", Id, nullable=False, unique=True),
     Column("name", Text, nullable=False),
     Column("manifest", JSON(none_as_null=True)),
+    # The bundle's URL in an object store. Without one, its files are in `bundle_files`.
+    Column("location", Text),
     Column("added_at", Moment, nullable=False),
+)
+
+bundle_files = Table(
+    "bundle_files",
+    metadata,
+    Column("version", ForeignKey("models.version"), primary_key=True),
+    Column("name", Id, primary_key=True),
+    Column("part", Integer, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
 )
 
 # One row.

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, NamedTuple, TypeVar
 
 from app import metrics
-from app.errors import UnavailableError
+from app.errors import BusyError, UnavailableError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -23,7 +23,8 @@ class Batcher(Generic[Item, Result]):
     """Runs `work` on a thread of its own, where a client that hangs up cannot interrupt it.
 
     An item's weight is its size, such as its number of answers. A batch is cut off at
-    `batch_weight`, and beyond `queue_weight` waiting, new items are refused.
+    `batch_weight`, and beyond `queue_weight` waiting, new items are refused. A further thread
+    starts only on a full batch, since small ones would just share the items and double the cost.
     """
 
     def __init__(
@@ -33,15 +34,17 @@ class Batcher(Generic[Item, Result]):
         *,
         batch_weight: int,
         queue_weight: int,
+        threads: int = 1,
     ) -> None:
         self._work = work
         self._batch_weight = batch_weight
         self._queue_weight = queue_weight
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix=name)
+        self._threads = threads
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix=name)
         self._sizes = metrics.BATCH_SIZE.labels(name)
         self._queue: deque[_Waiting[Item, Result]] = deque()
         self._weight = 0
-        self._draining: asyncio.Task[None] | None = None
+        self._draining: set[asyncio.Task[None] | None] = set()
 
     def submit(self, item: Item, weight: int = 1) -> asyncio.Future[Result]:
         if self._weight + weight > self._queue_weight:
@@ -49,21 +52,21 @@ class Batcher(Generic[Item, Result]):
         future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._queue.append(_Waiting(item, weight, future))
         self._weight += weight
-        if self._draining is None:
-            self._draining = asyncio.create_task(self._drain())
+        busy = len(self._draining)
+        if not busy or (busy < self._threads and self._weight >= self._batch_weight):
+            self._draining.add(asyncio.create_task(self._drain()))
         return future
 
     async def close(self) -> None:
-        if self._draining is not None:
-            await self._draining
-        self._thread.shutdown()
+        await asyncio.gather(*filter(None, self._draining))
+        self._pool.shutdown()
 
     async def _drain(self) -> None:
         try:
-            while self._queue:
+            while self._queue and (len(self._draining) == 1 or self._weight >= self._batch_weight):
                 await self._run(self._take(self._batch_weight))
         finally:
-            self._draining = None
+            self._draining.discard(asyncio.current_task())
 
     def _take(self, limit: int) -> list[_Waiting[Item, Result]]:
         batch = []
@@ -77,12 +80,12 @@ class Batcher(Generic[Item, Result]):
         self._sizes.observe(len(batch))
         items = [waiting.item for waiting in batch]
         try:
-            results = await asyncio.wrap_future(self._thread.submit(self._work, items))
-        except UnavailableError as error:
-            # Those in the queue would only meet the same outage, one batch after another.
-            _fail(batch + self._take(self._queue_weight), error)
+            results = await asyncio.wrap_future(self._pool.submit(self._work, items))
         except Exception as error:
-            if len(batch) == 1:
+            if isinstance(error, UnavailableError) and not isinstance(error, BusyError):
+                # Those in the queue would only meet the same outage, one batch after another.
+                _fail(batch + self._take(self._queue_weight), error)
+            elif len(batch) == 1:
                 _fail(batch, error)
             else:
                 # One item may be at fault, and must not take its neighbours with it.

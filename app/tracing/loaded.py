@@ -4,7 +4,7 @@ import logging
 from threading import Lock
 
 from app.bundles import Bundles
-from app.errors import UnavailableError
+from app.errors import NotFoundError, UnavailableError
 from models.errors import BundleError, DeviceError
 from models.interface import Device, Model
 
@@ -43,7 +43,7 @@ class LoadedModels:
             return self._other
         try:
             return self._bundles.load(version, self._device)
-        except (BundleError, DeviceError) as error:
+        except (BundleError, DeviceError, NotFoundError) as error:
             raise UnavailableError(
                 "model_unavailable", f"This replica cannot load model {version}."
             ) from error

@@ -12,6 +12,7 @@ from models.interface import Model, Probabilities, Question
 class Read(NamedTuple):
     learner_id: str
     question_ids: Sequence[str]
+    at: float | None = None
 
 
 class Prediction(NamedTuple):
@@ -26,7 +27,7 @@ def predict(database: Database, view: View, reads: Sequence[Read]) -> list[Predi
     answerable = [read for read in reads if read.learner_id in view.learners]
     asked = as_questions(database, model, [read.question_ids for read in answerable])
     states = [view.learners[read.learner_id].state for read in answerable]
-    results = iter(model.predict(states, asked))
+    results = iter(model.predict(states, asked, [read.at for read in answerable]))
     return [
         Prediction(model, known.interactions, next(results))
         if (known := view.learners.get(read.learner_id))

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Sequence
+from threading import Lock
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -9,8 +10,8 @@ from sqlalchemy import Connection
 from app import metrics
 from app.clock import now_micros
 from app.storage import histories, interactions, learners
+from app.storage.admission import Change, Receipt, Submission
 from app.storage.database import Database
-from app.storage.interactions import Change, Receipt, Submission
 from app.storage.learners import Head
 from app.tracing.cache import StateCache
 from app.tracing.loaded import LoadedModels
@@ -39,13 +40,18 @@ class States:
         self._database = database
         self._cache = cache
         self._models = models
+        self._stepping = Lock()
 
     def record(self, submissions: Sequence[Submission]) -> list[list[Receipt]]:
         """Commit the answers, then step the cached states that they follow on from."""
-        recorded = self._database.write(interactions.record, submissions, now_micros())
+        database, now, recorded = self._database, now_micros(), None
+        if not database.embedded:
+            recorded = database.read(interactions.record_unlocked, submissions, now)
+        recorded = recorded or database.write(interactions.record, submissions, now)
         metrics.count_answers(recorded.receipts)
         try:
-            self._step(recorded.changes)
+            with self._stepping:  # in the order of the commits
+                self._step(recorded.changes)
         except Exception:
             # The answers are stored. A state that was left behind is rebuilt by the next read.
             logger.exception("Could not advance cached states")

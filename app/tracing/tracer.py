@@ -5,8 +5,8 @@ from typing import TypeVar
 
 from anyio import CapacityLimiter, to_thread
 
+from app.storage.admission import Receipt, Submission
 from app.storage.database import Database
-from app.storage.interactions import Receipt, Submission
 from app.tracing.batcher import Batcher
 from app.tracing.predictions import Prediction, Read, predict
 from app.tracing.states import Known, States
@@ -21,7 +21,13 @@ class Tracer:
     def __init__(self, database: Database, states: States) -> None:
         self._database = database
         self._states = states
-        self._writes = Batcher("write", states.record, batch_weight=2000, queue_weight=100_000)
+        self._writes = Batcher(
+            "write",
+            states.record,
+            batch_weight=1000,
+            queue_weight=100_000,
+            threads=1 if database.embedded else 3,
+        )
         self._reads = Batcher("read", self._read, batch_weight=5000, queue_weight=500_000)
         self._replays = Batcher("replay", self._replay, batch_weight=64, queue_weight=5000)
         self._large = CapacityLimiter(2)

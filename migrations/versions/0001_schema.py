@@ -77,7 +77,15 @@ def _create_registry() -> None:
         sa.Column("version", Id, nullable=False, unique=True),
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("manifest", sa.JSON),
+        sa.Column("location", sa.Text),
         sa.Column("added_at", sa.BigInteger, nullable=False),
+    )
+    op.create_table(
+        "bundle_files",
+        sa.Column("version", Id, sa.ForeignKey("models.version"), primary_key=True),
+        sa.Column("name", Id, primary_key=True),
+        sa.Column("part", sa.Integer, primary_key=True),
+        sa.Column("content", sa.LargeBinary, nullable=False),
     )
     deployment = op.create_table(
         "deployment",

@@ -1,5 +1,5 @@
 import asyncio
-from threading import Event
+from threading import Barrier, Event
 
 import pytest
 
@@ -70,3 +70,17 @@ def test_work_is_finished_for_a_client_that_hangs_up():
 
     assert run(work, scenario) == "b"
     assert done == ["a", "b"]
+
+
+def test_a_second_thread_starts_only_on_a_full_batch():
+    both = Barrier(2, timeout=60)
+
+    def work(items):
+        both.wait()
+        return [len(items)] * len(items)
+
+    async def four(batcher):
+        return await asyncio.gather(*map(batcher.submit, range(4)))
+
+    assert run(work, four, batch_weight=2, threads=2) == [2] * 4
+    assert run(lambda items: [len(items)] * len(items), four, threads=2) == [4] * 4

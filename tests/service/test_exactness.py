@@ -8,14 +8,13 @@ import pytest
 from fastapi.testclient import TestClient
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from prometheus_client.parser import text_string_to_metric_families
 
 from app.api.main import create_app
 from app.settings import Settings
-from models.interface import Interaction
-from models.kinds import KINDS
-from tests.support.requests import answer, chances, ok, post, read, replayed
-from tests.support.servers import free_port
+from models.interface import Interaction, Question
+from models.kinds import DEFAULT_MODEL, KINDS
+from tests.support.requests import answer, chances, metric, ok, post, read, replayed
+from tests.support.servers import free_port, wait_until
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 ASKED = ("q1", "q9", "unknown")
@@ -24,8 +23,7 @@ steps = st.tuples(st.sampled_from([*ASKED, "q30"]), st.booleans(), st.none() | s
 
 
 def replays(client):
-    families = text_string_to_metric_families(client.get("/metrics").text)
-    return next(f.samples[0].value for f in families if f.name == "ktserve_replays")
+    return metric(client, "ktserve_replays_total")
 
 
 def test_answers_count_in_order_of_time_then_arrival(client, model, start_replica):
@@ -82,6 +80,23 @@ def test_right_answers_raise_the_prediction(name, bundle_of, embedded):
     assert 0 < weak < new < strong < 1
 
 
+@pytest.mark.parametrize("questions", [["q1"], []])
+def test_at_asks_for_a_later_moment(questions, embedded, bundle_of):
+    bundles = embedded.app_state["service"].bundles
+    model = bundles.load(bundles.activate(bundles.add(bundle_of("qdkt-plus")).version).active)
+    post(embedded, answer(timestamp=str(START)))
+    states = model.advance(
+        [model.initial_state()], [[Interaction("q1", (), True, START.timestamp())]]
+    )
+    later, now = START + timedelta(days=3), datetime.now(UTC)
+    found = []
+    for at, moment in (({}, None), ({"at": str(later)}, later), ({"at": "now"}, now)):
+        (expected,) = model.predict(states, [[Question("q1")]], [moment and moment.timestamp()])
+        found += chances(embedded, "l1", *questions, limit=1, **at)
+        assert found[-1] == pytest.approx(expected[0], abs=1e-4)
+    assert found[0] != found[1]
+
+
 def test_a_swap_forgets_no_history_on_any_replica(client, start_replica, model, bundles):
     other = start_replica()
     history = []
@@ -94,6 +109,16 @@ def test_a_swap_forgets_no_history_on_any_replica(client, start_replica, model, 
             assert read(replica, "l1", "unknown")["model_version"] == version
             expected = replayed(bundles.load(version), history, "unknown")
             assert chances(replica, "l1", "unknown") == expected
+
+
+def test_after_a_swap_recent_learners_are_rebuilt_before_they_are_read(client, bundles, bundle_of):
+    learners = [f"l{n}" for n in range(150)]
+    post(client, [answer(learner) for learner in learners])
+    before = replays(client)
+    bundles.activate(bundles.add(bundle_of(DEFAULT_MODEL)).version)
+    wait_until(lambda: replays(client) == before + 150, "the states to be rebuilt")
+    assert all(read(client, learner, "q1")["interactions"] == 1 for learner in learners[::10])
+    assert replays(client) == before + 150
 
 
 @pytest.mark.parametrize("fault", ["flushed", "old", "garbled", "cut", "wrong type"])

@@ -5,6 +5,7 @@ from sqlalchemy import select
 
 from app import keyring
 from app.roles import Role
+from app.settings import Settings
 from app.storage import keys
 from app.storage.schema import api_keys
 from tests.support.requests import answer, ok, refused
@@ -54,3 +55,12 @@ def test_a_revoked_key_stops_working_and_no_key_is_stored(database, start_replic
     keyring.revoke(database, database.read(keys.listing)[0].key_id)
     refused(client.get("/questions", headers=bearer(key)), 401, "invalid_key", "Authorization")
     assert key[3:] not in str(database.read(lambda c: c.execute(select(api_keys)).all()))
+
+
+def test_a_configured_admin_key_takes_the_place_of_the_generated_one(
+    database, start_replica, monkeypatch
+):
+    generated = bearer(keyring.ensure_admin_key(database, Settings()).read_text().strip())
+    assert start_replica().get("/admin/models", headers=generated).status_code == 401
+    monkeypatch.delenv("KTSERVE_ADMIN_KEY")
+    ok(start_replica().get("/admin/models", headers=generated))

@@ -1,6 +1,7 @@
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
+import psycopg
 import pytest
 from alembic import command
 from sqlalchemy import text
@@ -44,3 +45,13 @@ def test_a_database_that_is_down_is_named_without_its_password():
     with pytest.raises(UserError, match=r"(?s)school.*refused") as refusal:
         open_database(Settings(database_url=url))
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_database_that_is_not_ours_to_use_is_refused(tmp_path, postgres_url):
+    (tmp_path / "notes.db").write_text("not a database" * 100)
+    with pytest.raises(UserError, match="not a database"):
+        open_database(Settings(database_url=f"sqlite:///{tmp_path}/notes.db"))
+    with psycopg.connect(postgres_url) as connection:
+        connection.execute("CREATE TABLE questions ()")
+    with pytest.raises(UserError, match="already exists"):
+        open_database(Settings(database_url=postgres_url))

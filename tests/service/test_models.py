@@ -1,12 +1,18 @@
 import shutil
 
 import pytest
+from sqlalchemy import update
 
-from app.settings import Settings
+from app.storage.schema import bundle_files
 from models.bundle import PREDICT
 from models.errors import BundleError
 from models.kinds import DEFAULT_MODEL
 from tests.support.requests import answer, ok, post, read, refused
+
+
+def damage(database):
+    change = update(bundle_files).where(bundle_files.c.name == PREDICT).values(content=b"damaged")
+    database.write(lambda connection: connection.execute(change))
 
 
 def test_going_back_pins_until_it_is_lifted(model, start_replica):
@@ -31,7 +37,7 @@ def test_readiness_names_the_model_and_its_provider(model, start_replica):
 
 
 def test_a_damaged_bundle_is_refused_and_the_old_model_stays(
-    bundles, bundle_of, start_replica, tmp_path
+    database, bundles, bundle_of, start_replica, tmp_path
 ):
     client = start_replica()
     broken = shutil.copytree(bundle_of(DEFAULT_MODEL), tmp_path / "broken")
@@ -40,7 +46,7 @@ def test_a_damaged_bundle_is_refused_and_the_old_model_stays(
         bundles.add(broken)
 
     version = bundles.add(bundle_of(DEFAULT_MODEL)).version
-    (Settings().data_dir / "bundles" / version / PREDICT).write_bytes(b"damaged")
+    damage(database)
     refused(client.post(f"/admin/models/{version}/activate"), 409, "bundle_unusable", "version")
     assert read(client)["model_version"] == "starter"
 
@@ -49,14 +55,13 @@ def test_a_damaged_bundle_is_refused_and_the_old_model_stays(
     assert read(client)["model_version"] == version
 
 
-def test_a_replica_without_the_bundle_records_but_does_not_guess(
-    database, bundles, bundle_of, start_replica, monkeypatch, tmp_path
+def test_a_replica_that_cannot_load_the_model_records_but_does_not_guess(
+    database, bundles, bundle_of, start_replica, monkeypatch
 ):
-    if database.embedded:
-        monkeypatch.setenv("KTSERVE_DATABASE_URL", f"sqlite:///{Settings().data_dir}/ktserve.db")
-    monkeypatch.setenv("KTSERVE_DATA_DIR", str(tmp_path / "another disk"))
+    monkeypatch.setattr("app.tracing.watcher._POLL_SECONDS", 600)
     client = start_replica()
     bundles.activate(bundles.add(bundle_of(DEFAULT_MODEL)).version)
+    damage(database)
     assert post(client, answer())["status"] == "recorded"
     for path in ("/learners/l1/predictions?question_id=q1", "/readyz"):
         refused(client.get(path), 503, "model_unavailable")

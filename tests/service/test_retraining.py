@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from sqlalchemy import update
 
-from app.jobs.retrain import retrain
+from app.jobs import retrain as retraining
 from app.settings import Settings
 from app.storage import jobs, registry
 from app.storage.schema import models
@@ -31,17 +31,18 @@ def run_job(api, database, tmp_path):
     def run(meanwhile=None, **request):
         """`meanwhile` is called with the job's id once it has read the log."""
         job_id = ok(api.post("/admin/retrain", json={"settings": TINY, **request}), 202)["job_id"]
-        snapshot = database.snapshot
+        read_log = retraining._read
 
-        def snapshot_then_meanwhile(*arguments):
-            result = snapshot(*arguments)
+        def read_then_meanwhile(*arguments):
+            logs = read_log(*arguments)
             meanwhile(job_id)
-            return result
+            return logs
 
         with pytest.MonkeyPatch.context() as patch:
             if meanwhile:
-                patch.setattr(database, "snapshot", snapshot_then_meanwhile)
-            retrain(database, Settings(), database.write(jobs.claim_next), tmp_path / job_id)
+                patch.setattr(retraining, "_read", read_then_meanwhile)
+            claim = database.write(jobs.claim_next)
+            retraining.retrain(database, Settings(), claim, tmp_path / job_id)
         return ok(api.get(f"/admin/jobs/{job_id}"))
 
     return run

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import socket
 import stat
 
 import onnxruntime
@@ -12,6 +13,7 @@ from app.settings import Settings
 from models.kinds import DEFAULT_MODEL
 from tests.support.processes import Api, ktserve
 from tests.support.requests import answer, ok, post, read, refused
+from tests.support.servers import free_port
 
 
 def test_a_first_start_is_closed_and_its_log_holds_no_secrets():
@@ -65,11 +67,45 @@ def test_operators_manage_keys_and_models_of_a_running_service(bundle_of):
         assert read(api.client)["model_version"] == "starter"
 
 
-def test_a_wrong_setting_is_named():
-    assert "KTSERVE_DEVICE" in ktserve("serve", status=1, KTSERVE_DEVICE="gpu").stderr
-    assert "KTSERVE_REDIS_URL" in ktserve("serve", status=1, KTSERVE_REDIS_URL="cache").stderr
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("KTSERVE_DEVICE", "gpu"),
+        ("KTSERVE_REDIS_URL", "cache"),
+        ("KTSERVE_REDIS_URL", "redis://127.0.0.1:1?ssl=true"),
+        ("KTSERVE_SECRETS_DIR", "/no/such/folder"),
+        ("KTSERVE_BUNDLE_URL", "s3://user:password@bucket"),
+    ],
+)
+def test_a_wrong_setting_is_named(name, value):
+    assert name in ktserve("serve", "--port", free_port(), status=1, **{name: value}).stderr
+
+
+def test_a_taken_port_is_named():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert (
+            f"Cannot listen on 127.0.0.1:{port}"
+            in ktserve("serve", "--port", port, status=1).stderr
+        )
 
 
 @pytest.mark.skipif(onnxruntime.get_device() == "GPU", reason="CUDA may load here")
 def test_cuda_refuses_to_start_without_it():
-    assert "onnxruntime-gpu" in ktserve("serve", status=1, KTSERVE_DEVICE="cuda").stderr
+    assert (
+        "onnxruntime-gpu"
+        in ktserve("serve", "--port", free_port(), status=1, KTSERVE_DEVICE="cuda").stderr
+    )
+
+
+def test_a_request_that_is_not_sound_http_is_refused_with_its_cause():
+    heads = {
+        b"GET /" + b"x" * 70_000 + b" HTTP/1.1\r\n\r\n": b"url_too_long",
+        b"GET / HTTP/1.1\r\nX: ".ljust(2**20 + 1, b"x"): b"head_too_large",
+        b"GET /a b HTTP/1.1\r\n\r\n": b"malformed_request",
+    }
+    with Api() as api:
+        for head, code in heads.items():
+            with socket.create_connection(("127.0.0.1", api.port)) as line:
+                line.sendall(head)
+                assert code in line.makefile("rb").read()

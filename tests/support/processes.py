@@ -31,8 +31,8 @@ def ktserve(*arguments, status=0, **environment):
 class Process:
     """A long-running command, in a process group of its own."""
 
-    def __init__(self, *arguments, program=KTSERVE, **environment):
-        self.command = [program, *map(str, arguments)]
+    def __init__(self, *arguments, launcher=(KTSERVE,), **environment):
+        self.command = [*launcher, *map(str, arguments)]
         self.environment = os.environ | environment
         self._log = tempfile.NamedTemporaryFile("a")  # noqa: SIM115
 
@@ -69,11 +69,11 @@ class Process:
 class Api(Process):
     """`ktserve serve` on a free port, with a client that holds the admin key."""
 
-    def __init__(self, *arguments, command="serve", program=KTSERVE, **environment):
+    def __init__(self, *arguments, command="serve", **environment):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         environment = {"KTSERVE_ADMIN_KEY": ADMIN_KEY, **environment}
-        super().__init__(command, "--port", self.port, *arguments, program=program, **environment)
+        super().__init__(command, "--port", self.port, *arguments, **environment)
         headers = {"Authorization": f"Bearer {ADMIN_KEY}"}
         self.client = httpx2.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False)
 

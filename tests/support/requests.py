@@ -3,6 +3,7 @@
 from urllib.parse import quote
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from models.interface import Question
 from tests.support.servers import wait_until
@@ -66,3 +67,9 @@ def job_when(client, job_id, condition):
 
 def finished(client, job_id):
     return job_when(client, job_id, lambda job: job["status"] not in ("queued", "running"))
+
+
+def metric(client, name, **labels):
+    families = text_string_to_metric_families(client.get("/metrics").text)
+    samples = (sample for family in families for sample in family.samples)
+    return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())

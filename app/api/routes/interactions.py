@@ -1,10 +1,11 @@
 """Answers come in."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from fastapi import Query, Request, Response
+from fastapi import Request, Response
 from pydantic import (
     BaseModel,
+    ConfigDict,
     Field,
     TypeAdapter,
     ValidationError,
@@ -14,15 +15,22 @@ from app.api import problems
 from app.api.answers import parse_answer
 from app.api.bodies import json_response
 from app.api.guard import guarded_router, service_of
+from app.api.queries import QueryReader
 from app.errors import ConflictError, InvalidError, ServiceError
 from app.fields import Id
 from app.roles import Role
+from app.storage.admission import Receipt, Submission
 from app.storage.answers import Answer
-from app.storage.interactions import Receipt, Submission
 
 MAX_ANSWERS = 1000
 
 router = guarded_router(Role.WRITE, "answers")
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    partial: bool = Field(False, description="Keep the good items of an array.")
 
 
 class Rejection(BaseModel):
@@ -39,6 +47,7 @@ class Acknowledgement(BaseModel):
     error: Rejection | None = Field(None, description="Only if rejected.", examples=[None])
 
 
+_options = QueryReader(Options)
 _ID: TypeAdapter[str] = TypeAdapter(Id)
 _ONE = {"learner_id": "l1", "question_id": "q7", "correct": True}
 _FULL = {
@@ -63,13 +72,14 @@ _BODY = {
 @router.post(
     "/interactions",
     response_model=Acknowledgement | list[Acknowledgement],
-    openapi_extra={"requestBody": {"required": True, "content": {"application/json": _BODY}}},
+    openapi_extra={
+        "parameters": _options.documented(),
+        "requestBody": {"required": True, "content": {"application/json": _BODY}},
+    },
 )
-async def record_answers(
-    request: Request,
-    partial: Annotated[bool, Query(description="Keep the good items of an array.")] = False,
-) -> Response:
+async def record_answers(request: Request) -> Response:
     """Record one answer, or an array of them, all or nothing. A 200 means that they are on disk."""
+    partial = bool(request.scope["query_string"]) and _options(request).partial
     body = await request.json()
     is_array = isinstance(body, list)
     items = body if is_array else [body]
@@ -106,7 +116,8 @@ def _parse(item: object, place: tuple[int, ...], partial: bool) -> Answer | Inva
 def _acknowledge(
     answer: Answer, receipt: Receipt, place: tuple[int, ...], partial: bool
 ) -> dict[str, object]:
-    if receipt.status == "conflict":
+    status, interactions = receipt
+    if status == "conflict":
         field = problems.field_name((*place, "event_id"))
         detail = f"{field}: This learner has another answer under the same event id."
         refusal = ConflictError("event_conflict", detail, field)
@@ -116,8 +127,8 @@ def _acknowledge(
     return {
         "event_id": answer.event_id,
         "learner_id": answer.learner_id,
-        "status": receipt.status,
-        "interactions": receipt.interactions,
+        "status": status,
+        "interactions": interactions,
     }
 
 

@@ -1,16 +1,16 @@
 """Predictions go out."""
 
 from collections.abc import Sequence
-from typing import Annotated
 
-from fastapi import Path, Query, Request, Response
+from fastapi import Request, Response
 from pydantic import BaseModel, Field
 
 from app.api.bodies import json_response
 from app.api.guard import guarded_router, service_of
 from app.api.paging import CatalogueQuery, NextCursor
+from app.api.queries import LEARNER_PARAMETER, QueryReader, learner_in_path
 from app.errors import InvalidError
-from app.fields import TextId
+from app.fields import At, TextId
 from app.roles import Role
 from app.tracing.predictions import Prediction, Read
 from app.tracing.states import Known
@@ -20,13 +20,14 @@ MAX_NAMED_QUESTIONS = 1000
 
 router = guarded_router(Role.READ, "learners")
 
-LearnerId = Annotated[TextId, Path(description="Percent-encoded.", examples=["l1"])]
-
 
 class PredictionsQuery(CatalogueQuery):
     question_id: list[TextId] = Field(
-        [], max_length=MAX_NAMED_QUESTIONS, description="These questions, in this order."
+        default_factory=list,
+        max_length=MAX_NAMED_QUESTIONS,
+        description="These questions, in this order.",
     )
+    at: At = None
 
 
 class QuestionPrediction(BaseModel):
@@ -46,12 +47,18 @@ class Predictions(BaseModel):
     predictions: list[QuestionPrediction]
 
 
-@router.get("/learners/{learner_id:id}/predictions", response_model=Predictions)
-async def read_predictions(
-    request: Request, learner_id: LearnerId, query: Annotated[PredictionsQuery, Query()]
-) -> Response:
+_query = QueryReader(PredictionsQuery)
+
+
+@router.get(
+    "/learners/{learner_id:id}/predictions",
+    response_model=Predictions,
+    openapi_extra={"parameters": [LEARNER_PARAMETER, *_query.documented()]},
+)
+async def read_predictions(request: Request) -> Response:
     """The learner's chance of success on the named questions, or on a page of the catalogue."""
-    service = service_of(request)
+    service, learner_id, query = service_of(request), learner_in_path(request), _query(request)
+    at = query.at.timestamp() if query.at else None
     if named := query.question_id:
         for name in ("skill", "cursor"):
             if getattr(query, name):
@@ -59,12 +66,13 @@ async def read_predictions(
                     f"{name}: Named questions come as they are asked; leave out one of the two."
                 )
                 raise InvalidError("invalid_field", detail, name)
-        return _reply(learner_id, named, await service.tracer.predict(Read(learner_id, named)))
+        return _reply(learner_id, named, await service.tracer.predict(Read(learner_id, named, at)))
 
     def predict_page(model: Model, known: Known) -> Response:
         page, next_cursor = query.page(service.database)
         asked = [Question(question.question_id, question.skills) for question in page]
-        prediction = Prediction(model, known.interactions, model.predict([known.state], [asked])[0])
+        (probabilities,) = model.predict([known.state], [asked], [at])
+        prediction = Prediction(model, known.interactions, probabilities)
         return _reply(learner_id, [q.question_id for q in page], prediction, next_cursor)
 
     return await service.tracer.examine(learner_id, predict_page)

@@ -58,7 +58,7 @@ def upsert_questions(
 
 @reading.get("/questions", response_model=Questions)
 def list_questions(service: Parts, query: Annotated[CatalogueQuery, Query()]) -> Response:
-    """The catalogue, in pages, in the order in which it was filled."""
+    """The catalogue, in pages. A question that is added meanwhile comes at the end."""
     page, next_cursor = query.page(service.database)
     shown = [{name: getattr(question, name) for name in Question.model_fields} for question in page]
     return json_response({"questions": shown, "next_cursor": next_cursor})

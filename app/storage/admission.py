@@ -1,0 +1,116 @@
+"""Which answers are new, and where each goes in its learner's log. No SQL here."""
+
+from collections.abc import Mapping, Sequence
+from operator import itemgetter
+from typing import Literal, NamedTuple
+
+from app.clock import to_seconds
+from app.storage import tags
+from app.storage.answers import Answer, Digest, digest
+from app.storage.learners import Head, Learner
+from app.storage.tags import Skills
+from models.interface import Interaction
+
+# `conflict`: the event id is taken by other content. `withheld`: the answer is sound, but came
+# in an all-or-nothing submission with a conflict.
+Status = Literal["recorded", "duplicate", "conflict", "withheld"]
+# The status, and the learner's count once the answer was dealt with.
+Receipt = tuple[Status, int]
+Digests = dict[tuple[str, str], Digest]  # by learner id and event id
+
+
+class Submission(NamedTuple):
+    answers: Sequence[Answer]
+    partial: bool = False
+
+
+class Change(NamedTuple):
+    """What a write did to one learner's log."""
+
+    before: Head
+    after: Head
+    appended: list[Interaction] | None  # None if an answer went in before the end
+
+
+class Admission:
+    """Takes submissions in turn, and moves the learners' rows on by what it admits."""
+
+    def __init__(self, learners: Mapping[str, Learner], stored: Digests, now: int) -> None:
+        self._learners = learners
+        self._seen = stored
+        self._now = now
+        self._before = {name: (row.head(), row.last_order_key) for name, row in learners.items()}
+        # By learner: order key, arrival, answer, digest.
+        self._placed: dict[str, list[tuple[int, int, Answer, Digest]]] = {}
+        # The first tags that admitted answers give each of their questions.
+        self.offered: dict[str, Skills] = {}
+
+    def admit(self, submission: Submission) -> list[Receipt]:
+        new: Digests = {}
+        statuses: list[Status] = []
+        for answer in submission.answers:
+            key, sent = answer[:2], digest(answer)
+            first = self._seen.get(key) or new.get(key)
+            if first is None:
+                new[key] = sent
+                statuses.append("recorded")
+            else:
+                statuses.append("duplicate" if first.agrees_with(sent) else "conflict")
+        if "conflict" in statuses and not submission.partial:
+            statuses = [status if status == "conflict" else "withheld" for status in statuses]
+        else:
+            self._seen.update(new)
+
+        receipts = []
+        for answer, status in zip(submission.answers, statuses, strict=True):
+            learner = self._learners[answer.learner_id]
+            if status == "recorded":
+                self._place(answer, new[answer[:2]], learner)
+            receipts.append((status, learner.interactions))
+        return receipts
+
+    def changed(self) -> list[tuple[Head, Learner]]:
+        """Each learner who got an answer: as they were, and their row now."""
+        return [(self._before[name][0], self._learners[name]) for name in self._placed]
+
+    def rows(self, catalogue: Mapping[str, Skills]) -> list[tuple[object, ...]]:
+        """The new rows of the log, with the columns of its table."""
+        rows: list[tuple[object, ...]] = []
+        for name, placed in self._placed.items():
+            surrogate = self._learners[name].surrogate
+            for order_key, arrival, a, sent in placed:
+                place = (surrogate, a.event_id, order_key, arrival)
+                content = (a.question_id, tags.encode(catalogue[a.question_id]), a.correct)
+                rows.append((*place, *content, a.answered_at, self._now, a.metadata, *sent))
+        return rows
+
+    def changes(self, catalogue: Mapping[str, Skills]) -> list[Change]:
+        changes = []
+        for name, placed in self._placed.items():
+            head, last_order_key = self._before[name]
+            placed.sort(key=itemgetter(0))
+            appended = [
+                Interaction(a.question_id, catalogue[a.question_id], a.correct, time)
+                for _, _, a, _ in placed
+                for time in [to_seconds(a.answered_at)]
+            ]
+            in_order = placed[0][0] >= last_order_key
+            changes.append(
+                Change(head, self._learners[name].head(), appended if in_order else None)
+            )
+        return changes
+
+    def _place(self, answer: Answer, sent: Digest, learner: Learner) -> None:
+        order_key = answer.order_key if answer.answered_at is None else answer.answered_at
+        if order_key is None:
+            order_key = max(self._now, learner.last_order_key)
+        if answer.learner_id not in self._placed:
+            self._placed[answer.learner_id] = []
+            learner.renew_token()
+            learner.last_received_at = self._now
+        learner.interactions += 1
+        learner.arrivals += 1
+        learner.last_order_key = max(order_key, learner.last_order_key)
+        self._placed[answer.learner_id].append((order_key, learner.arrivals, answer, sent))
+        if not self.offered.get(answer.question_id):
+            self.offered[answer.question_id] = answer.skills

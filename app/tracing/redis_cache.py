@@ -1,0 +1,96 @@
+"""Learner states in Redis, on one server or a cluster."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+from redis import Redis, RedisCluster, RedisError
+from redis.backoff import NoBackoff
+from redis.exceptions import RedisClusterException
+from redis.retry import Retry
+
+from models.errors import UserError
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_TIMEOUT_SECONDS = 0.5
+# After a failure Redis is left alone for this long, so that few requests wait for it.
+_REST_SECONDS = 1.0
+# One command for the batch: a pipeline of SETs costs more in Python than the model's step.
+_SET_ALL = b"for i, key in ipairs(KEYS) do redis.call('SET', key, ARGV[i + 1], 'EX', ARGV[1]) end"
+
+
+class RedisCache:
+    """Meets `StateCache`. Nothing is retried, since SQL can always answer."""
+
+    def __init__(self, url: str, ttl_seconds: int) -> None:
+        self._url = url
+        self._options: dict[str, Any] = {
+            "socket_timeout": _TIMEOUT_SECONDS,
+            "socket_connect_timeout": _TIMEOUT_SECONDS,
+            "retry": Retry(NoBackoff(), 0),
+        }
+        try:
+            self._server = Redis.from_url(url, **self._options)
+            self._server.connection_pool.make_connection()  # checks the URL's options
+        except (TypeError, ValueError):
+            raise UserError(
+                "KTSERVE_REDIS_URL must look like redis://:password@host:6379, or rediss:// for "
+                "TLS, with only such options as redis-py knows."
+            ) from None
+        self._ttl = ttl_seconds
+        self._resting_until = 0.0
+
+    def get(self, surrogates: Sequence[int]) -> Sequence[bytes | None]:
+        return self._attempt(self._get, list(map(_key, surrogates))) or [None] * len(surrogates)
+
+    def put(self, values: Mapping[int, bytes]) -> None:
+        self._attempt(self._put, list(map(_key, values)), list(values.values()))
+
+    def status(self) -> str:
+        if not self._attempt(lambda: (self._cluster or self._server).ping()):
+            return "redis (unreachable)"
+        return "redis cluster" if self._cluster else "redis"
+
+    def close(self) -> None:
+        self._server.close()
+        if cluster := vars(self).get("_cluster"):
+            cluster.close()
+
+    @cached_property
+    def _cluster(self) -> Any:
+        """A client of the whole cluster, if the server says that it belongs to one."""
+        info: Any = self._server.info("cluster")
+        if not info.get("cluster_enabled"):
+            return None
+        return RedisCluster.from_url(self._url, require_full_coverage=False, **self._options)
+
+    def _get(self, keys: list[bytes]) -> Any:
+        return self._cluster.mget_nonatomic(keys) if self._cluster else self._server.mget(keys)
+
+    def _put(self, keys: list[bytes], values: list[bytes]) -> None:
+        if self._cluster:
+            pipeline = self._cluster.pipeline()
+            for key, value in zip(keys, values, strict=True):
+                pipeline.set(key, value, ex=self._ttl)
+            pipeline.execute()
+        else:
+            self._server.eval(_SET_ALL, len(keys), *keys, self._ttl, *values)
+
+    def _attempt(self, command: Callable[..., T], *arguments: object) -> T | None:
+        if time.monotonic() < self._resting_until:
+            return None
+        try:
+            return command(*arguments)
+        except (RedisError, RedisClusterException) as error:
+            self._resting_until = time.monotonic() + _REST_SECONDS
+            logger.warning("Redis failed (%s); answering from SQL", type(error).__name__)
+            return None
+
+
+def _key(surrogate: int) -> bytes:
+    return b"ktserve:%x" % surrogate
