@@ -8,7 +8,7 @@ RUN useradd --uid 10001 --create-home ktserve \
     && install -d -o ktserve -m 700 /var/lib/ktserve \
     && install -d -o ktserve -m 755 /run/ktserve
 COPY . /src
-RUN pip install /src
+RUN pip install '/src[s3]'
 
 FROM base AS api
 USER 10001

@@ -84,9 +84,8 @@ def test_the_services_own_commands_and_settings_work_together(
         return succeeds(command, **found[name].get("environment", {}))
 
     def start(name, *more):
-        program, *arguments = found[name]["command"]
         environment = found[name].get("environment", {})
-        running.enter_context(Process(*arguments, *more, program=program, **environment))
+        running.enter_context(Process(*more, launcher=found[name]["command"], **environment))
         wait_until(lambda: is_healthy(name), name)
 
     assert succeeds(found["secrets"]["command"])

@@ -1,0 +1,1 @@
+"""Breaking things under load, and checking every answer and every read afterwards."""

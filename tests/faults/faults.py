@@ -1,0 +1,96 @@
+"""The faults. Each ends with the broken part running again."""
+
+import signal
+import time
+
+from tests.support.requests import job_when, ok
+
+
+class Faults:
+    def __init__(self, random, apis, bundles, versions):
+        self.random, self.apis, self.bundles, self.versions = random, apis, bundles, versions
+        # When each activation began and ended, and of which version.
+        self.swaps = [(0, 0, versions[-1])]
+
+    def kinds(self):
+        return [self.kill_api, self.swap_model]
+
+    def kill_api(self):
+        api = self.random.choice(self.apis)
+        api.stop(signal.SIGKILL)
+        api.start()
+
+    def swap_model(self):
+        version = self.random.choice([each for each in self.versions if each != self.swaps[-1][2]])
+        began = time.monotonic()
+        self.bundles.activate(version)
+        self.swaps.append((began, time.monotonic(), version))
+
+    def check_recovery(self):
+        for api in self.apis:
+            ok(api.client.get("/readyz"))
+
+
+class ProductionFaults(Faults):
+    def __init__(self, *common, postgres, redis, worker):
+        super().__init__(*common)
+        self.postgres, self.redis, self.worker = postgres, redis, worker
+        self.job = None
+
+    def kinds(self):
+        return [
+            *super().kinds(),
+            self.kill_worker,
+            self.kill_redis,
+            self.flush_redis,
+            self.pause_redis,
+            self.evict_from_redis,
+            self.restart_redis_from_old_snapshot,
+            self.restart_postgres,
+        ]
+
+    def kill_worker(self):
+        """In the middle of a job."""
+        client = self.apis[0].client
+        if self.job:
+            client.post(f"/admin/jobs/{self.job}/cancel")
+        request = {"activate": False, "max_learners": 20}
+        self.job = ok(client.post("/admin/retrain", json=request), 202)["job_id"]
+        job_when(client, self.job, lambda job: job["status"] == "running")
+        self.worker.stop(signal.SIGKILL)
+        self.worker.start()
+
+    def kill_redis(self):
+        self.redis.stop(signal.SIGKILL)
+        (self.redis.folder / "dump.rdb").unlink(missing_ok=True)
+        self.redis.start()
+
+    def flush_redis(self):
+        self.redis.client().flushall()
+
+    def pause_redis(self):
+        self.redis.process.send_signal(signal.SIGSTOP)
+        time.sleep(self.random.uniform(0.2, 1))
+        self.redis.process.send_signal(signal.SIGCONT)
+
+    def evict_from_redis(self):
+        client = self.redis.client()
+        client.config_set("maxmemory-policy", "allkeys-random", "maxmemory", 1)
+        time.sleep(0.3)
+        client.config_set("maxmemory", 0)
+
+    def restart_redis_from_old_snapshot(self):
+        self.redis.client().save()
+        time.sleep(0.5)
+        self.redis.stop(signal.SIGKILL)
+        self.redis.start()
+
+    def restart_postgres(self):
+        # SIGQUIT ends it without a checkpoint, so that it recovers as from a crash.
+        self.postgres.stop(self.random.choice([signal.SIGINT, signal.SIGQUIT]))
+        self.postgres.start()
+
+    def check_recovery(self):
+        super().check_recovery()
+        if self.job:
+            job_when(self.apis[0].client, self.job, lambda job: job["attempts"] > 1)

@@ -1,0 +1,124 @@
+"""One run of the fault test. The tests make short ones; this makes a long one:
+
+python -m tests.faults.run BUNDLE [BUNDLE ...] --answers 200000 --faults 100
+
+The seed fixes the faults and what each client draws, but not how they interleave.
+"""
+
+import json
+import os
+import random
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+import typer
+
+from app.bundles import Bundles
+from app.settings import Settings
+from app.storage import questions
+from app.storage.migrate import open_database
+from tests.faults.audit import audit
+from tests.faults.clients import Seen, Traffic
+from tests.faults.faults import Faults, ProductionFaults
+from tests.support.processes import Api, Process
+from tests.support.requests import read
+from tests.support.servers import PostgresServer, RedisServer, wait_until
+
+_CLIENTS = 6
+# `ktserve`, but a cached state counts whatever the learner's token in SQL.
+_UNCHECKED = (
+    "from app.tracing import seal; seal._label = lambda token, version: version.encode();"
+    "from app.cli.main import main; main()"
+)
+
+
+def run(paths, *, answers, faults, seed, embedded=False, unchecked=False):
+    chance = random.Random(seed)
+    with ExitStack() as running:
+        outside = {name: value for name, value in os.environ.items() if "KTSERVE_" not in name}
+        running.enter_context(patch.dict(os.environ, outside, clear=True))
+        os.environ["KTSERVE_DATA_DIR"] = running.enter_context(TemporaryDirectory())
+        if not embedded:
+            postgres, redis = map(running.enter_context, (PostgresServer(), RedisServer()))
+            os.environ |= {"KTSERVE_DATABASE_URL": postgres.url(), "KTSERVE_REDIS_URL": redis.url()}
+
+        database = running.enter_context(closing(open_database(Settings())))
+        bundles = Bundles(database, Settings())
+        versions = ["starter", *(bundles.add(path).version for path in paths)]
+        bundles.activate(versions[-1])
+        tags = {q.question_id: q.skills for q in database.read(questions.page, limit=200)}
+        tags["known to no model"] = next(iter(tags.values()))
+        database.write(questions.fill, tags)
+
+        launcher = {"launcher": (sys.executable, "-c", _UNCHECKED)} if unchecked else {}
+        apis = [running.enter_context(Api(**launcher)) for _ in range(1 if embedded else 2)]
+        common = (chance, apis, bundles, versions)
+        if embedded:
+            breaker = Faults(*common)
+        else:
+            worker = running.enter_context(Process("worker"))
+            breaker = ProductionFaults(*common, postgres=postgres, redis=redis, worker=worker)
+
+        traffic = Traffic([api.port for api in apis], list(tags))
+        done = _break_under_load(traffic, breaker, answers, faults)
+        breaker.check_recovery()
+        for learner in sorted({each.answer["learner_id"] for each in traffic.sent}):
+            for api in apis:
+                began, reply = time.monotonic(), read(api.client, learner, *list(tags)[-3:])
+                traffic.seen.append(Seen(began, time.monotonic(), reply))
+        models = {version: bundles.load(version) for version in versions}
+        breaches = audit(traffic, breaker.swaps, database, models, tags)
+    counts = {"answers": len(traffic.sent), "reads": len(traffic.seen)}
+    return {**counts, "faults": dict(done), "breaches": breaches}
+
+
+def _break_under_load(traffic, breaker, answers, faults):
+    """Every kind of fault comes in turn, shuffled, and answers flow between any two."""
+    done, kinds = Counter(), []
+    with ThreadPoolExecutor(_CLIENTS) as pool:
+        seeds = [breaker.random.getrandbits(32) for _ in range(_CLIENTS)]
+        clients = [pool.submit(traffic.run_client, seed) for seed in seeds]
+
+        def let_flow(until):
+            def enough():
+                return len(traffic.sent) >= until or any(client.done() for client in clients)
+
+            wait_until(enough, "answers", seconds=600)
+
+        try:
+            share = answers / (faults + 1)
+            for number in range(1, faults + 1):
+                let_flow(max(number * share, len(traffic.sent) + 100))
+                kinds = kinds or breaker.random.sample(breaker.kinds(), len(breaker.kinds()))
+                (fault := kinds.pop())()
+                done[fault.__name__] += 1
+            let_flow(max(answers, len(traffic.sent) + 100))
+        finally:
+            traffic.stopping.set()
+        for client in clients:
+            client.result()
+    return done
+
+
+def main(
+    bundles: list[Path],
+    answers: int = 200_000,
+    faults: int = 100,
+    seed: int = 0,
+    embedded: bool = typer.Option(False, help="One process on SQLite."),
+    unchecked: bool = typer.Option(False, help="Take out the check of cached states."),
+):
+    options = {"seed": seed, "embedded": embedded, "unchecked": unchecked}
+    result = run(bundles, answers=answers, faults=faults, **options)
+    print(json.dumps(result, indent=1))
+    sys.exit(bool(result["breaches"]))
+
+
+if __name__ == "__main__":
+    typer.run(main)
