@@ -1,0 +1,61 @@
+-- Arguments: kind, learners, a file of question ids, a name for this run, the mean pause in ms.
+local kind, learners, run, pause
+local questions = {}
+sent = 0
+
+function init(args)
+  kind, learners, run, pause = args[1], tonumber(args[2]), args[4], tonumber(args[5])
+  for line in io.lines(args[3]) do questions[#questions + 1] = line end
+  math.randomseed(tonumber(run))
+  wrk.headers["Content-Type"] = "application/json"
+  if pause == 0 then delay = nil end
+end
+
+-- Exponential pauses make the arrivals random.
+function delay()
+  return math.floor(-pause * math.log(1 - math.random()) + 0.5)
+end
+
+local function question()
+  return questions[math.random(#questions)]
+end
+
+local function answer(learner)
+  sent = sent + 1
+  return string.format(
+    '{"learner_id":"l%d","question_id":"%s","correct":%s,"event_id":"%s-%d"}',
+    learner, question(), math.random() < 0.65, run, sent)
+end
+
+function request()
+  local learner = math.random(learners)
+  if kind == "one" then
+    return wrk.format("POST", "/interactions", nil, answer(learner))
+  elseif kind == "array" then
+    local answers = {}
+    for i = 1, 1000 do
+      answers[i] = answer(learner)
+      if i % 50 == 0 then learner = math.random(learners) end
+    end
+    return wrk.format("POST", "/interactions", nil, "[" .. table.concat(answers, ",") .. "]")
+  end
+  local query = {"limit=100000"}
+  if kind == "twenty" then
+    for i = 1, 20 do query[i] = "question_id=" .. question() end
+  end
+  return wrk.format("GET", "/learners/l" .. learner .. "/predictions?" .. table.concat(query, "&"))
+end
+
+local threads = {}
+
+function setup(thread)
+  threads[#threads + 1] = thread
+end
+
+function done(summary, latency)
+  local e = summary.errors
+  print(string.format(
+    '{"requests":%d,"seconds":%f,"errors":%d,"p50_ms":%f,"p99_ms":%f,"answers_sent":%d}',
+    summary.requests, summary.duration / 1e6, e.connect + e.read + e.write + e.status + e.timeout,
+    latency:percentile(50) / 1e3, latency:percentile(99) / 1e3, threads[1]:get("sent")))
+end
