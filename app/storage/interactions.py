@@ -3,7 +3,18 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Column, Connection, Executable, Integer, bindparam, func, insert, select
+from sqlalchemy import (
+    Column,
+    Connection,
+    Executable,
+    Integer,
+    Text,
+    bindparam,
+    cast,
+    func,
+    insert,
+    select,
+)
 
 from app.storage import learners, questions, schema, tags
 from app.storage.admission import Admission, Change, Digests, Receipt, Submission
@@ -101,12 +112,17 @@ def _select_known(bulk: Bulk) -> Executable:
     sent = bulk.rows(
         Column("place", Integer), _l.learner_id, _i.event_id, _q.question_id
     ).subquery()
-    same_event = (_i.learner == _l.surrogate) & (_i.event_id == sent.c.event_id)
+    # Not a join: planned on a small table, that one reads all of a learner's answers.
+    digests = (
+        select(cast(_i.digest, Text) + " " + func.coalesce(cast(_i.extras_digest, Text), ""))
+        .where(_i.learner == _l.surrogate, _i.event_id == sent.c.event_id)
+        .scalar_subquery()
+    )
     row = [column for column in _l if column is not _l.learner_id]
-    return select(sent.c.place, _q.skills, _i.digest, _i.extras_digest, *row).select_from(
-        sent.outerjoin(schema.learners, _l.learner_id == sent.c.learner_id)
-        .outerjoin(schema.interactions, same_event)
-        .outerjoin(schema.questions, _q.question_id == sent.c.question_id)
+    return select(sent.c.place, _q.skills, digests, *row).select_from(
+        sent.outerjoin(schema.learners, _l.learner_id == sent.c.learner_id).outerjoin(
+            schema.questions, _q.question_id == sent.c.question_id
+        )
     )
 
 
@@ -114,12 +130,13 @@ def _look_up(connection: Connection, answers: Sequence[Answer]) -> _Found:
     found = _Found({}, {}, {})
     keys = ((place, *answer[:3]) for place, answer in enumerate(answers))
     for row in _select_known(connection, keys).all():
-        place, skills, core, extras, surrogate = row[:5]
+        place, skills, digests, surrogate = row[:4]
         learner_id, event_id, question_id = answers[place][:3]
         if surrogate is not None and learner_id not in found.learners:
-            found.learners[learner_id] = Learner(surrogate, learner_id, *row[5:])
-        if core is not None:
-            found.digests[learner_id, event_id] = Digest(core, extras)
+            found.learners[learner_id] = Learner(surrogate, learner_id, *row[4:])
+        if digests is not None:
+            core, _, extras = digests.partition(" ")
+            found.digests[learner_id, event_id] = Digest(int(core), int(extras) if extras else None)
         if skills is not None:
             found.catalogue[question_id] = tags.decode(skills)
     return found
