@@ -7,12 +7,16 @@ import typer
 
 from app.cli.common import AsJson, console, print_json, print_rows
 from app.cli.options import Assignments, FirstAttempts, QuestionBank, parse_assignments
+from app.cli.reading import reads_a_file, say_understood
 from models.kinds import DEFAULT_MODEL, KINDS
+from training.read_options import ReadOptions
 
 _RESULTS = Path("results")
 
 
+@reads_a_file
 def benchmark(
+    read_options: ReadOptions,
     file: Annotated[Path, typer.Argument(help="A log of answers.")],
     models: Annotated[
         list[str] | None,
@@ -62,7 +66,16 @@ def benchmark(
     from training.benchmark.run import run_benchmark
     from training.benchmark.study import Study
 
-    study = Study(file, questions, first_attempts, skills_as_questions, window, seed)
+    study = Study(
+        file,
+        questions,
+        first_attempts,
+        skills_as_questions,
+        window,
+        seed,
+        read_options,
+        say_understood,
+    )
     console.print(f"Results go to {out}")
     with training_progress() as show:
         results = run_benchmark(

@@ -7,14 +7,18 @@ import typer
 
 from app.cli.common import print_json
 from app.cli.options import FirstAttempts, QuestionBank
+from app.cli.reading import read_and_tell, reads_a_file
 from models.errors import UserError
+from training.read_options import ReadOptions
 
 if TYPE_CHECKING:
     from models.interface import Probabilities
     from training.log import Log
 
 
+@reads_a_file
 def evaluate(
+    read_options: ReadOptions,
     bundle: Annotated[Path, typer.Argument(help="A folder that `ktserve train` wrote.")],
     file: Annotated[Path, typer.Argument(help="A log of answers.")],
     predictions: Annotated[
@@ -32,11 +36,10 @@ def evaluate(
     from training.evaluate import predict_log
     from training.folds import only_fold
     from training.metrics import metrics
-    from training.readers import read_log
     from training.shaping import shaped
 
     model = load_model(bundle, Settings().device)
-    log = shaped(read_log(file), questions, first_attempts=first_attempts)
+    log = shaped(read_and_tell(file, read_options), questions, first_attempts=first_attempts)
     if predictions and predictions.exists():
         inputs = (file, questions or file, *bundle.iterdir())
         if any(predictions.samefile(path) for path in inputs):

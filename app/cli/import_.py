@@ -8,12 +8,16 @@ from typing import Annotated
 
 import typer
 
-from app.cli.common import console, database, print_json
+from app.cli.common import AsJson, console, database, print_json
+from app.cli.reading import count_line, describe, reads_a_file
 from app.importing.overlap import Overlap
+from training.read_options import ReadOptions
 
 
+@reads_a_file
 def import_(
-    file: Annotated[Path, typer.Argument(help="A CSV with learner_id, question_id and correct.")],
+    file: Annotated[Path, typer.Argument(help="A file of answers, or a question bank.")],
+    read_options: ReadOptions,
     overlap: Annotated[
         Overlap | None,
         typer.Option(
@@ -21,12 +25,16 @@ def import_(
             "new ones. The import asks when it needs this."
         ),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would be imported, and store nothing.")
+    ] = False,
+    as_json: AsJson = False,
 ) -> None:
-    """Add a file's answers to the log. Those that are stored already count once."""
+    """Add a file's answers to the log, each once, or a question bank to the catalogue."""
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
-    from app.importing.importer import import_answers
+    from app.importing import catalogue
+    from app.importing.importer import Summary, import_answers
     from training.readers import read_file
 
     columns = ("{task.description}", BarColumn(), "{task.completed:,} rows", TimeElapsedColumn())
@@ -38,19 +46,24 @@ def import_(
                 tasks[stage] = bars.add_task(stage, total=total)
             bars.update(tasks[stage], completed=done)
 
-        reading = read_file(file, datetime.now(UTC), partial(bars.advance, tasks["Reading"]))
+        advance = partial(bars.advance, tasks["Reading"])
+        reading = read_file(file, datetime.now(UTC), read_options, advance)
         bars.update(tasks["Reading"], total=bars.tasks[0].completed)
         bars.stop_task(tasks["Reading"])
+        summary = Summary(0, 0)
         with closing(database()) as opened:
-            summary = import_answers(opened, reading, overlap, show)
+            if len(reading.rows):
+                summary = import_answers(opened, reading, overlap, show, dry_run=dry_run)
+            elif not dry_run:
+                catalogue.update(opened, reading.questions)
 
+    understood = reading.understood()
     if as_json:
-        print_json(summary._asdict())
+        print_json(summary._asdict() | understood | {"dry_run": dry_run})
         return
-    print(f"Imported    {summary.imported:>11,}")
-    print(f"Duplicates  {summary.duplicates:>11,}  (stored already, or repeated in the file)")
-    print(f"Skipped     {summary.skipped:>11,}  (empty rows)")
-    print(f"Learners    {summary.learners:>11,}")
-    print(f"Questions   {summary.questions:>11,}")
-    for note in summary.notes:
-        console.print(note)
+    print(*describe(understood), sep="\n")
+    if len(reading.rows):
+        print(count_line("New" if dry_run else "Imported", summary.imported))
+        print(count_line("Duplicates", summary.duplicates, "stored already, or repeated"))
+    if dry_run:
+        print("This was a dry run: nothing was stored.")

@@ -7,10 +7,14 @@ import typer
 
 from app.cli import common
 from app.cli.options import Assignments, FirstAttempts, QuestionBank, parse_assignments
+from app.cli.reading import read_and_tell, reads_a_file
 from models.kinds import DEFAULT_MODEL, KINDS, parse_settings
+from training.read_options import ReadOptions
 
 
+@reads_a_file
 def train(
+    read_options: ReadOptions,
     out: Annotated[Path, typer.Option(help="A new folder for the bundle.")],
     file: Annotated[
         Path | None, typer.Argument(help="A log of answers. Without it, the stored log.")
@@ -29,14 +33,13 @@ def train(
     from app.settings import Settings
     from training.extra import check_train_extra
     from training.folds import without_fold
-    from training.readers import read_log
     from training.shaping import shaped
 
     settings = parse_assignments(assignments or [])
     parse_settings(model, settings)  # A slip is told before a large log is read.
     check_train_extra()
     device = Settings().device
-    log, cutoff = (read_log(file), None) if file else common.stored_log()
+    log, cutoff = (read_and_tell(file, read_options), None) if file else common.stored_log()
     log = shaped(log, questions, first_attempts=first_attempts)
     if test_fold is not None:
         log = without_fold(log, test_fold)

@@ -45,7 +45,8 @@ def pair_certain(rows: list[Row], stored: list[StoredAnswer]) -> Unpaired:
             )
 
     # By digest, which is of the answer as first sent.
-    ours, theirs = defaultdict(list), defaultdict(list)
+    ours: dict[int, list[str]] = defaultdict(list)
+    theirs: dict[int, list[str]] = defaultdict(list)
     for answer in rest.values():
         if answer.answered_at is not None:
             (ours if _is_ours(answer) else theirs)[answer.digest].append(answer.event_id)

@@ -1,7 +1,7 @@
 """The check of a whole file against the log, which settles how its new rows are told."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
 
 from app.importing.matching import (
@@ -18,6 +18,7 @@ from app.storage import imported
 from app.storage.answers import Answer
 from app.storage.database import Database
 from app.storage.imported import StoredAnswer
+from training.readers.table import in_batches
 
 _CHUNK_ROWS = 10_000
 
@@ -30,11 +31,13 @@ class Plan:
     source: str
     extends: frozenset[str]  # the sources of earlier files that this one holds whole
     overlap: Overlap | None
+    pending: Set[str]  # the learners who may have new rows
+    returning: Set[str]  # those of them who have stored answers
 
     def new_answers(self, rows: list[Row], stored: list[StoredAnswer]) -> list[Answer]:
         rest = self.unpaired(rows, stored)
         new = split_lookalikes(rest)[0] if self.overlap == Overlap.SAME else rest.rows
-        return [self._marked(row.answer) for row in new]
+        return [self.marked(row.answer) for row in new]
 
     def unpaired(self, rows: list[Row], stored: list[StoredAnswer]) -> Unpaired:
         rest = pair_certain(rows, stored)
@@ -43,7 +46,7 @@ class Plan:
             return Unpaired([], [])
         return pair_earlier_files(rest, self.extends) if self.extends else rest
 
-    def _marked(self, answer: Answer) -> Answer:
+    def marked(self, answer: Answer) -> Answer:
         if self.extends and answer.event_id.startswith(self.source):
             return answer._replace(event_id=answer.event_id + EXTENSION_MARK)
         return answer
@@ -53,12 +56,21 @@ def make_plan(
     database: Database, rows: FileRows, overlap: Overlap | None, progress: Progress
 ) -> Plan:
     """Raise if an event id conflicts, or if `overlap` is needed and not given."""
+    pending = set(rows.learner_ids())
+    known = {
+        learner_id
+        for some in in_batches(pending, _CHUNK_ROWS)
+        for learner_id in database.read(imported.known_learners, some)
+    }
     repeated: Counter[str] = Counter()
     originals: set[str] = set()
-    undecided = False
-    for own, stored in _known_learners(database, rows, "Checking", progress):
+    undecided: set[str] = set()
+    for name, own, stored in compared(database, rows, known, "Checking", progress):
         rest = pair_certain(own, stored)
-        undecided = undecided or bool(rest.rows and rest.stored)
+        if not rest.rows:
+            pending.remove(name)
+        elif rest.stored:
+            undecided.add(name)
         answers = {answer for run in repeated_runs(rest) for answer in run}
         repeated.update(map(source_of, answers))
         originals.update(source_of(a) for a in answers if not a.event_id.endswith(EXTENSION_MARK))
@@ -69,12 +81,13 @@ def make_plan(
     if repeated and overlap != Overlap.NEW:
         sizes = database.read(imported.count_by_prefix, repeated, SOURCE_LENGTH)
         whole = frozenset(source for source, size in sizes.items() if repeated[source] == size)
-    plan = Plan(rows.source, whole if whole & originals else frozenset(), overlap)
+    extends = whole if whole & originals else frozenset()
+    plan = Plan(rows.source, extends, overlap, pending, pending & known)
 
-    if undecided and overlap is None:
+    if overlap is None:
         doubtful = [
             row.line
-            for own, stored in _known_learners(database, rows, "Comparing", progress)
+            for _, own, stored in compared(database, rows, undecided, "Comparing", progress)
             for row in split_lookalikes(plan.unpaired(own, stored))[1]
         ]
         if doubtful:
@@ -82,13 +95,12 @@ def make_plan(
     return plan
 
 
-def _known_learners(
-    database: Database, rows: FileRows, stage: str, progress: Progress
-) -> Iterator[tuple[list[Row], list[StoredAnswer]]]:
-    """The rows and the stored answers of each learner who has both."""
-    done = 0
-    for chunk in rows.chunks(_CHUNK_ROWS):
-        for learner_id, stored in database.read(imported.answers_of, chunk).items():
-            yield chunk[learner_id], stored
-        done += sum(map(len, chunk.values()))
+def compared(
+    database: Database, rows: FileRows, learner_ids: Set[str], stage: str, progress: Progress
+) -> Iterator[tuple[str, list[Row], list[StoredAnswer]]]:
+    """The rows and the stored answers of some learners."""
+    for chunk, done in rows.chunks(_CHUNK_ROWS, learner_ids):
+        stored = database.read(imported.answers_of, chunk)
+        for learner_id, own in chunk.items():
+            yield learner_id, own, stored.get(learner_id, [])
         progress(stage, done, len(rows))

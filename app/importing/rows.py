@@ -6,10 +6,11 @@ and SOURCE is a fingerprint of the file; if that file extends an earlier one, th
 These ids are stored, so their form must never change.
 """
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from hashlib import blake2b
-from typing import NamedTuple
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import orjson
 import polars as pl
@@ -22,6 +23,8 @@ EXTENSION_MARK = "+"
 _FINGERPRINT_BYTES = 8
 SOURCE_LENGTH = len(FILE_PREFIX) + 2 * _FINGERPRINT_BYTES
 _CONTENT = ("learner_id", "event_id", "question_id", "correct", "timestamp")
+# Only this many rows at a time are put in order and turned into Python objects.
+_SLAB_ROWS = 20_000
 
 
 class Row(NamedTuple):
@@ -36,48 +39,76 @@ Chunk = dict[str, list[Row]]  # by learner
 
 class FileRows:
     def __init__(self, rows: pl.DataFrame) -> None:
-        # A row before the learner's first timed one goes just ahead of it, even if that one is
-        # stored already.
-        leading = pl.col("timestamp").forward_fill().over("learner_id").is_null()
-        self._rows = (
-            rows.select(*_CONTENT, "metadata", "line", time=order_time(), leading=leading)
-            .sort("learner_id", "time", "line")
-            .select(
-                *_CONTENT[:-1],
-                pl.col("timestamp").dt.epoch("us"),
-                "metadata",
-                "line",
-                order_key=pl.col("time").dt.epoch("us") - pl.col("leading").cast(pl.Int64),
-            )
+        self._rows = rows.select(*_CONTENT, "metadata", "line")
+        # Each learner's row numbers, by learner id.
+        self._learners = (
+            rows.select("learner_id")
+            .with_row_index("rows")
+            .group_by("learner_id")
+            .agg("rows")
+            .cast({"learner_id": pl.String})
+            .sort("learner_id")
         )
         fingerprint = blake2b(digest_size=_FINGERPRINT_BYTES)
-        for content in self._rows.select(_CONTENT).iter_rows():
-            fingerprint.update(orjson.dumps(content))
+        if rows.select((pl.col("timestamp").is_null() & pl.col("event_id").is_null()).any()).item():
+            for slab in self._slabs(self._learners):
+                for part in _by_learner(slab.select(_CONTENT)):
+                    fingerprint.update(orjson.dumps(part))
         self.source = FILE_PREFIX + fingerprint.hexdigest()
 
     def __len__(self) -> int:
         return len(self._rows)
 
-    def chunks(self, size: int) -> Iterator[Chunk]:
-        """Whole learners, as few as make `size` rows, so that none is ever half imported."""
-        start = end = 0
-        for length in self._rows["learner_id"].rle().struct.field("len"):
-            end += length
-            if end - start >= size or end == len(self._rows):
-                yield self._chunk(self._rows[start:end])
-                start = end
+    def learner_ids(self) -> list[str]:
+        return self._learners["learner_id"].to_list()
 
-    def _chunk(self, rows: pl.DataFrame) -> Chunk:
+    def chunks(self, size: int, wanted: Container[str]) -> Iterator[tuple[Chunk, int]]:
+        """Whole learners, as few as make `size` rows, so that none is ever half imported.
+
+        Each chunk comes with the number of rows dealt with so far, the unwanted ones among them.
+        """
+        chosen = self._learners.filter(pl.Series([name in wanted for name in self.learner_ids()]))
+        done = len(self) - int(chosen["rows"].list.len().sum())
         chunk: Chunk = {}
-        occurrences: Counter[tuple[str, int]] = Counter()
-        for learner, event_id, question, correct, time, metadata, line, key in rows.iter_rows():
+        held = 0
+        for slab in self._slabs(chosen):
+            for own in _by_learner(slab):
+                chunk[own[0][0]] = list(self._identified(own))
+                held += len(own)
+                if held >= size or done + held == len(self):
+                    done += held
+                    yield chunk, done
+                    chunk, held = {}, 0
+
+    def _slabs(self, learners: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        # A row before the learner's first timed one goes just ahead of it, even if that one is
+        # stored already.
+        leading = pl.col("timestamp").forward_fill().over("learner_id").is_null()
+        start = 0
+        for length in (learners["rows"].list.len().cum_sum() // _SLAB_ROWS).rle().struct["len"]:
+            slab = self._rows[learners["rows"][start : start + length].explode()]
+            start += length
+            yield (
+                slab.with_columns(pl.col("timestamp").dt.epoch("us"))
+                .with_columns(time=order_time(), leading=leading)
+                .sort(pl.col("learner_id").rle_id(), "time", maintain_order=True)
+                .with_columns(order_key=pl.col("time") - pl.col("leading").cast(pl.Int64))
+                .drop("time", "leading")
+            )
+
+    def _identified(self, own: Iterable[tuple[Any, ...]]) -> Iterator[Row]:
+        occurrences: dict[int, int] = {}
+        for learner, event_id, question, correct, time, metadata, line, key in own:
             rest = (question, correct, time, (), metadata, key, True)
             content = digest(Answer(learner, "", *rest)).core
             named = event_id is not None
             if not named:
-                occurrences[learner, content] += 1
+                nth = occurrences[content] = occurrences.get(content, 0) + 1
                 source = self.source if time is None else FILE_PREFIX + "timed"
-                event_id = f"{source}:{content % 2**64:016x}:{occurrences[learner, content]}"
-            row = Row(line, Answer(learner, event_id, *rest), content, named)
-            chunk.setdefault(learner, []).append(row)
-        return chunk
+                event_id = f"{source}:{content % 2**64:016x}:{nth}"
+            yield Row(line, Answer(learner, event_id, *rest), content, named)
+
+
+def _by_learner(slab: pl.DataFrame) -> Iterator[list[tuple[Any, ...]]]:
+    rows = zip(*(column.to_list() for column in slab), strict=True)
+    return (list(own) for _, own in groupby(rows, itemgetter(0)))

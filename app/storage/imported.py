@@ -1,14 +1,16 @@
-"""What an import needs to know of the answers that are already stored."""
+"""What an import needs to know of the stored answers, and its short way to store new learners."""
 
-from collections.abc import Iterable
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Executable, func, select
+from sqlalchemy import Connection, Executable, func, insert, select, update
 
+from app.storage.answers import Answer
 from app.storage.bulk import Bulk, BulkStatement
-from app.storage.schema import interactions, learners
+from app.storage.schema import interactions, learners, questions
 
-_i, _l = interactions.c, learners.c
+_i, _l, _q = interactions.c, learners.c, questions.c
 
 
 class StoredAnswer(NamedTuple):
@@ -21,6 +23,13 @@ class StoredAnswer(NamedTuple):
     order_key: int
 
 
+class Newcomer(NamedTuple):
+    """A learner's row and their whole log, with the columns of those tables."""
+
+    learner: tuple[object, ...]
+    log: list[tuple[object, ...]]
+
+
 @BulkStatement
 def _select(bulk: Bulk) -> Executable:
     return (
@@ -29,6 +38,71 @@ def _select(bulk: Bulk) -> Executable:
         .where(_l.learner_id.in_(bulk.rows(_l.learner_id)))
         .order_by(_i.arrival)
     )
+
+
+@BulkStatement
+def _select_known(bulk: Bulk) -> Executable:
+    return select(_l.learner_id).where(_l.learner_id.in_(bulk.rows(_l.learner_id)))
+
+
+@BulkStatement
+def _add_texts(bulk: Bulk) -> Executable:
+    given = bulk.rows(_q.question_id, _q.text).subquery()
+    untold = (_q.question_id == given.c.question_id) & _q.text.is_(None)
+    return update(questions).where(untold).values(text=given.c.text)
+
+
+@BulkStatement
+def _create_learners(bulk: Bulk) -> Executable:
+    new = bulk.insert(learners).from_select(_l.keys(), bulk.rows(*_l))
+    return new.on_conflict_do_nothing(index_elements=[_l.learner_id]).returning(_l.learner_id)
+
+
+@BulkStatement
+def _insert_answers(bulk: Bulk) -> Executable:
+    return insert(interactions).from_select(_i.keys(), bulk.rows(*_i))
+
+
+def newcomer(
+    answers: Sequence[tuple[Answer, int]], skills: Mapping[str, str], now: int
+) -> Newcomer:
+    """What `record` would make of a learner's first answers, given in order and with digests.
+
+    `skills` has each question's tags as they are stored.
+    """
+    surrogate, size = secrets.randbits(63), len(answers)
+    log: list[tuple[object, ...]] = []
+    order_key = 0
+    for arrival, (answer, digest) in enumerate(answers, 1):
+        _, event_id, question, correct, time, _, metadata, key, _ = answer
+        order_key = 1 if key is None else key
+        place = (surrogate, event_id, order_key, arrival)
+        log.append((*place, question, skills[question], correct, time, now, metadata, digest, None))
+    counts = (size, size, max(order_key, 0), now)
+    return Newcomer((surrogate, answers[0][0].learner_id, secrets.randbits(63), *counts), log)
+
+
+def add_newcomers(connection: Connection, newcomers: Mapping[str, Newcomer]) -> list[str]:
+    """Store those who are still unknown, and give their ids."""
+    # In sorted order, as every writer locks learners.
+    rows = (newcomers[learner_id].learner for learner_id in sorted(newcomers))
+    added = [row[0] for row in _create_learners(connection, rows).all()]
+    log = [row for learner_id in added for row in newcomers[learner_id].log]
+    if log and connection.dialect.name == "sqlite":
+        # With no round trips to save, this is quicker than taking JSON apart.
+        connection.exec_driver_sql(str(insert(interactions).compile(connection)), log)
+    elif log:
+        _insert_answers(connection, log)
+    return added
+
+
+def known_learners(connection: Connection, learner_ids: Iterable[str]) -> list[str]:
+    return [row[0] for row in _select_known(connection, zip(learner_ids)).all()]
+
+
+def fill_texts(connection: Connection, texts: Iterable[tuple[str, str]]) -> None:
+    """Give a text to those of the catalogue's questions that have none."""
+    _add_texts(connection, texts)
 
 
 def answers_of(connection: Connection, learner_ids: Iterable[str]) -> dict[str, list[StoredAnswer]]:

@@ -1,28 +1,27 @@
-import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from uuid import uuid4
 
 import pytest
-import typer
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from typer.testing import CliRunner
+from sqlalchemy import select
 
-from app.cli.import_ import import_
 from app.clock import now_micros
 from app.importing import importer
 from app.importing.importer import import_answers
 from app.importing.matching import EventConflictError
 from app.importing.overlap import Overlap, OverlapError
-from app.storage import stored_log
+from app.storage import imported, schema, stored_log
 from app.storage.answers import Answer, made_up_id
 from app.storage.interactions import Submission, record
 from training.readers import read_file, read_log
-from training.readers.problems import FileError
 
 HEADER = "learner_id,question_id,correct,timestamp,event_id,skills"
 T = 1_700_000_000
+# What differs between two learners with the same answers.
+OF_THE_MOMENT = {"surrogate", "learner", "learner_id", "token", "event_id"}
+OF_THE_MOMENT |= {"received_at", "last_received_at"}
 TERM_1 = ["a,q1,1", "b,q1,0", "a,q2,0", "a,q2,0"]
 TERM_2 = ["a,q2,0", "a,q1,1", "b,q3,1"]
 
@@ -251,23 +250,27 @@ def test_the_stored_log_is_the_one_that_evaluation_reads(service, rows, cut):
     assert histories(service.log(), learners) == histories(read_log(service.path), learners)
 
 
-def test_the_command_reports_what_it_did_and_stores_no_bad_file(service):
-    cli = typer.Typer()
-    cli.command()(import_)
+def test_a_new_learner_is_stored_as_the_service_would_store_them(service, monkeypatch):
+    learners, interactions = schema.learners, schema.interactions
 
-    def run(text, *options):
-        service.path.write_text(text)
-        return CliRunner().invoke(cli, [str(service.path), *options])
+    def stored(learner):
+        rows = ["q1,1,,e1,Sums", f"q2,0,{T}", "q1,0", f"q3,1,{T - 1}"]
+        service.load([f"{learner},{row}" for row in rows] + [f"{learner}2,q1,1,,e2"])
+        columns = [c for c in (*learners.c, *interactions.c) if c.name not in OF_THE_MOMENT]
+        query = select(*columns).where(interactions.c.learner == learners.c.surrogate)
+        query = query.where(learners.c.learner_id.startswith(learner))
+        found = service.database.read(lambda connection: connection.execute(query).all())
+        return sorted(found, key=repr)
 
-    text = 'learner_id,question_id,correct,metadata,hints\na,q1,1,"{""n"": 1}"\n\nb,q1,0\n'
-    assert isinstance(run(text + "c,q1,maybe").exception, FileError)
-    assert json.loads(run(text, "--json").stdout) == {
-        "imported": 2,
-        "duplicates": 0,
-        "skipped": 1,
-        "learners": 2,
-        "questions": 1,
-        "notes": ["Columns left out: 'hints'."],
-    }
-    again = run("learner_id,question_id,correct\na,q1,1", "--overlap", "new")
-    assert again.stdout.split()[:4] == ["Imported", "1", "Duplicates", "0"]
+    directly = stored("a")
+    monkeypatch.setattr(imported, "add_newcomers", lambda connection, newcomers: [])
+    assert stored("b") == directly
+    assert len(directly) == 5
+
+
+def test_a_dry_run_counts_what_an_import_then_stores(service):
+    service.load(TERM_1)
+    longer = [*TERM_1, "a,q2,0", "c,q9,1"]
+    assert service.load(longer, dry_run=True) == (2, 4)
+    assert (len(service.log().answers), len(service.log().questions)) == (4, 2)
+    assert service.load(longer) == (2, 4)

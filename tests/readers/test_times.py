@@ -5,17 +5,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from training.read_options import DateOrder, ReadOptions
+from training.readers.account import Account
 from training.readers.problems import FileError
-from training.readers.times import read_times, settle_times
+from training.readers.table import frame
+from training.readers.times import settle_times, split_times
 
 NOW = datetime(2025, 1, 1, tzinfo=UTC)
 
 
-def read(*texts):
+def read(*texts, **options):
     """Each text is a batch of its own, as the deciding row may be in any."""
-    schema = {"line": pl.UInt32, "timestamp": pl.String}
-    batches = [pl.DataFrame([row], schema, orient="row") for row in enumerate(texts, 2)]
-    return settle_times(pl.concat(read_times(batch, NOW) for batch in batches))[0].to_list()
+    account = Account(ReadOptions(**options), NOW, columns={"timestamp": "timestamp"})
+    batches = [frame([line], {"timestamp": [text]}) for line, text in enumerate(texts, 2)]
+    rows = pl.concat(split_times(batch, account) for batch in batches)
+    return settle_times(rows, account)["timestamp"].to_list()
 
 
 @pytest.mark.parametrize(
@@ -35,6 +39,13 @@ def read(*texts):
         "1710511500",
         "1710511500.0",
         "1710511500000",
+        "1710511500000000",
+        "1710511500000000000",
+        "202403151405",
+        "20240315140500",
+        "20240315T140500Z",
+        "45366.5868056",
+        "Friday, 15 March 2024,  2:05 PM",
     ],
 )
 def test_usual_spellings_give_the_same_moment(text):
@@ -56,11 +67,16 @@ def test_another_row_settles_day_and_month(other, month):
     [
         (["01/01/2024", "01/02/2024"], "line 3, .* 01 February 2024 or 02 January 2024"),
         (["15/03/24"], "15 March 2024 or 24 March 2015"),
-        (["13/02/2024", "02/13/2024"], "no one order .* lines 2 and 3"),
+        (["13/02/2024", "02/13/2024"], "no one order .* line 2 and 3"),
         (["2024-03-15 10:00", "2024-03-15 10:00Z"], "line 2, .* no zone"),
         (["2024-02-30"], "line 2, column timestamp: '2024-02-30' is not a time"),
         (["2024-03-15 25:00"], "is not a time"),
         (["2024-03-15 10:00 EST"], "is not a time"),
+        (["2024-03-15 13:30 AM"], "is not a time"),
+        (["2024-03-15 0:30 PM"], "is not a time"),
+        (["202413450930"], "is not a time"),
+        (["240315140500"], "is not a time"),
+        (["123456789"], "is not a time"),
         (["17"], "is not a time"),
         (["1.71E+09"], "is not a time"),
         (["2025-01-03"], "more than 24 hours in the future"),
@@ -70,6 +86,26 @@ def test_another_row_settles_day_and_month(other, month):
 def test_a_doubtful_time_is_refused(texts, message):
     with pytest.raises(FileError, match=message):
         read(*texts)
+
+
+@pytest.mark.parametrize(
+    ("order", "day"),
+    list(zip(DateOrder, [(2003, 2, 1), (2003, 1, 2), (2001, 2, 3)], strict=True)),
+)
+def test_an_option_settles_a_doubtful_date(order, day):
+    assert read("01/02/03", dates=order) == [datetime(*day, tzinfo=UTC)]
+
+
+def test_a_date_that_contradicts_the_option_is_refused():
+    with pytest.raises(FileError, match="month-first does not fit line 3"):
+        read("01/02/2024", "13/02/2024", dates=DateOrder.MONTH_FIRST)
+
+
+def test_the_zone_moves_only_the_times_that_have_none():
+    texts = ("2024-01-15 12:00", "2024-07-15 12:00", "2024-07-15 12:00Z", "45488.5", "1721044800")
+    assert [time.hour for time in read(*texts, timezone="Europe/Paris")] == [11, 10, 12, 10, 12]
+    with pytest.raises(FileError, match=r"line 2, .* never showed on a clock"):
+        read("2024-03-31 02:30", timezone="Europe/Paris")
 
 
 @settings(max_examples=50)

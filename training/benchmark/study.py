@@ -1,15 +1,17 @@
 """What a benchmark runs on: a file, and how it is read, cut and divided."""
 
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from training import shaping
 from training.folds import with_folds
 from training.log import Log
-from training.readers import read_file
+from training.read_options import ReadOptions
+from training.readers import read_answers_in
 
 
 @dataclass(frozen=True)
@@ -20,14 +22,18 @@ class Study:
     skills_as_questions: bool = False
     window: int | None = None
     seed: int = 0
+    read_options: ReadOptions = field(default_factory=ReadOptions)
+    tell: Callable[[dict[str, Any]], None] = lambda understood: None
 
     def read(self) -> Log:
         """Whole histories, each in a fold."""
-        rows = read_file(self.file, datetime.now(UTC)).rows.drop("line", "event_id", "metadata")
+        reading = read_answers_in(self.file, self.read_options)
+        self.tell(reading.understood())
+        rows = reading.answers()
         if self.skills_as_questions:
             # `from_rows` gives every answer its question's first tags.
             rows = rows.with_columns(own_skills=pl.col("skills"))
-        log = Log.from_rows(rows)
+        log = reading.log(rows)
         log = shaping.shaped(log, self.questions, first_attempts=self.first_attempts)
         if self.skills_as_questions:
             log = shaping.skills_as_questions(log, "own_skills")

@@ -1,29 +1,76 @@
-"""Files of answers, read into a `Log`.
+"""Files of answers or of questions, recognised by their content.
 
-A container (`delimited`) opens a file as a `Table` of cells. A format (`plain`) finds its columns
-there, and has `values` and `times` turn them into a `Reading`. Both work batch by batch.
+A container (`delimited`, `workbook`, `parquet`, `records`) opens a file as a `Table` of cells. A
+format (`plain`, `assistments`, `datashop`, `quizzes`, `sequences`, `statements`) gives batches of
+fields as text, and `reading` checks and gathers them. All keep one `Account` of what they did.
 """
 
 from datetime import UTC, datetime
 from pathlib import Path
 
 from training.log import Log
-from training.readers.delimited import open_delimited
-from training.readers.events import without_repeats
-from training.readers.plain import read_plain, score_header
+from training.read_options import ReadOptions
+from training.readers import assistments, bank, datashop, quizzes, sequences
+from training.readers.account import Account
+from training.readers.containers import is_text, named_in_errors, open_table
+from training.readers.plain import read_plain
 from training.readers.problems import FileError
-from training.readers.table import Progress, Reading
+from training.readers.reading import Progress, Reading, read_answers
+from training.readers.records import is_json
+from training.readers.source import Source
+from training.readers.statements import holds_statements, read_statements
+from training.readers.table import Batches, Table
+
+_DEFAULTS = ReadOptions()
 
 
-def read_file(path: Path, now: datetime, progress: Progress = lambda rows: None) -> Reading:
-    """Read and check a whole file. `progress` is told the size of each batch."""
-    try:
-        with open_delimited(path, score_header) as table:
-            return without_repeats(read_plain(table, now, progress))
-    except FileError as error:
-        raise FileError("\n".join(f"{path}: {fault}" for fault in str(error).split("\n"))) from None
+def read_file(
+    path: Path,
+    now: datetime,
+    options: ReadOptions = _DEFAULTS,
+    progress: Progress = lambda rows: None,
+) -> Reading:
+    """Read and check a whole file, of answers or of questions. `progress` is told of each batch."""
+    account = Account(options, now)
+    with named_in_errors(path):
+        source = Source(path)
+        batches = _untabulated(source, account)
+        if batches is None:
+            table = open_table(source, account)
+            batches = _known_export(table, path, account)
+            if batches is None and bank.is_bank(table, account):
+                return bank.read_questions(table, account)
+            batches = batches or read_plain(table, account)
+        return read_answers(batches, account, progress)
+
+
+def read_answers_in(path: Path, options: ReadOptions = _DEFAULTS) -> Reading:
+    reading = read_file(path, datetime.now(UTC), options)
+    if reading.rows.is_empty():
+        raise FileError(f"{path}: there are no answers in it (read as: {reading.account.format}).")
+    return reading
 
 
 def read_log(path: Path) -> Log:
-    rows = read_file(path, datetime.now(UTC)).rows
-    return Log.from_rows(rows.drop("line", "event_id", "metadata"))
+    return read_answers_in(path).log()
+
+
+def _untabulated(source: Source, account: Account) -> Batches | None:
+    if not is_text(source):
+        return None
+    if is_json(source):
+        return read_statements(source, account) if holds_statements(source) else None
+    size = sequences.lines_a_learner(source)
+    return sequences.read_sequences(source, size, account) if size else None
+
+
+def _known_export(table: Table, path: Path, account: Account) -> Batches | None:
+    if year := assistments.edition(table):
+        return assistments.read_assistments(table, year, account)
+    if datashop.is_datashop(table):
+        return datashop.read_steps(table, account)
+    if quizzes.is_canvas(table):
+        return quizzes.read_canvas(table, account)
+    if quizzes.is_moodle(table.header):
+        return quizzes.read_moodle(table, path, account)
+    return None

@@ -1,68 +1,84 @@
-"""A question bank: one row a question, with its skills, its text or both."""
+"""A question bank: each question's skills, its text, and whether it is retired."""
 
-import re
-from collections.abc import Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 
 import polars as pl
 
-from models.limits import MAX_TEXT_LENGTH
 from training.log import QUESTIONS
-from training.readers.delimited import open_delimited
-from training.readers.problems import FileError, Rule, check, quoted
-from training.readers.table import ROWS, Table
-from training.readers.values import read_values
+from training.read_options import ReadOptions
+from training.readers import columns
+from training.readers.account import Account
+from training.readers.columns import OF_A_BANK, USUAL, key
+from training.readers.containers import named_in_errors, open_table
+from training.readers.events import TOO_MANY_SKILLS, united
+from training.readers.problems import FileError, Rule, listed
+from training.readers.reading import CATALOGUE, ROWS, Reading, skill_lists
+from training.readers.source import Source
+from training.readers.table import Table
+from training.readers.values import NO_SKILLS, mapped, read_values
 
-_SPELLINGS = {
-    "questionid": "question_id",
-    "skills": "skills",
-    "skill": "skills",
-    "text": "text",
-    "questiontext": "text",
-}
+_CONTENT = ("skills", "text", "retired")
 
 
 def read_bank(path: Path) -> pl.DataFrame:
-    """The columns of `QUESTIONS`. A row may be repeated, and may not be contradicted."""
-    try:
-        with open_delimited(path, _score_header) as table:
-            positions = _positions(table)
-            filled = pl.any_horizontal(pl.col(*positions).is_not_null())
-            batches = [_questions(batch.filter(filled)) for batch in table.batches(positions)]
-        if not any(map(len, batches)):
-            raise FileError("there are no questions below the header.")
-        bank = pl.concat(batches).unique(QUESTIONS.names(), keep="first", maintain_order=True)
-        again = ~pl.col("question_id").is_first_distinct()
-        check(bank, [Rule("question_id", again, "is on an earlier line with other skills or text")])
-    except FileError as error:
-        raise FileError("\n".join(f"{path}: {fault}" for fault in str(error).split("\n"))) from None
-    return bank.select(*QUESTIONS)
-
-
-def _questions(cells: pl.DataFrame) -> pl.DataFrame:
-    absent = (name for name in (*ROWS, "text") if name not in cells.columns)
-    cells = cells.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
-    too_long = pl.col("text").str.len_chars() > MAX_TEXT_LENGTH
-    check(cells, [Rule("text", too_long, f"is longer than {MAX_TEXT_LENGTH:,} characters")])
-    # Read as answers, so that ids and tags mean here exactly what they mean in a log.
-    values = read_values(cells.with_columns(learner_id=pl.lit("-"), correct=pl.lit("1")))
-    return values.select("line", "question_id", "skills").with_columns(cells["text"])
-
-
-def _column(name: str) -> str | None:
-    return _SPELLINGS.get(re.sub(r"[\W_]", "", name).lower())
-
-
-def _score_header(names: Sequence[str]) -> int:
-    return len(set(map(_column, names)) - {None})
-
-
-def _positions(table: Table) -> dict[str, int]:
-    named = [(column, at) for at, name in enumerate(table.header) if (column := _column(name))]
-    positions = dict(named)
-    if "question_id" not in positions or not 2 <= len(positions) == len(named):
-        raise FileError(
-            f"line {table.header_line} has {', '.join(map(quoted, table.header[:12]))}; a question "
-            "bank needs a header with question_id, and skills or text or both, each once."
+    """The columns of `QUESTIONS`."""
+    account = Account(ReadOptions(), datetime.now(UTC))
+    with named_in_errors(path):
+        return read_questions(open_table(Source(path), account), account).questions.select(
+            *QUESTIONS
         )
-    return positions
+
+
+def is_bank(table: Table, account: Account) -> bool:
+    """It describes questions, and has no sign of learners or of results."""
+    keys = set(map(key, table.header))
+    named = {
+        field
+        for field, tiers in {**USUAL, **OF_A_BANK}.items()
+        if account.options.columns.get(field) or keys & set(" ".join(tiers).split())
+    }
+    of_a_log = named & {"learner_id", "correct"}
+    return "question_id" in named and bool(named & set(_CONTENT)) and not of_a_log
+
+
+def read_questions(table: Table, account: Account) -> Reading:
+    """A question may have a row for each of its skills, and may not be contradicted."""
+    account.format = "question bank"
+    found = columns.find(table, OF_A_BANK, account)
+    if found.get("text") == found.get("question_id"):
+        found.pop("text", None)
+    if "question_id" not in found or not found.keys() & set(_CONTENT):
+        raise FileError(
+            f"line {table.header_line} has {listed(table.header)}; a question bank needs a header "
+            "with question_id, and skills, text or retired."
+        )
+    batches = [read_values(cells, account) for cells in columns.read(table, found, account)]
+    if not any(map(len, batches)):
+        raise FileError("there are no questions below the header.")
+    kinds = {"skills": pl.String, "text": pl.String, "retired": pl.Boolean}
+    every = pl.concat(batches).with_columns(
+        pl.lit(None, kind).alias(name) for name, kind in kinds.items() if name not in found
+    )
+    rows = every.unique(CATALOGUE.names(), keep="first", maintain_order=True)
+    if left_out := columns.unused(table, found):
+        account.note(f"Columns left out: {listed(left_out.values())}.")
+        if len(every) > 2 * len(rows):
+            raise FileError(
+                "it repeats its questions as a log does, but no column is named learner_id or "
+                f"correct. Name them with --column, from {listed(left_out.values())}."
+            )
+    rows = account.check(rows, [_contradicted(name) for name in ("text", "retired")])
+    bank = rows.group_by("question_id", maintain_order=True).agg(
+        pl.col("line", "text", "retired").drop_nulls().first(),
+        pl.col("skills").fill_null(NO_SKILLS).str.join(","),
+    )
+    account.repeats, account.merged = len(every) - len(rows), len(rows) - len(bank)
+    bank = bank.with_columns(mapped(bank["skills"], united))
+    bank = account.check(bank, [Rule("skills", pl.col("skills").is_null(), TOO_MANY_SKILLS)])
+    return Reading(ROWS.to_frame(), bank.with_columns(skill_lists()).select(*CATALOGUE), account)
+
+
+def _contradicted(field: str) -> Rule:
+    differs = pl.col(field) != pl.col(field).drop_nulls().first().over("question_id")
+    return Rule("question_id", differs, f"is on an earlier line with other content in {field}")

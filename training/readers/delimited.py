@@ -1,111 +1,128 @@
-"""The container of CSV and its kin: a text file, opened as batches of cells."""
+"""The container of CSV and its kin.
+
+Polars reads a file for as long as each line is one well-formed row. The `csv` module takes over
+from there: it is slower, but knows the line of a fault, and of a row after cells that span lines.
+"""
 
 import csv
-import gzip
-import io
 import re
-import zlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
-from itertools import chain, islice
-from pathlib import Path
-from typing import IO
+from itertools import islice
+from operator import itemgetter
+from typing import TYPE_CHECKING
 
-import chardet
 import polars as pl
 
 from training.readers.problems import FileError, quoted
-from training.readers.table import Table
+from training.readers.source import MAX_LINE_LENGTH, Source
+from training.readers.table import (
+    BATCH,
+    Batches,
+    HeaderScore,
+    Table,
+    check_size,
+    frame,
+    in_batches,
+    untyped,
+)
 
-MAX_LINES = 50_000_000
-MAX_LINE_LENGTH = 1_000_000
-_HEADER_WITHIN = 50  # lines
+if TYPE_CHECKING:
+    from _csv import Reader
+
+_BLOCK = 4_000_000  # characters
 _SEPARATORS = ",;\t|"
-_BATCH = 20_000
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+# Western text has no four accents in a row; ids in another script must not be garbled.
+_OTHER_SCRIPT = re.compile(r"[^\x00-\x7f\xa0]{4}")
 
 
-@contextmanager
-def open_delimited(path: Path, score_header: Callable[[Sequence[str]], int]) -> Iterator[Table]:
-    """Open the table under the line, split at the separator, that `score_header` likes best."""
-    try:
-        with _open_bytes(path) as file:
-            encoding = _encoding(file)
-            file.seek(0)
-            lines = _lines(io.TextIOWrapper(file, encoding, newline=""))
-            top = list(islice(lines, _HEADER_WITHIN))
-            if not "".join(top).strip():
-                raise FileError("the file is empty.")
-            candidates = (
-                (number, separator, _split(line, separator))
-                for number, line in enumerate(top, 1)
-                for separator in _SEPARATORS
-            )
-            number, separator, header = max(candidates, key=lambda found: score_header(found[2]))
-            body = partial(_batches, chain(top[number:], lines), separator, number, len(header))
-            yield Table(header, number, encoding, body)
-    except UnicodeError:
-        raise FileError("this is not text in a known encoding. Save it as CSV in UTF-8.") from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise FileError(f"cannot read it: {getattr(error, 'strerror', None) or error}.") from None
+def open_delimited(source: Source, score: HeaderScore) -> Table:
+    """The table under the line, split at the separator, that `score` likes best."""
+    csv.field_size_limit(MAX_LINE_LENGTH)
+    candidates = (
+        (number, separator, _split(line, separator))
+        for number, line in enumerate(source.top, 1)
+        for separator in _SEPARATORS
+        if line.strip()
+    )
+    number, separator, header = max(candidates, key=lambda found: score(found[2]))
+    # A name in quotes may go on over further lines.
+    reader = _reader(source, separator, number - 1)
+    with suppress(csv.Error):
+        header = _trimmed(next(reader))
+    end = number - 1 + reader.line_num
+    return Table(header, number, partial(_batches, source, separator, end, header))
 
 
-def _open_bytes(path: Path) -> IO[bytes] | gzip.GzipFile:
-    if path.exists() and not path.is_file():
-        raise FileError("this is a folder or a pipe, not a file.")
-    with path.open("rb") as file:
-        compressed = file.read(2) == b"\x1f\x8b"
-    return gzip.open(path) if compressed else path.open("rb")
-
-
-def _encoding(file: IO[bytes] | gzip.GzipFile) -> str:
-    # The first accent of a log may come after a million lines, so the sample leaves ASCII out.
-    lines = islice(iter(partial(file.readline, 65_536), b""), MAX_LINES)
-    sample = b"".join(islice((line for line in lines if not line.isascii()), 200))
-    encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
-    # Western text has no four accents in a row; ids in another script must not be garbled.
-    if encoding is None or (encoding == "Windows-1252" and re.search(rb"[\x80-\xff]{4}", sample)):
-        raise UnicodeError
-    return encoding
-
-
-def _lines(text: IO[str]) -> Iterator[str]:
-    for number, line in enumerate(iter(partial(text.readline, MAX_LINE_LENGTH), ""), 1):
-        if len(line) == MAX_LINE_LENGTH:
-            raise FileError(f"line {number} has {MAX_LINE_LENGTH:,} characters or more.")
-        if number > MAX_LINES:
-            raise FileError(f"it has more than {MAX_LINES:,} lines. Split it.")
-        yield line
+def _reader(source: Source, separator: str, skip: int) -> "Reader":
+    lines = islice(source.lines(), skip, None)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
 
 def _split(line: str, separator: str) -> list[str]:
-    start = line[: csv.field_size_limit()]
-    names = next(csv.reader([start], delimiter=separator, skipinitialspace=True))
-    while names and not names[-1].strip():
+    return _trimmed(next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
+
+
+def _trimmed(names: list[str]) -> list[str]:
+    names = [_UNDECODED.sub("?", name.strip()) for name in names]
+    while names and not names[-1]:
         names.pop()
     return names
 
 
 def _batches(
-    lines: Iterator[str], separator: str, offset: int, width: int, wanted: dict[str, int]
-) -> Iterator[pl.DataFrame]:
-    records = _records(lines, separator, offset, width)
-    while batch := list(islice(records, _BATCH)):
-        cells = {name: [row[at] for _, row in batch] for name, at in wanted.items()}
-        yield pl.DataFrame(cells, dict.fromkeys(wanted, pl.String)).with_columns(
-            pl.all().str.strip_chars().replace("", None),
-            line=pl.Series([line for line, _ in batch], dtype=pl.UInt32),
-        )
+    source: Source, separator: str, offset: int, header: list[str], wanted: Mapping[str, int]
+) -> Batches:
+    with source.text() as text:
+        for _ in range(offset):
+            text.readline()
+        while block := text.read(_BLOCK) + text.readline(MAX_LINE_LENGTH):
+            regular = _regular(block, separator, len(header), source.encoding)
+            if regular is None:
+                break
+            picked = regular.select(pl.nth(at).alias(name) for name, at in wanted.items())
+            yield untyped(picked.with_row_index("line", offset + 1))
+            offset += len(regular)
+            check_size(offset)
+        else:
+            return
+    records = _records(source, separator, offset, len(header), list(wanted.values()))
+    for batch in in_batches(records, min(BATCH, 20 * BATCH // len(wanted))):
+        *columns, lines = zip(*batch, strict=True)
+        for at, cells in zip(wanted.values(), columns, strict=True):
+            if not "".join(cells).isascii():
+                _check_encoding(cells, lines, header[at], source.encoding)
+        yield untyped(frame(lines, dict(zip(wanted, columns, strict=True))))
+
+
+def _regular(block: str, separator: str, width: int, encoding: str) -> pl.DataFrame | None:
+    if not block.isascii() and (_UNDECODED.search(block) or not _is_unicode(encoding)):
+        return None
+    block = block.replace("\r\n", "\n")
+    lines = pl.Series([block.removesuffix("\n")]).str.split("\n").explode()
+    cell = rf'(?:"(?:[^"\r]|"")*"|[^"\r{separator}]*)'
+    well_formed = lines.str.contains(f"^{cell}(?:[{separator}]{cell})*$")
+    if not (well_formed & (lines.str.len_bytes() < MAX_LINE_LENGTH - 2)).all():
+        return None
+    header = separator.join(map(str, range(width)))
+    try:
+        cells = pl.read_csv(f"{header}\n{block}".encode(), separator=separator, infer_schema=False)
+    except pl.exceptions.PolarsError:
+        return None
+    return cells if len(cells) == len(lines) else None
+
+
+def _is_unicode(encoding: str) -> bool:
+    return encoding.lower().startswith("utf")
 
 
 def _records(
-    lines: Iterator[str], separator: str, offset: int, width: int
-) -> Iterator[tuple[int, list[str]]]:
-    """Rows of at least `width` cells, with the line on which each starts."""
-    # Unlike Polars's reader, this one knows the line of a row after cells that span lines.
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = offset + 1
+    source: Source, separator: str, offset: int, width: int, positions: list[int]
+) -> Iterator[tuple[str | int, ...]]:
+    """Each row's cells at `positions`, and the line on which it starts."""
+    reader, pick, line = _reader(source, separator, offset), itemgetter(*positions, -1), offset + 1
     try:
         for row in reader:
             if len(row) < width:
@@ -115,7 +132,29 @@ def _records(
                     f"line {line}: {quoted(extra)} lies beyond the header's {width} columns. "
                     f"Put quotes around a value that holds {separator!r}."
                 )
-            yield line, row
+            yield pick([*row, line])
             line = offset + reader.line_num + 1
     except csv.Error as error:
-        raise FileError(f"line {line}: a quote is misplaced or never closed ({error}).") from None
+        cause = f"a quote is misplaced or never closed ({error})"
+        if "field limit" in str(error):
+            cause = f"a cell is over {MAX_LINE_LENGTH:,} characters, or its quote is never closed"
+        raise FileError(f"line {line}: {cause}.") from None
+
+
+def _check_encoding(cells: Sequence[str], lines: Sequence[int], column: str, encoding: str) -> None:
+    for cell in dict.fromkeys(cells):
+        if not cell.isascii() and _is_garbled(cell, encoding):
+            raise FileError(
+                f"line {lines[cells.index(cell)]}, column {column}: {quoted(cell)} is not "
+                f"{encoding} text. The file has another encoding, or mixes two. "
+                "Save it as CSV in UTF-8."
+            )
+
+
+def _is_garbled(cell: str, encoding: str) -> bool:
+    if _UNDECODED.search(cell):
+        return True
+    if _is_unicode(encoding):
+        return False
+    is_utf8 = "\ufffd" not in cell.encode(encoding).decode(errors="replace")
+    return is_utf8 or bool(_OTHER_SCRIPT.search(cell))

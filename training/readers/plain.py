@@ -1,62 +1,61 @@
-"""The plain log format: one row an answer, under a header that names the columns."""
+"""Any table with one row an answer, the plain log format among them."""
 
 import re
-from collections.abc import Sequence
-from datetime import datetime
 
-import polars as pl
+from training.readers import columns
+from training.readers.account import Account
+from training.readers.columns import USUAL, Positions, key
+from training.readers.problems import FileError, listed
+from training.readers.table import Batches, Table
+from training.readers.times import look_like_times
 
-from training.readers.problems import FileError, quoted
-from training.readers.table import ROWS, Progress, Reading, Table
-from training.readers.times import read_times, settle_times
-from training.readers.values import REQUIRED, read_values
-
-_COLUMNS = [name for name in ROWS if name != "line"]
-_SPELLINGS = {name.replace("_", ""): name for name in _COLUMNS} | {"skill": "skills"}
+_TIMELY = re.compile(r"(?i:timestamp|datetime)|[_ ](at|on)$|[a-z]At$")
 
 
-def score_header(names: Sequence[str]) -> int:
-    """How many of the format's columns a line names."""
-    return len({_column(name) for name in names} - {None})
+def read_plain(table: Table, account: Account) -> Batches:
+    found = _fields(table, account)
+    is_plain = all(
+        key(table.header[found[field][0]]) == key(field) for field in ("learner_id", "question_id")
+    )
+    account.format = "plain log" if is_plain else "table of answers"
+    account.row_a_skill = not is_plain
+    if left_out := columns.unused(table, found):
+        if "timestamp" not in found and "timestamp" not in account.options.columns:
+            _ask_about_times(table, left_out)
+        account.note(f"Columns left out: {listed(left_out.values())}.")
+    return columns.read(table, found, account)
 
 
-def read_plain(table: Table, now: datetime, progress: Progress) -> Reading:
-    positions = _positions(table)
-    absent = [pl.lit(None, pl.String).alias(name) for name in _COLUMNS if name not in positions]
-    values, times, skipped = [], [], 0
-    for batch in table.batches(positions):
-        cells = batch.filter(pl.any_horizontal(pl.col(*positions).is_not_null()))
-        skipped += len(batch) - len(cells)
-        if len(cells):
-            cells = cells.with_columns(absent)
-            values.append(read_values(cells))
-            times.append(read_times(cells, now))
-        progress(len(batch))
-    if not values:
-        raise FileError("there are no answers below the header.")
-
-    timestamps, notes = settle_times(pl.concat(times))
-    if ignored := [quoted(name) for name in table.header if name.strip() and not _column(name)]:
-        notes.append(f"Columns left out: {', '.join(ignored)}.")
-    if not table.encoding.lower().startswith("utf"):
-        notes.append(f"The file is not in UTF-8, and was read as {table.encoding}.")
-    rows = pl.concat(values).with_columns(timestamps).select(*ROWS)
-    return Reading(rows, skipped, notes=tuple(notes))
+def _fields(table: Table, account: Account) -> Positions:
+    given, keys = account.options.columns, list(map(key, table.header))
+    # A score counts only where no column says right or wrong.
+    found = columns.find(table, {**USUAL, "score": (), "max_score": ()}, account)
+    if "correct" not in found or "score" in found:
+        found = columns.find(table, {**USUAL, "correct": ()}, account)
+    result = "score" if "score" in found else "correct"
+    columns.require(table, found, ["learner_id", "question_id", result])
+    only_a_date = [keys[at] for at in found.get("timestamp", [])] == ["date"]
+    if only_a_date and "time" in keys and "timestamp" not in given:
+        found["timestamp"].append(keys.index("time"))
+    return found
 
 
-def _column(name: str) -> str | None:
-    return _SPELLINGS.get(re.sub(r"[\W_]", "", name).lower())
-
-
-def _positions(table: Table) -> dict[str, int]:
-    positions: dict[str, int] = {}
-    for position, name in enumerate(table.header):
-        if (column := _column(name)) and positions.setdefault(column, position) != position:
-            raise FileError(f"line {table.header_line}: two columns are named {column}.")
-    if missing := [name for name in REQUIRED if name not in positions]:
+def _ask_about_times(table: Table, left_out: dict[int, str]) -> None:
+    """Without its times, a file that has the newest answer first would be read backwards."""
+    by_content = _holding_times(table, list(left_out))
+    timely = [name for at, name in left_out.items() if at in by_content or _TIMELY.search(name)]
+    if timely:
         raise FileError(
-            f"no column is named {' or '.join(missing)}. Line {table.header_line} has "
-            f"{', '.join(map(quoted, table.header[:12])) or 'nothing'}; a log needs a header with "
-            f"{', '.join(REQUIRED)}."
+            f"{listed(timely)} may hold the time of each answer. Use it with "
+            "--column timestamp=NAME, or keep the rows' order with --column timestamp="
         )
-    return positions
+
+
+def _holding_times(table: Table, positions: list[int]) -> list[int]:
+    try:
+        sample = next(table.batches({str(at): at for at in positions}), None)
+    except FileError:
+        # A column that cannot be read holds no times, and does no harm while it is left out.
+        singly = positions if len(positions) > 1 else []
+        return [found for at in singly for found in _holding_times(table, [at])]
+    return [at for at in positions if sample is not None and look_like_times(sample[str(at)])]

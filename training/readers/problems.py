@@ -7,8 +7,6 @@ import polars as pl
 
 from models.errors import UserError
 
-_SHOWN = 5
-
 
 class FileError(UserError):
     """A file cannot be read, or not without a guess."""
@@ -22,17 +20,12 @@ class Rule(NamedTuple):
     cause: str
 
 
-def check(cells: pl.DataFrame, rules: Iterable[Rule]) -> None:
-    """Raise for the first few cells that break a rule, each with the first rule that it breaks."""
-    faults: dict[tuple[int, str], str] = {}
-    for column, broken, cause in rules:
-        for line, value in cells.filter(broken).select("line", column).head(_SHOWN).iter_rows():
-            shown = "the cell" if value is None else quoted(value)
-            faults.setdefault((line, column), f"line {line}, column {column}: {shown} {cause}.")
-    if faults:
-        raise FileError("\n".join(faults[place] for place in sorted(faults)[:_SHOWN]))
-
-
 def quoted(text: str) -> str:
     """A file's text, safe to show in a terminal."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(texts: Iterable[str], most: int = 12) -> str:
+    names = list(map(quoted, texts))
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

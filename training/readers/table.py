@@ -1,40 +1,61 @@
-"""What passes from a container (how cells are stored) to a format (what they mean), and on."""
+"""What passes from a container (how cells are stored) to a format (what they mean)."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
 
 import polars as pl
 
-from training.log import ANSWERS
+from training.readers.problems import FileError
 
-Progress = Callable[[int], None]
+T = TypeVar("T")
+Batches = Iterator[pl.DataFrame]
+# How much a line looks like the header.
+HeaderScore = Callable[[Sequence[str]], int]
 
-ROWS = pl.Schema({"line": pl.UInt32(), **ANSWERS, "event_id": pl.String(), "metadata": pl.String()})
+MAX_ROWS = 50_000_000
+HEADER_WITHIN = 50  # lines
+BATCH = 50_000
+# How R, SQL dumps, pandas and spreadsheets write an empty cell.
+_NOTHING = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "\\N", "NaN", "nan", "None")
+# Text that starts like this is read as itself only with one more apostrophe in front.
+NEEDS_APOSTROPHE = rf"'*(?:[\s=+\-@]|(?:{'|'.join(map(re.escape, _NOTHING[1:]))})$)"
 
 
 @dataclass(frozen=True)
 class Table:
     """A header, and the cells below it.
 
-    `batches` takes a name for each wanted column's position. It yields those columns as trimmed
-    text, null where empty, with each row's `line`.
+    `batches` takes a name for each wanted column's position. It yields those columns as text, null
+    where empty, with each row's `line`. Each call starts again at the top.
     """
 
     header: list[str]
     header_line: int
-    encoding: str
-    batches: Callable[[dict[str, int]], Iterator[pl.DataFrame]]
+    batches: Callable[[Mapping[str, int]], Batches]
 
 
-@dataclass(frozen=True)
-class Reading:
-    """A file's checked answers, in the file's order, with the columns of `ROWS`.
+def untyped(cells: pl.DataFrame) -> pl.DataFrame:
+    """The text that was meant, where a file has no way to mark it as text or as missing."""
+    text = pl.exclude("line")
+    cells = cells.with_columns(text.str.strip_chars())
+    cells = cells.with_columns(pl.when(~text.is_in(_NOTHING)).then(text).name.keep())
+    return cells.with_columns(text.str.replace(f"^'({NEEDS_APOSTROPHE})", "$1"))
 
-    `metadata` is a JSON object with sorted keys. `skipped` counts the rows that hold no answer,
-    and `repeats` those that repeat an earlier row's event. `notes` say what was assumed.
-    """
 
-    rows: pl.DataFrame
-    skipped: int = 0
-    repeats: int = 0
-    notes: tuple[str, ...] = ()
+def frame(lines: Sequence[int], columns: Mapping[str, Sequence[str | None]]) -> pl.DataFrame:
+    cells = pl.DataFrame(dict(columns), dict.fromkeys(columns, pl.String))
+    return cells.with_columns(line=pl.Series(lines, dtype=pl.UInt32))
+
+
+def in_batches(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
+    rest = iter(items)
+    while batch := list(islice(rest, size)):
+        yield batch
+
+
+def check_size(rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise FileError(f"it has more than {MAX_ROWS:,} lines. Split it.")

@@ -1,16 +1,22 @@
 """Times as people and spreadsheets write them.
 
-A date such as 01/02/03 has up to three readings. Each cell is read in every way, and the file as
-a whole then has to leave just one.
+A date such as 01/02/03 has up to three readings, of which the whole file has to leave just one.
+So a batch's times are only split, into the written `day` and a `clock`, and settled at the end.
 """
 
+import re
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
+from functools import lru_cache
 
 import polars as pl
 
 from models.limits import EARLIEST_TIME, MAX_TIME_AHEAD
-from training.readers.problems import FileError, Rule, check
+from training.read_options import DateOrder
+from training.readers.account import Account
+from training.readers.problems import FileError, Rule
+
+TIME = pl.Datetime("us", "UTC")
 
 _PARTS = (
     r"^(?<date>.+?)(?:[t ,]+(?<hour>[01]?[0-9]|2[0-3]):(?<minute>[0-5][0-9])"
@@ -18,118 +24,173 @@ _PARTS = (
     r"(?<zone>z|utc|gmt|(?:utc|gmt)?(?<sign>[+-])(?<zone_hours>[01][0-9])"
     r":?(?<zone_minutes>[0-5][0-9])?)?)?$"
 )
+_COMPACT_DAY = r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])"
 _CLEAR_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _READINGS = {
-    "day_first": (*_CLEAR_DATES, "%d %m %Y", "%d %m %y", "%d %b %y"),
-    "month_first": (*_CLEAR_DATES, "%m %d %Y", "%m %d %y", "%d %b %y"),
-    "year_first": (*_CLEAR_DATES, "%y %m %d"),
+    DateOrder.DAY_FIRST: (*_CLEAR_DATES, "%d %m %Y", "%d %m %y", "%d %b %y"),
+    DateOrder.MONTH_FIRST: (*_CLEAR_DATES, "%m %d %Y", "%m %d %y", "%d %b %y"),
+    DateOrder.YEAR_FIRST: (*_CLEAR_DATES, "%y %m %d"),
 }
-_PUNCTUATION = str.maketrans("-/.,", "    ")
-_WAY_OUT = "Write dates year first, as in 2024-03-15T09:30:00Z."
-_TIME = pl.Datetime("us", "UTC")
+_NOT_THE_DATE = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|[-/.,]")
+_WAY_OUT = "Say which with --dates day-first, month-first or year-first."
+_DAY = 86_400_000_000
+_SERIAL_OF_1970 = 25_569
 
 
-def read_times(cells: pl.DataFrame, now: datetime) -> pl.DataFrame:
-    """Every reading of the column `timestamp`, for `settle_times`."""
-    text, part = pl.col("timestamp"), pl.col("parts").struct.field
-    cells = cells.select("line", text, parts=text.str.to_lowercase().str.extract_groups(_PARTS))
-    epoch = _epoch(text)
-    days = cells.select(part("date").filter(epoch.is_null())).to_series().drop_nulls().unique()
-    times = cells.select("line", text, zoned=epoch.is_not_null() | part("zone").is_not_null())
-    for reading, formats in _READINGS.items():
-        dates = pl.Series([_date(day, formats) for day in days], dtype=pl.Date).cast(_TIME)
-        midnight = part("date").replace_strict(days, dates, default=None, return_dtype=_TIME)
-        times.hstack(
-            cells.select(pl.coalesce(epoch, midnight + _clock()).alias(reading)), in_place=True
-        )
+def split_times(cells: pl.DataFrame, account: Account) -> pl.DataFrame:
+    """Replace `timestamp` by `day`, `clock` and `zoned`. With no day, the clock runs from 1970."""
+    cells = cells.hstack(_split(cells["timestamp"]))
+    unreadable = pl.col("timestamp").is_not_null() & pl.col("clock").is_null()
+    cause = "is not a time such as 2024-03-15T09:30:00Z (--column timestamp= leaves times out)"
+    cells = account.check(cells, [Rule("timestamp", unreadable, cause)])
+    return cells.drop("timestamp").cast({"day": pl.Categorical})
 
-    readings = pl.col(*_READINGS)
-    unreadable = text.is_not_null() & pl.all_horizontal(readings.is_null())
-    ahead = pl.min_horizontal(readings) > now + MAX_TIME_AHEAD
-    hours = MAX_TIME_AHEAD.total_seconds() / 3600
-    check(
-        times,
-        [
-            Rule("timestamp", unreadable, "is not a time such as 2024-03-15T09:30:00Z"),
-            Rule("timestamp", ahead, f"is more than {hours:.0f} hours in the future"),
-            Rule("timestamp", pl.max_horizontal(readings) < EARLIEST_TIME, "is before 1970"),
-        ],
+
+def look_like_times(texts: pl.Series) -> bool:
+    texts = texts.drop_nulls().head(200)
+    # Five digits are more often an id than a spreadsheet's day, and nine than a time before 2001.
+    texts = texts.set(texts.str.contains(r"^([0-9]{5}|[0-9]{9})$"), "-")
+    return _split(texts)["clock"].count() > 0.9 * len(texts)
+
+
+def settle_times(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
+    """Put `timestamp` back, by the one reading that fits every row."""
+    days = rows.group_by("day").agg(pl.col("line").min()).drop_nulls().sort("line")
+    dates = _dates(dict(days.iter_rows()), account)
+    midnights = pl.Series(dates, dtype=pl.Date).cast(pl.Int64) * _DAY
+    midnight = (
+        pl.col("day")
+        .to_physical()
+        .replace_strict(days["day"].to_physical(), midnights, default=0, return_dtype=pl.Int64)
     )
-    possible = readings.is_between(EARLIEST_TIME, now + MAX_TIME_AHEAD)
-    return times.select(
-        "line",
-        pl.when(text.is_not_null()).then("zoned"),
-        pl.when(possible).then(readings).name.keep(),
+    rows = rows.with_columns(timestamp=(midnight + pl.col("clock")).cast(TIME)).drop("day", "clock")
+    rows = _in_zone(rows, account).drop("zoned")
+    time, hours = pl.col("timestamp"), MAX_TIME_AHEAD // timedelta(hours=1)
+    ahead = time > account.now + MAX_TIME_AHEAD
+    rules = [
+        Rule("timestamp", ahead, f"is more than {hours} hours in the future"),
+        Rule("timestamp", time < EARLIEST_TIME, "is before 1970"),
+    ]
+    return account.check(rows, rules)
+
+
+def _split(texts: pl.Series) -> pl.DataFrame:
+    text, part = pl.col("text"), pl.col("parts").struct.field
+    iso = text.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="us", strict=False)
+    cells = texts.to_frame("text").with_columns(instant=iso.dt.epoch("us"))
+    # The patterns are slow, so each sees only the cells that are left.
+    rest = pl.when(pl.col("instant").is_null()).then(text)
+    spelled = (
+        rest.str.to_lowercase()
+        .str.replace(_COMPACT_DAY + "t?([0-9]{2})([0-9]{2})([0-9]{2})(z?)$", "$1-$2-$3 $4:$5:$6$7")
+        .str.replace(_COMPACT_DAY + "t?([0-9]{2})([0-9]{2})$", "$1-$2-$3 $4:$5")
+        .str.replace(_COMPACT_DAY + "$", "$1-$2-$3")
+    )
+    cells = cells.with_columns(text=spelled)
+    cells = cells.with_columns(instant=pl.coalesce("instant", _epoch(text)), serial=_serial(text))
+    cells = cells.with_columns(
+        parts=pl.when(pl.col("serial").is_null()).then(rest).str.extract_groups(_PARTS)
+    )
+    days = cells.select(part("date")).to_series().drop_nulls().unique()
+    real = [day for day in days if any(_date(day, order) for order in DateOrder)]
+    return cells.select(
+        day=part("date"),
+        clock=pl.coalesce("instant", "serial", pl.when(part("date").is_in(real)).then(_clock())),
+        zoned=pl.col("instant").is_not_null() | part("zone").is_not_null(),
     )
 
 
-def settle_times(times: pl.DataFrame) -> tuple[pl.Series, list[str]]:
-    """The one reading that fits every row, and notes on what it assumes."""
-    timed = pl.col("zoned").is_not_null()
-    misfit = {name: _first_line(times, timed & pl.col(name).is_null()) for name in _READINGS}
-    fitting = [name for name, line in misfit.items() if line is None]
+def _dates(days: dict[str, int], account: Account) -> list[date | None]:
+    """The date of each written day. `days` gives the line on which it first stands."""
+    lines, told = list(days.values()), account.options.dates
+    column = account.columns.get("timestamp", "timestamp")
+    orders = [told] if told else list(DateOrder)
+    readings = {order: [_date(day, order) for day in days] for order in orders}
+    misfits = {lines[dates.index(None)] for dates in readings.values() if None in dates}
+    fitting = [dates for dates in readings.values() if None not in dates]
     if not fitting:
-        lines = " and ".join(map(str, sorted({line for line in misfit.values() if line})))
         raise FileError(
-            f"column timestamp: no one order of day, month and year fits lines {lines} "
-            f"and the rest. {_WAY_OUT}"
+            f"column {column}: {told or 'no one order of day, month and year'} "
+            f"{'does not fit' if told else 'fits'} line {' and '.join(map(str, sorted(misfits)))}"
+            " and the rest. Write dates year first, as in 2024-03-15T09:30:00Z."
         )
-    chosen, *others = fitting
+    first, last = EARLIEST_TIME.date(), (account.now + MAX_TIME_AHEAD).date() + timedelta(days=1)
+    possible = [dates for dates in fitting if all(d and first <= d <= last for d in dates)]
+    chosen, *others = possible or fitting[:1]
     for other in others:
-        doubts = times.select("line", chosen, other).filter(pl.col(chosen) != pl.col(other))
-        for line, one, another in doubts.head(1).iter_rows():
+        for line, one, another in zip(lines, chosen, other, strict=True):
+            if one != another:
+                raise FileError(
+                    f"line {line}, column {column}: the date may be {one:%d %B %Y} or "
+                    f"{another:%d %B %Y}, and no other row settles it. {_WAY_OUT}"
+                )
+    return chosen
+
+
+def _in_zone(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
+    time, zone = pl.col("timestamp"), account.options.timezone
+    local = time.is_not_null() & ~pl.col("zoned")
+    bare, zoned = rows.select(
+        bare=pl.col("line").filter(local).first(), zoned=pl.col("line").filter("zoned").first()
+    ).row(0)
+    if bare is None:
+        return rows
+    account.note(f"Times without a zone were read as {zone or 'UTC; --timezone sets that'}.")
+    if zone is None:
+        if zoned:
             raise FileError(
-                f"line {line}, column timestamp: the date may be {one:%d %B %Y} or "
-                f"{another:%d %B %Y}, and no other row settles it. {_WAY_OUT}"
+                f"line {bare}, column {account.columns['timestamp']}: this time has no zone, but "
+                f"that on line {zoned} has, so their order is unknown. Give --timezone."
             )
-    zoned, bare = (_first_line(times, pl.col("zoned") == has) for has in (True, False))
-    if zoned and bare:
-        raise FileError(
-            f"line {bare}, column timestamp: this time has no zone, but that on line {zoned} has, "
-            "so their order is unknown. Give every time a zone, or none."
-        )
-    return times[chosen].rename("timestamp"), ["Times without a zone were read as UTC."] * bool(
-        bare
-    )
+        return rows
+    placed = time.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+    moment = pl.when(local).then(placed.dt.convert_time_zone("UTC")).otherwise(time)
+    rows = rows.with_columns(moment=moment)
+    cause = f"never showed on a clock in {zone}, so the file has another zone"
+    rows = account.check(rows, [Rule("timestamp", local & pl.col("moment").is_null(), cause)])
+    return rows.drop("timestamp").rename({"moment": "timestamp"})
 
 
-def _first_line(times: pl.DataFrame, condition: pl.Expr) -> int | None:
-    line: int | None = times.select(pl.col("line").filter(condition).first()).item()
-    return line
-
-
-def _date(text: str, formats: tuple[str, ...]) -> date | None:
-    words = text.translate(_PUNCTUATION).strip()
-    for spelling in formats:
+@lru_cache(maxsize=65_536)
+def _date(text: str, order: DateOrder) -> date | None:
+    words = _NOT_THE_DATE.sub(" ", text).strip()
+    for spelling in _READINGS[order]:
         with suppress(ValueError):
             return datetime.strptime(words, spelling).date()  # noqa: DTZ007
     return None
 
 
 def _clock() -> pl.Expr:
-    """From midnight UTC of the written date to the written time."""
+    """Microseconds from midnight of the written day, in UTC if a zone is written too."""
     part = pl.col("parts").struct.field
 
     def number(name: str) -> pl.Expr:
         return part(name).cast(pl.Int64).fill_null(0)
 
-    afternoon = (part("half") == "pm") * 12
-    hour = pl.coalesce(number("hour") % 12 + afternoon, number("hour"))
+    half, written = part("half"), number("hour")
+    hour = pl.coalesce(written % 12 + (half == "pm") * 12, written)
+    absurd = ((half == "am") & (written > 12)) | ((half == "pm") & (written == 0))
     zone = number("zone_hours") * 60 + number("zone_minutes")
-    return pl.duration(
-        hours=hour,
-        minutes=number("minute") + pl.when(part("sign") == "-").then(zone).otherwise(-zone),
-        seconds=number("second"),
-        microseconds=_microseconds(part("fraction")),
+    minutes = (
+        hour * 60 + number("minute") + pl.when(part("sign") == "-").then(zone).otherwise(-zone)
     )
+    clock = (minutes * 60 + number("second")) * 1_000_000 + _microseconds(part("fraction"))
+    return pl.when(absurd).then(None).otherwise(clock)
 
 
 def _epoch(text: pl.Expr) -> pl.Expr:
-    """Seconds or milliseconds since 1970. A shorter number is more likely a counter than a time."""
-    seconds = text.str.extract(r"^([0-9]{9,10})(?:\.[0-9]+)?$").cast(pl.Int64) * 1_000_000
-    milliseconds = text.str.extract(r"^([0-9]{12,13})(?:\.0+)?$").cast(pl.Int64) * 1000
-    fraction = _microseconds(text.str.extract(r"^[0-9]+\.([0-9]+)$"))
-    return pl.coalesce(seconds + fraction, milliseconds).cast(_TIME)
+    """Seconds since 1970, or a finer unit. A number that means a day before 1998 is no time."""
+    digits = text.str.extract_groups(r"^((?:9|[1-8][0-9])[0-9]{8})((?:[0-9]{3})*)(?:\.([0-9]+))?$")
+    seconds, finer, fraction = (digits.struct[index] for index in range(3))
+    return seconds.cast(pl.Int64) * 1_000_000 + _microseconds(finer + fraction.fill_null(""))
+
+
+def _serial(text: pl.Expr) -> pl.Expr:
+    """A spreadsheet's count of days, from 1995 on, to the second."""
+    days = text.str.extract(r"^((?:3[5-9]|[45][0-9])[0-9]{3}(?:[.,][0-9]+)?)$").str.replace(
+        ",", "."
+    )
+    return ((days.cast(pl.Float64) - _SERIAL_OF_1970) * 86_400).round().cast(pl.Int64) * 1_000_000
 
 
 def _microseconds(fraction: pl.Expr) -> pl.Expr:

@@ -1,81 +1,151 @@
-"""Cells of text turned into answers, under the same limits as answers sent over HTTP."""
+"""Cells of text turned into fields, under the same limits as over HTTP."""
 
-from collections.abc import Iterator
+import ast
+import csv
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import lru_cache
 
 import orjson
 import polars as pl
 
-from models.limits import MAX_ID_LENGTH, MAX_METADATA_BYTES, MAX_SKILLS_PER_QUESTION
-from training.readers.problems import Rule, check
+from models.limits import (
+    MAX_ID_LENGTH,
+    MAX_METADATA_BYTES,
+    MAX_SKILLS_PER_QUESTION,
+    MAX_TEXT_LENGTH,
+)
+from training.readers.account import Account
+from training.readers.problems import Rule
 
-REQUIRED = ("learner_id", "question_id", "correct")
+NO_SKILLS = "[]"
 _WORDS = dict.fromkeys(("true", "t", "yes", "y", "correct", "right"), "1") | dict.fromkeys(
     ("false", "f", "no", "n", "incorrect", "wrong"), "0"
 )
+_REQUIRED = ("learner_id", "question_id", "correct", "score", "max_score", "order")
+_ROUNDING = 1e-9
+_SKILLS = (
+    f"a list of at most {MAX_SKILLS_PER_QUESTION} skills, each of at most {MAX_ID_LENGTH} "
+    "characters and without NUL"
+)
 
 
-def read_values(cells: pl.DataFrame) -> pl.DataFrame:
-    """Every column of `ROWS` but the time."""
-    skill = pl.element().str.strip_chars()
-    parsed = {
-        "correct": _number(pl.col("correct").str.to_lowercase().replace(_WORDS)).replace_strict(
-            {0.0: False, 1.0: True}, default=None
-        ),
-        "skills": pl.col("skills")
-        .fill_null("")
-        .str.split("|")
-        .list.eval(skill.filter(skill != ""))
-        .list.unique()
-        .list.sort(),
-        "fold": _whole(_number(pl.col("fold"))),
-        "metadata": pl.col("metadata").map_elements(_json_object, pl.String),
+def read_values(cells: pl.DataFrame, account: Account) -> pl.DataFrame:
+    """The rows that pass, with each field that they have but the time in its own type.
+
+    A score becomes `correct`. `skills` and `metadata` become JSON, sorted.
+    """
+    if "correct" in cells and account.options.pass_mark:
+        account.columns["score"] = account.columns.pop("correct", "correct")
+        cells = cells.rename({"correct": "score"})
+    readers: dict[str, tuple[Callable[[pl.Series], pl.Expr | pl.Series], str]] = {
+        "correct": (_truth, "1, 0, true or false; --pass-mark takes it for a score"),
+        "retired": (_truth, "1, 0, true or false"),
+        "score": (_score, "a number"),
+        "max_score": (lambda text: number(pl.col(text.name)), "a number"),
+        "order": (lambda text: number(pl.col(text.name)), "a number"),
+        "fold": (_whole, "a whole number"),
+        "metadata": (lambda text: mapped(text, _json_object), "a JSON object"),
+        "skills": (lambda text: mapped(text, _tags), _SKILLS),
     }
-    cells = cells.with_columns(value.alias(f"read_{name}") for name, value in parsed.items())
-    check(cells, _rules())
-    return cells.select(
-        "line",
-        "learner_id",
-        "question_id",
-        "event_id",
-        *(pl.col(f"read_{name}").alias(name) for name in parsed),
+    present = {name: reader for name, reader in readers.items() if name in cells}
+    cells = cells.with_columns(
+        read(cells[name]).alias(f"read_{name}") for name, (read, _) in present.items()
     )
+    unread = (
+        Rule(name, pl.col(name).is_not_null() & pl.col(f"read_{name}").is_null(), f"is not {kind}")
+        for name, (_, kind) in present.items()
+    )
+    rules = (rule for rule in _rules(cells, account) if rule.column in cells)
+    cells = account.check(cells, [*rules, *unread])
+    if "score" in cells:
+        mark, share = account.options.pass_mark or 1.0, _share(cells, account)
+        if cells.select(share.is_between(0, 1, "none").any()).item():
+            account.note(f"A score is right from {mark:.0%} of its maximum; --pass-mark sets that.")
+        cells = cells.with_columns(correct=share >= mark - _ROUNDING)
+    return cells.drop(*present).rename({f"read_{name}": name for name in present})
 
 
-def _rules() -> Iterator[Rule]:
-    for name in REQUIRED:
-        yield Rule(name, pl.col(name).is_null(), "is empty")
-    too_long = f"is longer than {MAX_ID_LENGTH} characters"
-    for name in ("learner_id", "question_id", "event_id"):
-        yield Rule(name, pl.col(name).str.len_chars() > MAX_ID_LENGTH, too_long)
+def mapped(texts: pl.Series, change: Callable[[str], str | None]) -> pl.Series:
+    """Calls `change` once for each different text."""
+    distinct = texts.drop_nulls().unique()
+    changed = pl.Series([change(text) for text in distinct.to_list()], dtype=pl.String)
+    return texts.replace_strict(distinct, changed, default=None, return_dtype=pl.String)
+
+
+def number(text: pl.Expr) -> pl.Expr:
+    # In 1,000 the comma may mean either.
+    point = text.str.replace(r",([0-9]{1,2}|[0-9]{4,})$", ".$1").str.replace(r"^0,", "0.")
+    value = point.cast(pl.Float64, strict=False)
+    return pl.when(value.is_finite()).then(value)
+
+
+def _rules(cells: pl.DataFrame, account: Account) -> Iterator[Rule]:
+    for name in _REQUIRED:
+        yield Rule(name, pl.col(name).is_null(), "is empty, or has only a mark such as NA")
+    ids = ("learner_id", "question_id", "event_id")
+    for name, most in (*((name, MAX_ID_LENGTH) for name in ids), ("text", MAX_TEXT_LENGTH)):
+        yield Rule(name, pl.col(name).str.len_chars() > most, f"is longer than {most:,} characters")
+    for name in ids:
         yield Rule(
             name,
-            pl.col(name).str.contains(r"^[0-9][.,][0-9]+E\+[0-9]{2}$"),
+            pl.col(name).str.contains(r"^[0-9][.,][0-9]+[Ee]\+[0-9]{2}$"),
             "is a long id that a spreadsheet has rounded. Export the column as text",
         )
-    for name in ("learner_id", "question_id", "event_id", "skills"):
+    for name in (*ids, "text"):
         yield Rule(name, pl.col(name).str.contains("\0", literal=True), "holds a NUL character")
-    for name, kind in (
-        ("correct", "1, 0, true or false"),
-        ("fold", "a whole number"),
-        ("metadata", "a JSON object"),
-    ):
-        unread = pl.col(name).is_not_null() & pl.col(f"read_{name}").is_null()
-        yield Rule(name, unread, f"is not {kind}")
-    skills = pl.col("read_skills").list
-    longest = skills.eval(pl.element().str.len_chars()).list.max()
-    yield Rule("skills", longest > MAX_ID_LENGTH, f"has a skill that {too_long}")
-    most = MAX_SKILLS_PER_QUESTION
-    yield Rule("skills", skills.len() > most, f"has more than {most} skills")
     size = pl.col("read_metadata").str.len_bytes()
     yield Rule("metadata", size > MAX_METADATA_BYTES, f"is larger than {MAX_METADATA_BYTES} bytes")
+    yield Rule("max_score", pl.col("read_max_score") <= 0, "is not above 0")
+    # Extra credit may pass a maximum that is known. One that is assumed would then be wrong.
+    if "max_score" not in cells and account.options.max_score is None:
+        cause = "is above 1. Give the maximum with --max-score, or --column max_score=NAME"
+        yield Rule("score", pl.col("read_score") > 1, cause)
 
 
-def _number(text: pl.Expr) -> pl.Expr:
-    return text.str.replace(r",(0{1,2})$", ".$1").cast(pl.Float64, strict=False)
+def _share(cells: pl.DataFrame, account: Account) -> pl.Expr:
+    most = pl.col("read_max_score") if "max_score" in cells else account.options.max_score or 1
+    score = pl.col("read_score")
+    return pl.when(pl.col("score").str.ends_with("%")).then(score).otherwise(score / most)
 
 
-def _whole(number: pl.Expr) -> pl.Expr:
-    return pl.when(number == number.floor()).then(number.cast(pl.Int32, strict=False))
+def _truth(texts: pl.Series) -> pl.Expr:
+    value = number(pl.col(texts.name).str.to_lowercase().replace(_WORDS))
+    return value.replace_strict({0.0: False, 1.0: True}, default=None)
+
+
+def _score(texts: pl.Series) -> pl.Expr:
+    text = pl.col(texts.name).str.to_lowercase().replace(_WORDS)
+    return pl.coalesce(number(text), number(text.str.strip_chars_end("% ")) / 100)
+
+
+def _whole(texts: pl.Series) -> pl.Expr:
+    value = number(pl.col(texts.name))
+    return pl.when(value == value.floor()).then(value.cast(pl.Int32, strict=False))
+
+
+@lru_cache(maxsize=4096)
+def _tags(text: str) -> str | None:
+    names = _names(text)
+    if not all(name is None or type(name) in (str, int) for name in names):
+        return None
+    skills = sorted({str(name) for name in names if name not in (None, "")})
+    if len(skills) > MAX_SKILLS_PER_QUESTION:
+        return None
+    if any(len(skill) > MAX_ID_LENGTH or "\0" in skill for skill in skills):
+        return None
+    return orjson.dumps(skills).decode()
+
+
+def _names(text: str) -> list[object]:
+    """Joined by `|`, or a list as JSON, Python or PostgreSQL writes one."""
+    if text[0] + text[-1] == "[]":
+        for parse in (orjson.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                return list(parse(text))
+    if text[0] + text[-1] == "{}":
+        return [name.strip() for name in next(csv.reader([text[1:-1]], escapechar="\\"))]
+    return [name.strip() for name in text.split("|")]
 
 
 def _json_object(text: str) -> str | None:

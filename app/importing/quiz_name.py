@@ -1,0 +1,30 @@
+"""A quiz that is named after its file must not come in twice because the file was renamed."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from app.importing.rows import Row
+from app.storage.imported import StoredAnswer
+from models.errors import UserError
+from training.readers.problems import quoted
+from training.readers.quizzes import QUIZ_SEPARATOR
+
+
+def check_quiz_name(
+    quiz: str, learners: Iterable[tuple[str, list[Row], list[StoredAnswer]]]
+) -> None:
+    """Raise if most of another quiz's answers by these learners are in the file, time and all."""
+    stored_of: Counter[str] = Counter()
+    repeated: Counter[str] = Counter()
+    for _, rows, stored in learners:
+        own = {(r.answer.question_id.removeprefix(quiz), r.answer.answered_at) for r in rows}
+        for answer in stored:
+            other, separator, number = answer.question_id.rpartition(QUIZ_SEPARATOR)
+            stored_of[other] += 1
+            repeated[other] += (separator + number, answer.answered_at) in own
+    for other, size in stored_of.items():
+        if other != quiz and repeated[other] > size / 2:
+            raise UserError(
+                f"These attempts seem to be stored already, as the quiz {quoted(other)}. Nothing "
+                f"was stored. Give that name with --quiz or, for another quiz, {quoted(quiz)}."
+            )

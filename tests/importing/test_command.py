@@ -1,0 +1,108 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from app.cli.main import cli
+from app.storage import questions
+from models.errors import UserError
+
+MOODLE = "Email address,Completed,Q. 1 /1.00,Q. 2 /1.00\na@x.org,1 March 2021  1:03 PM,1.00,1.00\n"
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(text, *options, name="log.csv", command=("import",)):
+        (tmp_path / name).write_text(text)
+        arguments = [*command, str(tmp_path / name), *options]
+        return CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
+
+    return run
+
+
+def counts(result):
+    summary = json.loads(result.stdout)
+    return summary["imported"], summary["duplicates"]
+
+
+def test_the_import_says_what_it_understood_and_stores_no_bad_file(run):
+    text = "pupil,question_id,ok,hints\na,q1,1,3\n\nb,q1,0\n"
+    options = ("--column", "correct=ok", "--json")
+    with pytest.raises(UserError, match="line 5, column ok"):
+        run(text + "c,q1,maybe", *options)
+    assert counts(run(text, *options, "--dry-run")) == (2, 0)
+    assert json.loads(run(text, *options).stdout) == {
+        "imported": 2,
+        "duplicates": 0,
+        "format": "table of answers",
+        "columns": {"learner_id": "pupil", "question_id": "question_id", "correct": "ok"},
+        "answers": 2,
+        "right": 1,
+        "learners": 2,
+        "questions": 1,
+        "skills": 0,
+        "merged": 0,
+        "repeated": 0,
+        "skipped": 1,
+        "skipped_why": {"empty": 1},
+        "notes": ["Columns left out: 'hints'."],
+        "dry_run": False,
+    }
+    again = run("learner_id,question_id,correct\na,q1,1", "--overlap", "new")
+    assert "Imported 1 Duplicates 0" in " ".join(again.stdout.split())
+
+
+def test_a_bank_replaces_what_it_states_and_a_log_only_fills_gaps(run, database):
+    def catalogue():
+        return sorted(question[1:] for question in database.read(questions.page))
+
+    log = "user,item,correct,skills,question_text\na,q1,1,old,Old?\na,q2,1,old,Old?\n"
+    bank = "question_id,skills,text,retired\nq1,x|y,,yes\nq2,,New?,\nq3,,,\n"
+    run(bank, "--dry-run")
+    assert catalogue() == []
+    run(log)
+    assert "question bank" in run(bank).stdout
+    run(log)
+    assert catalogue() == [
+        ("q1", ("x", "y"), "Old?", True),
+        ("q2", ("old",), "New?", False),
+        ("q3", (), None, False),
+    ]
+
+
+def test_a_renamed_moodle_report_is_not_stored_twice(run):
+    assert counts(run(MOODLE, "--json", name="Sums-grades.csv")) == (2, 0)
+    assert counts(run(MOODLE.replace("1:03", "2:03"), "--json", name="Area-grades.csv")) == (2, 0)
+    with pytest.raises(UserError, match="as the quiz 'Sums'"):
+        run(MOODLE, name="copy.csv")
+    assert counts(run(MOODLE, "--json", "--quiz", "Sums", name="copy.csv")) == (0, 2)
+
+
+def test_answers_that_share_a_line_can_be_extended(run):
+    first = "0,70\n5,6\n1,1\n1,0\n"
+    assert counts(run(first, "--json")) == (2, 0)
+    assert counts(run("0,70\n5,6,5\n1,1,1\n1,0,1\n", "--json")) == (1, 2)
+
+
+@pytest.mark.parametrize("option", ["--timezone=Mars", "--pass-mark=50", "--column=user"])
+def test_a_slip_in_an_option_is_named(run, option):
+    with pytest.raises(UserError, match=option.split("=")[0]):
+        run("", option)
+
+
+@pytest.mark.parametrize("name", ["train", "evaluate", "benchmark"])
+def test_every_command_takes_the_options_and_says_what_it_understood(
+    run, name, bundle_of, tmp_path
+):
+    rows = (f"l{n % 20},q{n % 3},{n % 7 % 2},2024-03-15 10:{n % 60:02},x" for n in range(200))
+    out = ("--out", tmp_path / "out")
+    command = {
+        "train": ("train", *out, "--set", "epochs=1"),
+        "evaluate": ("evaluate", bundle_of("qdkt")),
+        "benchmark": ("benchmark", *out, "--model", "starter", "--fold", "1"),
+    }[name]
+    text = "\n".join(["who,item,correct,answered_at,device", *rows])
+    result = run(text, "--column", "learner_id=who", "--timezone", "Asia/Tokyo", command=command)
+    assert result.exit_code == 0
+    for told in ("learner_id=who", "timestamp=answered_at", "left out: 'device'", "Asia/Tokyo"):
+        assert told in result.stderr

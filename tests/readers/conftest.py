@@ -1,0 +1,25 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from training.read_options import ReadOptions
+from training.readers import read_file
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(content, name="log.csv"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+@pytest.fixture
+def read(save):
+    def read(content, name="log.csv", **options):
+        now = datetime(2025, 1, 1, tzinfo=UTC)
+        return read_file(save(content, name), now, ReadOptions(**options))
+
+    return read

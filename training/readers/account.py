@@ -1,0 +1,61 @@
+"""The account that the readers keep of one file: what they were told, and what they made of it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import polars as pl
+
+from training.read_options import ReadOptions
+from training.readers.problems import FileError, Rule, quoted
+
+_SHOWN = 5
+
+
+@dataclass
+class Account:
+    options: ReadOptions
+    now: datetime
+    format: str = ""
+    columns: dict[str, str] = field(default_factory=dict)  # the file's name for each field
+    skipped: Counter[str] = field(default_factory=Counter)  # by reason
+    merged: int = 0  # rows that gave an earlier row's answer a further skill
+    repeats: int = 0  # rows that repeat an earlier row's event
+    notes: list[str] = field(default_factory=list)
+    # Whether rows with one event id and different skills are one answer.
+    row_a_skill: bool = False
+    # Whether it is normal for the format to hold no answer at all.
+    may_be_empty: bool = False
+    # The quiz's name, where it is part of question ids and only the file's name gave it.
+    guessed_quiz: str | None = None
+    # Events that the file voids and does not hold.
+    voided: set[str] = field(default_factory=set)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def skip(self, cells: pl.DataFrame, unwanted: pl.Expr, reason: str) -> pl.DataFrame:
+        kept = cells.remove(unwanted)
+        if len(kept) < len(cells):
+            self.skipped[reason] += len(cells) - len(kept)
+        return kept
+
+    def check(self, cells: pl.DataFrame, rules: Iterable[Rule]) -> pl.DataFrame:
+        """Raise for the first few cells that break a rule or, if told to, skip their rows."""
+        rules = list(rules)
+        if not cells.select(pl.any_horizontal(rule.broken for rule in rules).any()).item():
+            return cells
+        faults: dict[tuple[int, str], str] = {}
+        for column, broken, cause in rules:
+            name = self.columns.get(column, column)
+            for line, value in cells.filter(broken).select("line", column).head(_SHOWN).iter_rows():
+                shown = "the cell" if value is None else quoted(str(value))
+                faults.setdefault((line, column), f"line {line}, column {name}: {shown} {cause}.")
+        first = [faults[place] for place in sorted(faults)[:_SHOWN]]
+        if not self.options.skip_bad_rows:
+            raise FileError("\n".join(first))
+        if not self.skipped["bad"]:
+            self.notes += [f"Skipped {fault}" for fault in first]
+        return self.skip(cells, pl.any_horizontal(rule.broken for rule in rules), "bad")

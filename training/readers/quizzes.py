@@ -1,0 +1,104 @@
+"""Quiz reports with one row an attempt and a column a question, from Moodle and Canvas."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from models.limits import MAX_TEXT_LENGTH
+from training.readers import columns
+from training.readers.account import Account
+from training.readers.problems import quoted
+from training.readers.table import Batches, Table
+from training.readers.values import number
+
+QUIZ_SEPARATOR = " / Q"
+
+_POINTS = r"[0-9]+(?:[.,][0-9]+)?"
+_MOODLE_QUESTION = re.compile(rf"[^\W\d]{{1,2}}\.?\s*([0-9]+)\s*/\s*({_POINTS})")
+_CANVAS_QUESTION = re.compile(r"([0-9]+):\s*(.*)", re.DOTALL)
+_MOODLE = {
+    "learner_id": ("emailaddress email", "username", "idnumber"),
+    "timestamp": ("completed",),
+}
+_CANVAS = {"learner_id": ("id",), "timestamp": ("submitted",), "wrong": ("nincorrect",)}
+_NO_MARK = ("-", "requires grading", "not yet graded")
+# A browser numbers a file that it saves a second time.
+_NOT_THE_QUIZ = re.compile(r"(?:[ -]?grades)?(?: ?\([0-9]+\))?(?:\.[a-z][a-z0-9]{1,6})*$", re.I)
+
+
+class _Question(NamedTuple):
+    at: int  # the column of its marks
+    question_id: str
+    max_score: str
+    text: str | None = None
+
+
+def is_moodle(header: Sequence[str]) -> bool:
+    return any(map(_MOODLE_QUESTION.fullmatch, header))
+
+
+def is_canvas(table: Table) -> bool:
+    return columns.has(table, "id submitted ncorrect nincorrect")
+
+
+def read_moodle(table: Table, path: Path, account: Account) -> Batches:
+    account.format = "Moodle quiz grades"
+    quiz = account.options.quiz
+    if not quiz:
+        quiz = account.guessed_quiz = _NOT_THE_QUIZ.sub("", path.name).rstrip("_") or path.stem
+        account.note(f"The quiz is called {quoted(quiz)} after the file; --quiz names it.")
+    matches = enumerate(map(_MOODLE_QUESTION.fullmatch, table.header))
+    questions = [_Question(at, f"{quiz}{QUIZ_SEPARATOR}{m[1]}", m[2]) for at, m in matches if m]
+    found = columns.find(table, _MOODLE, account)
+    columns.require(table, found, ["learner_id", "timestamp"])
+    for attempts in columns.read(table, found | _marks(questions), account):
+        unfinished = pl.col("timestamp").fill_null("-") == "-"
+        attempts = account.skip(attempts, unfinished & pl.col("learner_id").is_null(), "averages")
+        attempts = account.skip(attempts, unfinished, "unfinished attempts")
+        yield _answers(attempts, questions, account)
+
+
+def read_canvas(table: Table, account: Account) -> Batches:
+    account.format = "Canvas student analysis"
+    questions = [
+        _Question(at, match[1], table.header[at], match[2][:MAX_TEXT_LENGTH] or None)
+        for at, name in enumerate(table.header[:-1], 1)
+        if (match := _CANVAS_QUESTION.fullmatch(name))
+    ]
+    found = columns.find(table, _CANVAS, account) | _marks(questions)
+    batches = list(columns.read(table, found, account))
+    if not batches or not questions:
+        return
+    attempts = pl.concat(batches)
+    for question in questions:
+        # An essay that awaits marking shows 0 for everyone, and yet is not counted as incorrect.
+        mark = number(pl.col(str(question.at)))
+        awaits = (mark.max() == 0) & ((mark == 0) & (number(pl.col("wrong")) == 0)).any()
+        attempts = attempts.with_columns(pl.when(~awaits).then(str(question.at)).name.keep())
+    yield _answers(attempts, questions, account)
+
+
+def _marks(questions: list[_Question]) -> columns.Positions:
+    return {str(question.at): [question.at] for question in questions}
+
+
+def _answers(attempts: pl.DataFrame, questions: list[_Question], account: Account) -> pl.DataFrame:
+    account.columns["score"] = "each question's mark"
+    cells = pl.concat(
+        attempts.select(
+            "line",
+            "learner_id",
+            pl.col("^timestamp$"),
+            question_id=pl.lit(question.question_id),
+            score=str(question.at),
+            max_score=pl.lit(question.max_score),
+            text=pl.lit(question.text, pl.String),
+        )
+        for question in questions
+    ).sort("line", maintain_order=True)
+    unmarked = pl.col("score").fill_null("-").str.to_lowercase().is_in(_NO_MARK)
+    cells = account.skip(cells, unmarked, "questions not shown, not answered or not marked")
+    return account.skip(cells, number(pl.col("max_score")) == 0, "questions worth no points")

@@ -1,0 +1,92 @@
+"""A file's bytes and text, whatever it is packed in."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+from itertools import count, islice
+from pathlib import Path
+from typing import IO
+from zipfile import ZipFile
+
+import chardet
+from fsspec.compression import compr
+
+from training.readers.problems import FileError, listed
+from training.readers.table import HEADER_WITHIN, MAX_ROWS, check_size
+
+MAX_LINE_LENGTH = 1_000_000
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "xz", b"(\xb5/\xfd": "zstd"}
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+
+
+class Source:
+    def __init__(self, path: Path) -> None:
+        if path.exists() and not path.is_file():
+            raise FileError("this is a folder or a pipe, not a file.")
+        self.path = path
+        with self.open() as file:
+            self.start = file.read(8)
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        with self.path.open("rb") as file:
+            start = file.peek(8)
+            kind = next((k for mark, k in _COMPRESSIONS.items() if start.startswith(mark)), None)
+            member = _only_member(file) if start.startswith(b"PK\x03\x04") else None
+            file.seek(0)
+            with member or compr[kind](file, mode="rb") as content:
+                yield content
+
+    def read(self, most: int) -> bytes:
+        with self.open() as file:
+            content = file.read(most + 1)
+        if len(content) > most:
+            raise FileError(f"it is larger than {most:,} bytes. Save it as CSV, or split it.")
+        return content
+
+    @cached_property
+    def encoding(self) -> str:
+        # The first accent of a log may come after a million lines, so the sample leaves ASCII out.
+        with self.open() as file:
+            lines = islice(iter(partial(file.readline, MAX_LINE_LENGTH), b""), MAX_ROWS)
+            sample = b"".join(islice((line for line in lines if not line.isascii()), 200))
+        encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+        if encoding is None:
+            raise UnicodeError
+        return encoding
+
+    @contextmanager
+    def text(self) -> Iterator[IO[str]]:
+        """A byte that does not decode becomes a surrogate, since its cell may go unused."""
+        with self.open() as file:
+            yield io.TextIOWrapper(file, self.encoding, "surrogateescape", newline="")
+
+    def lines(self, longest: int = MAX_LINE_LENGTH) -> Iterator[str]:
+        with self.text() as text:
+            for number, line in zip(count(1), iter(partial(text.readline, longest), "")):
+                if len(line) == longest:
+                    raise FileError(f"line {number} has {longest:,} characters or more.")
+                if not number % 1000:
+                    check_size(number)
+                yield line
+
+    @cached_property
+    def top(self) -> list[str]:
+        """The first lines, cut short if need be."""
+        with self.text() as text:
+            return [text.readline(MAX_LINE_LENGTH) for _ in range(HEADER_WITHIN)]
+
+
+def _only_member(file: IO[bytes]) -> IO[bytes] | None:
+    """The file in a ZIP archive. A workbook is an archive too, but is left whole."""
+    archive = ZipFile(file)
+    if _WORKBOOK_PARTS & set(archive.namelist()):
+        return None
+    names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+    if len(names) != 1 or archive.getinfo(names[0]).flag_bits & 1:
+        raise FileError(
+            f"the archive has a password or several files ({listed(names)}). Unpack it."
+        )
+    return archive.open(names[0])

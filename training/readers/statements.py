@@ -1,0 +1,64 @@
+"""A file of xAPI statements."""
+
+import polars as pl
+
+from training.readers import xapi
+from training.readers.account import Account
+from training.readers.problems import FileError
+from training.readers.records import Record, records
+from training.readers.source import Source
+from training.readers.table import BATCH, Batches, frame, in_batches
+
+
+def holds_statements(source: Source) -> bool:
+    _, first = next(records(source), (0, {}))
+    return {"actor", "verb", "object"} <= _statement(first).keys()
+
+
+def read_statements(source: Source, account: Account) -> Batches:
+    account.format, account.may_be_empty = "xAPI statements", True
+    # A voiding may come before or after its target, so they are gathered first.
+    voided = {
+        meaning.event_id
+        for line, record in records(source)
+        if isinstance(meaning := _convert(line, record, account), xapi.Voiding)
+    }
+    account.voided = set(voided)
+    for batch in in_batches(records(source), BATCH // 10):
+        lines, answers = [], []
+        for line, record in batch:
+            meaning = _convert(line, record, account)
+            if isinstance(meaning, xapi.Graded):
+                lines.append(line)
+                answers.append(meaning)
+                account.voided.discard(meaning.event_id)
+            else:
+                reason = meaning.reason if isinstance(meaning, xapi.Ignored) else "voidings"
+                account.skipped[reason] += 1
+        if answers:
+            columns = zip(xapi.Graded._fields, zip(*answers, strict=True), strict=True)
+            cells = frame(lines, {name: list(map(_as_text, values)) for name, values in columns})
+            yield account.skip(cells, pl.col("event_id").is_in(list(voided)), "voided")
+    if account.voided:
+        account.note(f"Voidings of statements that it does not hold: {len(account.voided):,}.")
+
+
+def _statement(record: Record) -> Record:
+    """Some record stores export each statement inside a record of their own."""
+    inner = record.get("statement")
+    return inner if isinstance(inner, dict) else record
+
+
+def _convert(
+    line: int, record: Record, account: Account
+) -> xapi.Graded | xapi.Voiding | xapi.Ignored:
+    try:
+        return xapi.convert(_statement(record), account.options.pass_mark or 1.0)
+    except xapi.StatementError as error:
+        if account.options.skip_bad_rows:
+            return xapi.Ignored("bad")
+        raise FileError(f"statement or line {line}: {error}") from None
+
+
+def _as_text(value: object) -> str | None:
+    return None if value is None else str(value)
