@@ -150,6 +150,21 @@ def test_four_lines_merge_an_answers_skills_and_keep_a_retry(read):
     assert len(read("0,70\n6,6,6\n3,3,3\n0,1,1\n").rows) == 3
 
 
+@pytest.mark.parametrize("head", ["{}", "0,{}", "{},2", "2"])
+def test_a_length_on_the_first_of_four_lines_is_not_the_learner(read, head):
+    text = "".join(f"{head.format(learner)}\n5,6\n1,1\n0,1\n" for learner in (70, 71))
+    assert read(text).understood()["learners"] == 2
+
+
+def test_a_step_that_looks_like_a_moodle_column_is_not_the_header(read):
+    assert answers(read(KDD + "s\tproblem\tx 1/2\t1\t")) == [("s", "problem / x 1/2", [], True)]
+
+
+def test_moodle_questions_count_in_their_own_order(read):
+    reading = read("Email,Completed,Q. 10 /1,Q. 2 /1\na,2024-03-15,1,0", quiz="A")
+    assert [row[1] for row in answers(reading)] == ["A / Q2", "A / Q10"]
+
+
 REFUSED = {
     "no outcomes": KDD + "s\tP\tx\t\ta",
     "Use its student-step export": "Transaction Id\t" + KDD + "1\ts\tP\tx\t1\ta",

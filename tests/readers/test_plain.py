@@ -37,6 +37,7 @@ SAVED = {
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n  \n"),
     "spaces": CLEAN.replace(",", " , ").replace("|", " | "),
     "trailing separator": CLEAN.replace("\n", ",\n"),
+    "two files joined": CLEAN.replace("Zoë", f"{HEAD}\nZoë"),
     "usual names": CLEAN.replace(HEAD, "Student ID,item_id,KC,is_correct"),
     "skills as JSON": CLEAN.replace("Sums|Größen", '"[""Sums"",""Größen""]"'),
     "skills from Python": CLEAN.replace("Sums|Größen", "\"['Sums', 'Größen']\""),
@@ -63,6 +64,11 @@ REFUSED = {
     "user,item,score\na,q,1\na,q,7": "line 3, column score: '7' is above 1",
     f"{HEADER},when\na,q,1,3/14/2024 9:30": "'when' may hold the time",
     f"{HEADER},logged\na,q,1,1710511500": "'logged' may hold the time",
+    f"{HEADER},date,start\na,q,1,2024-03-15,9:30": "'start' may hold the time",
+    f"{HEADER},timestamp\na,q,1,9999-12-31 23:59-12:00": "line 2, .* in the future",
+    f"{HEADER},skills\na,q,1,['\\ud800']": "line 2, column skills",
+    b"(\xb5/\xfd damaged": "cannot read it: .*Zstandard",
+    "[]": "no records",
     f"{HEADER},graded_at\na,q,1,noon": "'graded_at' may hold the time",
     f'{HEADER},skills\na,q,1,"[[1]]"': "is not a list of at most",
     f'{HEADER}\na,q,1\na,"{("x" * 999 + chr(10)) * 1002}",1': "line 3: a cell is over 1,000,000",
@@ -121,6 +127,12 @@ def test_a_repeated_event_counts_once_but_an_identical_row_is_a_retry(save):
     assert len(read_log(path).answers) == 4
 
 
+def test_ids_lose_a_decimal_point_only_if_all_are_whole(read):
+    rows = read(f"{HEADER},event_id\n7.0,1.0,1,\n8.0,1.1,1,5.0").rows
+    ids = rows.select("learner_id", "question_id", "event_id").rows()
+    assert ids == [("7", "1.0", None), ("8", "1.1", "5")]
+
+
 def test_a_mark_for_nothing_is_no_event_id(read):
     rows = read(f"{HEADER},event_id,fold,timestamp" + "\na,q,1,NULL,NA,\\N" * 2).rows
     assert rows.select("event_id", "fold", "timestamp").rows() == [(None, None, None)] * 2
@@ -164,6 +176,7 @@ def test_columns_can_be_named_joined_and_left_out(read):
         ("correct", ["1", "0.5", "0.49", "true"], {"pass_mark": 0.5}, [1, 1, 0, 1]),
         ("points", ["10", "7", "6", "70%"], {"max_score": 10, "pass_mark": 0.7}, [1, 1, 0, 1]),
         ("score;max_score", ["2;2", "2;3", "4;3"], {}, [1, 0, 1]),
+        ("score;correct", ["0.5;0", "0.4;1"], {"pass_mark": 0.5}, [1, 0]),
         ("score;correct", ["9;0", "0;1"], {}, [0, 1]),
         ("score;correct", ["1;0", "0;1"], {"columns": {"score": "score"}}, [1, 0]),
     ],

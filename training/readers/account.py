@@ -50,8 +50,9 @@ class Account:
         faults: dict[tuple[int, str], str] = {}
         for column, broken, cause in rules:
             name = self.columns.get(column, column)
-            for line, value in cells.filter(broken).select("line", column).head(_SHOWN).iter_rows():
-                shown = "the cell" if value is None else quoted(str(value))
+            found = cells.filter(broken).head(_SHOWN).select("line", pl.col(column).cast(pl.String))
+            for line, value in found.iter_rows():
+                shown = "the cell" if value is None else quoted(value)
                 faults.setdefault((line, column), f"line {line}, column {name}: {shown} {cause}.")
         first = [faults[place] for place in sorted(faults)[:_SHOWN]]
         if not self.options.skip_bad_rows:

@@ -37,6 +37,7 @@ def read_assistments(table: Table, year: str, account: Account) -> Batches:
     if "skills" not in account.options.columns:
         names["skill_id"] = ("skillid",)
     found = columns.find(table, names, account)
+    columns.require(table, found, ["correct" if "correct" in found else "score"])
     if year == "2012":  # It has this column twice.
         found.setdefault("event_id", [list(map(columns.key, table.header)).index("problemlogid")])
     skill_names = _skill_names(table, found)

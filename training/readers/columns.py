@@ -75,6 +75,8 @@ def find(table: Table, names: Names, account: Account) -> Positions:
     given = account.options.columns
     if unknown := set(given) - set(USUAL):
         raise FileError(f"--column: {listed(sorted(unknown))} is not one of {', '.join(USUAL)}.")
+    if "" in (given.get("learner_id"), given.get("question_id")):
+        raise FileError("--column: learner_id and question_id cannot be left out.")
     found = {field: _named(table, name) for field, name in given.items() if name}
     taken = {at for positions in found.values() for at in positions}
     keys = [None if at in taken else key(name) for at, name in enumerate(table.header)]
@@ -107,8 +109,10 @@ def read(table: Table, found: Positions, account: Account) -> Batches:
     wanted = {str(at): at for positions in found.values() for at in positions}
     fields = {field: _joined(field, positions) for field, positions in found.items()}
     empty = pl.all_horizontal(pl.exclude("line").is_null())
+    header = pl.all_horizontal(pl.col(name) == table.header[at] for name, at in wanted.items())
     for batch in table.batches(wanted):
-        yield account.skip(batch, empty, "empty").select("line", **fields)
+        cells = account.skip(account.skip(batch, empty, "empty"), header, "the header again")
+        yield cells.select("line", **fields)
 
 
 def unused(table: Table, found: Positions) -> dict[int, str]:

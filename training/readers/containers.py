@@ -1,6 +1,7 @@
 """Which container a file is, and which of its lines is the header."""
 
 import lzma
+import sys
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from zipfile import BadZipFile
 
 from fastexcel import FastExcelError
 
-from training.readers import parquet, quizzes, workbook
+from training.readers import datashop, parquet, quizzes, workbook
 from training.readers.account import Account
 from training.readers.columns import OF_A_BANK, USUAL, key
 from training.readers.delimited import open_delimited
@@ -19,10 +20,18 @@ from training.readers.records import is_json, open_records
 from training.readers.source import Source
 from training.readers.table import Table
 
+if sys.version_info >= (3, 14):
+    from compression.zstd import ZstdError
+else:
+    from backports.zstd import ZstdError
+
 _KNOWN_NAMES = {
-    name for tiers in (*USUAL.values(), *OF_A_BANK.values()) for name in " ".join(tiers).split()
+    name
+    for fields in (USUAL, OF_A_BANK, datashop.NAMES)
+    for tiers in fields.values()
+    for name in " ".join(tiers).split()
 }
-_DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, BadZipFile, FastExcelError)
+_DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, ZstdError, BadZipFile, FastExcelError)
 
 
 @contextmanager
@@ -60,5 +69,5 @@ def open_table(source: Source, account: Account) -> Table:
 
 def _score_header(known: set[str], names: Sequence[str]) -> int:
     """A known name is a sure sign. Without any, the first line with several cells is taken."""
-    hits = len(known.intersection(map(key, names))) + 3 * quizzes.is_moodle(names)
+    hits = len(known.intersection(map(key, names))) + 2 * quizzes.is_moodle(names)
     return hits + (sum(map(bool, names)) > 1)

@@ -12,7 +12,7 @@ from training.readers.problems import FileError, listed, quoted
 from training.readers.table import Batches, Table
 from training.readers.values import mapped
 
-_NAMES = {
+NAMES = {
     "learner_id": ("anonstudentid",),
     "question_id": ("problemname",),
     "step": ("stepname",),
@@ -21,7 +21,7 @@ _NAMES = {
     "start": ("stepstarttime",),
     "sample": ("sample",),
 }
-_MODEL = re.compile(r"KC\s*\((.+)\)", re.IGNORECASE)
+_MODEL = re.compile(r"KC\s*[(\uff08](.+)[)\uff09]", re.IGNORECASE)
 # DataShop adds these to every data set: one skill for all steps, and one for each.
 _TRIVIAL_MODELS = ("singlekc", "uniquestep")
 
@@ -37,7 +37,7 @@ def read_steps(table: Table, account: Account) -> Batches:
             "this is DataShop's export by transaction. Use its student-step export, which has "
             "one row for each first attempt."
         )
-    found = columns.find(table, _NAMES, account)
+    found = columns.find(table, NAMES, account)
     columns.require(table, found, ["correct"])
     if "skills" not in account.options.columns:
         found |= _skill_model(table, account)

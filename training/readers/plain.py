@@ -20,7 +20,8 @@ def read_plain(table: Table, account: Account) -> Batches:
     account.format = "plain log" if is_plain else "table of answers"
     account.row_a_skill = not is_plain
     if left_out := columns.unused(table, found):
-        if "timestamp" not in found and "timestamp" not in account.options.columns:
+        vague = "timestamp" not in found or _is_only_a_date(table, found)
+        if vague and "timestamp" not in account.options.columns:
             _ask_about_times(table, left_out)
         account.note(f"Columns left out: {listed(left_out.values())}.")
     return columns.read(table, found, account)
@@ -28,16 +29,20 @@ def read_plain(table: Table, account: Account) -> Batches:
 
 def _fields(table: Table, account: Account) -> Positions:
     given, keys = account.options.columns, list(map(key, table.header))
-    # A score counts only where no column says right or wrong.
+    # A score counts where it is asked for, or where no column says right or wrong.
     found = columns.find(table, {**USUAL, "score": (), "max_score": ()}, account)
-    if "correct" not in found or "score" in found:
-        found = columns.find(table, {**USUAL, "correct": ()}, account)
+    if "correct" not in found or "score" in found or account.options.pass_mark:
+        scored = columns.find(table, {**USUAL, "correct": ()}, account)
+        found = scored if "score" in scored else found
     result = "score" if "score" in found else "correct"
     columns.require(table, found, ["learner_id", "question_id", result])
-    only_a_date = [keys[at] for at in found.get("timestamp", [])] == ["date"]
-    if only_a_date and "time" in keys and "timestamp" not in given:
+    if _is_only_a_date(table, found) and "time" in keys and "timestamp" not in given:
         found["timestamp"].append(keys.index("time"))
     return found
+
+
+def _is_only_a_date(table: Table, found: Positions) -> bool:
+    return [key(table.header[at]) for at in found.get("timestamp", [])] == ["date"]
 
 
 def _ask_about_times(table: Table, left_out: dict[int, str]) -> None:
@@ -46,8 +51,8 @@ def _ask_about_times(table: Table, left_out: dict[int, str]) -> None:
     timely = [name for at, name in left_out.items() if at in by_content or _TIMELY.search(name)]
     if timely:
         raise FileError(
-            f"{listed(timely)} may hold the time of each answer. Use it with "
-            "--column timestamp=NAME, or keep the rows' order with --column timestamp="
+            f"{listed(timely)} may hold the time of each answer. Use it with --column "
+            "timestamp=NAME (or DATE+TIME), or keep the rows' order with --column timestamp="
         )
 
 

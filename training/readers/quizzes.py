@@ -17,7 +17,7 @@ from training.readers.values import number
 QUIZ_SEPARATOR = " / Q"
 
 _POINTS = r"[0-9]+(?:[.,][0-9]+)?"
-_MOODLE_QUESTION = re.compile(rf"[^\W\d]{{1,2}}\.?\s*([0-9]+)\s*/\s*({_POINTS})")
+_MOODLE_QUESTION = re.compile(rf"[^\W\d]{{1,2}}\.?\s*([0-9]{{1,4}})\s*/\s*({_POINTS})")
 _CANVAS_QUESTION = re.compile(r"([0-9]+):\s*(.*)", re.DOTALL)
 _MOODLE = {
     "learner_id": ("emailaddress email", "username", "idnumber"),
@@ -51,7 +51,8 @@ def read_moodle(table: Table, path: Path, account: Account) -> Batches:
         quiz = account.guessed_quiz = _NOT_THE_QUIZ.sub("", path.name).rstrip("_") or path.stem
         account.note(f"The quiz is called {quoted(quiz)} after the file; --quiz names it.")
     matches = enumerate(map(_MOODLE_QUESTION.fullmatch, table.header))
-    questions = [_Question(at, f"{quiz}{QUIZ_SEPARATOR}{m[1]}", m[2]) for at, m in matches if m]
+    slots = sorted((int(match[1]), at, match[2]) for at, match in matches if match)
+    questions = [_Question(at, f"{quiz}{QUIZ_SEPARATOR}{slot}", most) for slot, at, most in slots]
     found = columns.find(table, _MOODLE, account)
     columns.require(table, found, ["learner_id", "timestamp"])
     for attempts in columns.read(table, found | _marks(questions), account):

@@ -101,16 +101,16 @@ def read_answers(batches: Batches, account: Account, progress: Progress) -> Read
                 texts.setdefault(question_id, text)
         for column in _compact(values, account):
             columns.setdefault(column.name, []).append(column)
-    if not any(map(len, columns.get("line", []))):
-        why = "".join(f" Skipped {n:,}: {reason}." for reason, n in (+account.skipped).items())
-        if not account.may_be_empty:
-            raise FileError(f"there are no answers in it.{why}")
-        return Reading(ROWS.to_frame(), CATALOGUE.to_frame(), account)
-
     # Column by column, so that the whole is never held twice.
     rows = pl.DataFrame([pl.concat(columns.pop(name), rechunk=True) for name in list(columns)])
+    rows = _without_points(rows, account)
     if "clock" in rows:
         rows = settle_times(rows, account)
+    if rows.is_empty():
+        if account.may_be_empty:
+            return Reading(ROWS.to_frame(), CATALOGUE.to_frame(), account)
+        why = "".join(f" Skipped {n:,}: {reason}." for reason, n in (+account.skipped).items())
+        raise FileError(f"there are no answers in it.{why}")
     if "order" in rows:
         rows = rows.sort("order", maintain_order=True)
     absent = (pl.lit(None, kind).alias(name) for name, kind in ROWS.items() if name not in rows)
@@ -124,6 +124,19 @@ def _compact(values: pl.DataFrame, account: Account) -> pl.DataFrame:
     values = values.with_columns(skills=tags)
     values = values.with_columns(pl.col("learner_id", "question_id", "skills").cast(pl.Categorical))
     return split_times(values, account) if "timestamp" in values else values
+
+
+def _without_points(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
+    """pandas writes a column of whole numbers with a gap as 12.0, which must still be the id 12."""
+    for name in ("learner_id", "question_id", "event_id"):
+        if name not in rows or not rows[name].count():
+            continue
+        parts = (part.to_series().cast(pl.String) for part in rows.select(name).iter_slices())
+        if all(ids.str.contains(r"^[0-9]+\.0$").all() for ids in parts):
+            whole = pl.col(name).cast(pl.String).str.strip_suffix(".0")
+            rows = rows.with_columns(whole.cast(ROWS[name]))
+            account.note(f"Every {name} ends in .0, which was dropped.")
+    return rows
 
 
 def _questions(rows: pl.DataFrame, texts: dict[str, str]) -> pl.DataFrame:

@@ -43,6 +43,8 @@ def open_records(source: Source) -> Table:
         keys |= record
         if len(keys) > _MAX_KEYS:
             raise FileError(f"its records have more than {_MAX_KEYS:,} different keys.")
+    if not keys:
+        raise FileError("it holds no records.")
     header = list(keys)
 
     def batches(wanted: Mapping[str, int]) -> Batches:

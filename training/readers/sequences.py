@@ -45,10 +45,12 @@ def _answers(source: Source, size: int, account: Account) -> Iterator[_Answer]:
         for _, record in _records(source, size)
         for one, other in pairwise(zip(*record[1:], strict=True))
     )
+    # The first line is `number,learner` or `learner`, or has the length in place of its last part.
+    counted = all(record[0][-1] == str(len(record[1])) for _, record in _records(source, size))
     for place, (line, record) in enumerate(_records(source, size), 1):
         head, questions, *tags, results = record
-        learner = head[-1]
-        if size == 3:
+        learner = head[0] if counted else head[-1]
+        if counted and len(head) == 1:
             # Numbers alone would make one learner of the first in each of two files.
             learner = f"{place}-{fingerprint(' '.join(questions + results))}"
             account.note("The file names no learners, so each id is made from place and answers.")

@@ -50,7 +50,8 @@ def look_like_times(texts: pl.Series) -> bool:
     texts = texts.drop_nulls().head(200)
     # Five digits are more often an id than a spreadsheet's day, and nine than a time before 2001.
     texts = texts.set(texts.str.contains(r"^([0-9]{5}|[0-9]{9})$"), "-")
-    return _split(texts)["clock"].count() > 0.9 * len(texts)
+    of_day = texts.str.contains(r"(?i)^[0-9]{1,2}:[0-9]{2}[0-9:.]*\s*([ap]m)?$")
+    return (of_day | _split(texts)["clock"].is_not_null()).sum() > 0.9 * len(texts)
 
 
 def settle_times(rows: pl.DataFrame, account: Account) -> pl.DataFrame:

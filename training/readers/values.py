@@ -2,6 +2,7 @@
 
 import ast
 import csv
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -23,6 +24,7 @@ _WORDS = dict.fromkeys(("true", "t", "yes", "y", "correct", "right"), "1") | dic
     ("false", "f", "no", "n", "incorrect", "wrong"), "0"
 )
 _REQUIRED = ("learner_id", "question_id", "correct", "score", "max_score", "order")
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _ROUNDING = 1e-9
 _SKILLS = (
     f"a list of at most {MAX_SKILLS_PER_QUESTION} skills, each of at most {MAX_ID_LENGTH} "
@@ -35,7 +37,7 @@ def read_values(cells: pl.DataFrame, account: Account) -> pl.DataFrame:
 
     A score becomes `correct`. `skills` and `metadata` become JSON, sorted.
     """
-    if "correct" in cells and account.options.pass_mark:
+    if "correct" in cells and "score" not in cells and account.options.pass_mark:
         account.columns["score"] = account.columns.pop("correct", "correct")
         cells = cells.rename({"correct": "score"})
     readers: dict[str, tuple[Callable[[pl.Series], pl.Expr | pl.Series], str]] = {
@@ -132,7 +134,7 @@ def _tags(text: str) -> str | None:
     skills = sorted({str(name) for name in names if name not in (None, "")})
     if len(skills) > MAX_SKILLS_PER_QUESTION:
         return None
-    if any(len(skill) > MAX_ID_LENGTH or "\0" in skill for skill in skills):
+    if any(len(skill) > MAX_ID_LENGTH or _UNSTORABLE.search(skill) for skill in skills):
         return None
     return orjson.dumps(skills).decode()
 
@@ -144,7 +146,8 @@ def _names(text: str) -> list[object]:
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 return list(parse(text))
     if text[0] + text[-1] == "{}":
-        return [name.strip() for name in next(csv.reader([text[1:-1]], escapechar="\\"))]
+        with suppress(csv.Error):
+            return [name.strip() for name in next(csv.reader([text[1:-1]], escapechar="\\"))]
     return [name.strip() for name in text.split("|")]
 
 
