@@ -54,12 +54,18 @@ class Lanes:
     """
 
     def __init__(
-        self, sequences: Sequences, lanes: int, window: int, random: np.random.Generator
+        self,
+        sequences: Sequences,
+        lanes: int,
+        window: int,
+        random: np.random.Generator,
+        visits: Indices | int = 1,
     ) -> None:
+        """`visits` is how often the pass takes each learner."""
         self._sequences, self._window = sequences, window
-        starts = sequences.starts
-        windows = -(-np.diff(starts) // window)
-        dealt = _deal(windows, min(lanes, len(windows)), random)
+        windows = -(-np.diff(sequences.starts) // window)
+        queue = np.arange(len(windows)).repeat(visits)
+        dealt = [queue[lane] for lane in _deal(windows[queue], min(lanes, len(queue)), random)]
         self.count = len(dealt)
         # For each step and lane: the learner, or -1, and which of the learner's windows.
         self._learner = np.full((windows[dealt[0]].sum(), self.count), -1)

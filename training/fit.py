@@ -13,6 +13,7 @@ from models.interface import Probabilities
 from models.networks.base import Network, Stacked, State
 from models.sequences import Sequences
 from models.settings import NoSettings, Settings
+from models.vocabulary import Indices
 from training.batches import Batch, Lanes
 from training.metrics import metrics
 from training.progress import Progress, Report
@@ -25,8 +26,10 @@ _STEPS_PER_REPORT = 20
 # Less than this off the log loss does not renew the patience.
 _MIN_GAIN = 1e-4
 _MIN_SPREAD = 1e-5
-# A stacked network ends with this many passes over all learners for each epoch that was kept.
-_CLOSING_SHARE = 0.2
+# A stacked network ends with passes over all learners, in which the stopping ones catch up. Past
+# its best epoch it overfits, so the passes are in proportion to the answers that are new to it.
+_CLOSING_VISITS = 3
+_CLOSING_RATE, _MAX_CLOSING_SHARE = 1.6, 0.4
 
 
 class Fitted(NamedTuple):
@@ -63,15 +66,17 @@ def fit(
         epoch, figures = descent.until_stopped(_Part(training), _Part(stopping))
         return Fitted(descent.average.cpu(), epoch, figures)
 
-    everyone, count = training.joined(stopping), len(training)
-    features = network.solve(everyone, len(training.starts) - 1, seed)
+    everyone, count, learners = training.joined(stopping), len(training), len(training.starts) - 1
+    features = network.solve(everyone, learners, seed)
     descent = _Descent(network, settings, device, random, report)
     epoch, figures = descent.until_stopped(
         _Part(training, features[:count]), _Part(stopping, features[count:])
     )
     network.load_state_dict(descent.average.state_dict())
-    for _ in range(math.ceil(epoch * _CLOSING_SHARE)):
-        descent.run_epoch(_Part(everyone, features))
+    visits = np.repeat([1, _CLOSING_VISITS], [learners, len(stopping.starts) - 1])
+    share = min(_CLOSING_RATE * len(stopping) / len(everyone), _MAX_CLOSING_SHARE)
+    for _ in range(math.ceil(epoch * share)):
+        descent.run_epoch(_Part(everyone, features), visits)
     return Fitted(descent.average.cpu(), epoch, figures)
 
 
@@ -136,16 +141,16 @@ class _Descent:
         self.average.load_state_dict(weights)
         return epoch, figures
 
-    def run_epoch(self, part: _Part) -> None:
+    def run_epoch(self, part: _Part, visits: Indices | int = 1) -> None:
         network, settings, sequences = self._network, self._settings, part.sequences
         windows = int(np.ceil(np.diff(sequences.starts) / settings.window).sum())
         most = min(windows // _MIN_STEPS, int(settings.batch_share * (len(sequences.starts) - 1)))
         lane_count = min(
             settings.most_learners(len(sequences.item_question)), max(_MIN_LANES, most)
         )
-        lanes = Lanes(sequences, lane_count, settings.window, self._random)
+        lanes = Lanes(sequences, lane_count, settings.window, self._random, visits)
         # One divisor for all batches, so that an answer in a thin one counts no more than others.
-        batch_answers = len(sequences) / len(lanes)
+        batch_answers = int((np.diff(sequences.starts) * visits).sum()) / len(lanes)
         state = network.initial_state(lanes.count)
         for step, batch in enumerate(lanes.batches(self._device)):
             if step % _STEPS_PER_REPORT == 0:

@@ -38,6 +38,8 @@ class _Decayed(nn.Module):
 
 
 class OverallCounter(_Decayed):
+    """A single decay holds for any number of columns."""
+
     def empty(self, learners: int) -> Tensor:
         return self.log_decays.new_zeros(learners, len(self.log_decays))
 

@@ -34,5 +34,5 @@ def newton_step(
     hessian = design.T.tocsr() @ (sparse.diags_array(variances) @ design)
     hessian += sparse.diags_array(precisions)
     gradient = design.T @ residuals - precisions * weights
-    step, _ = cg(hessian, gradient, rtol=1e-3, M=sparse.diags_array(1 / hessian.diagonal()))
+    step, _ = cg(hessian, gradient, rtol=5e-3, M=sparse.diags_array(1 / hessian.diagonal()))
     return np.asarray(step)

@@ -1,12 +1,13 @@
 """What some learners' answers say of each question, for use on other learners.
 
-    logit P(right) = skills + skill set + neighbours + question + repeat + learner's level
+    logit P(right) = skills + skill set + neighbours + question + attempt + learner's level
 
 Every term has a Gaussian prior, so a question with few answers stays near those like it. The
 learner's terms are fitted only to be left out: they keep a question from looking easy because
 strong learners were given it.
 """
 
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -19,18 +20,21 @@ from models.sequences import Sequences
 from models.vocabulary import Indices
 
 # Precisions of the priors. They need not be exact: the backbone weighs the terms again.
-_FREE, _SKILL, _SET, _NEIGHBOURS, _QUESTION, _REPEAT = 0.1, 2.0, 10.0, 25.0, 3.0, 5.0
+_FREE, _SKILL, _SET, _NEIGHBOURS, _QUESTION = 1.0, 2.0, 10.0, 25.0, 3.0
+_REPEAT, _NTH_ATTEMPT = 5.0, 4.0
 _LEARNER, _LEARNER_ON_SET = 2.0, 3.0
 # Neighbours have the same skills and are close in order of id, as those from one template are.
 _NEIGHBOURHOODS = (4, 16)
-_FIRST_SWEEPS, _FOLD_SWEEPS = 5, 2
+_FIRST_SWEEPS, _FOLD_SWEEPS = 4, 1
 # A question's averages start from this many typical answers.
 _PRIOR_ANSWERS = 5
 # With this many learners, a question's own vector counts half.
 _HALF_TRUST = 60
 
-# The first columns of `Tables.questions`.
-LEVEL, REPEAT, TRUST = range(3)
+# Later attempts at a question count as the last of these.
+ATTEMPTS = 8
+# A column of `Tables.questions`: from 0 for a question without answers, towards 1.
+TRUST = 0
 COLUMNS = 13
 
 
@@ -38,8 +42,9 @@ class Tables(NamedTuple):
     """Row 0, and the row of any question without answers, is zeros."""
 
     questions: NDArray[np.float32]  # (questions + 1, COLUMNS)
-    skills: NDArray[np.float32]  # (skills + 1,) the level of each
-    base: float  # The level before skills and question
+    levels: NDArray[np.float32]  # (questions + 1, ATTEMPTS) to add to its skills' mean and `base`
+    skills: NDArray[np.float32]  # (skills + 1, 1)
+    base: NDArray[np.float32]  # (1,)
 
 
 class _Effects:
@@ -58,7 +63,7 @@ class _Effects:
         count = self._design.shape[0]
         residuals, variances = (_sums(self.cells, each, count) for each in (residuals, variances))
         step = newton_step(self._design, residuals, variances, self._weights, self._precisions)
-        self._weights += step
+        self._weights = self._weights + step
         return np.asarray((self._design @ step)[self.cells])
 
     def weights(self) -> list[Floats]:
@@ -70,55 +75,64 @@ class _Effects:
 
 class Difficulties:
     def __init__(self, sequences: Sequences, tags: Indices) -> None:
-        """`tags` are those of `Vocabulary`."""
-        self._correct, self._rows = sequences.correct, len(tags)
-        self._question = sequences.item_question[sequences.items]
+        """Fit on all of `sequences`. `tags` are those of `Vocabulary`."""
+        rows = self._rows = len(tags)
+        self._correct = sequences.correct
+        question = self._question = sequences.item_question[sequences.items]
         learner = np.repeat(np.arange(len(sequences.starts) - 1), np.diff(sequences.starts))
-        self._first = np.zeros(len(learner), np.bool_)
-        self._first[np.unique(learner * len(tags) + self._question, return_index=True)[1]] = True
-        self._follows = np.ones(len(learner), np.bool_)
-        self._follows[sequences.starts[:-1]] = False
+        attempt = _earlier_equals(learner * rows + question).clip(max=ATTEMPTS - 1)
+        self._first, self._follows = attempt == 0, np.diff(learner, prepend=-1) == 0
 
         sets = np.unique(tags, axis=0, return_inverse=True)[1]
-        self._same_set = self._follows & (np.diff(sets[self._question], prepend=-1) == 0)
-        pairs, cells = np.unique(learner * len(tags) + sets[self._question], return_inverse=True)
+        self._same_set = self._follows & (np.diff(sets[question], prepend=-1) == 0)
+        pairs, cells = np.unique(learner * rows + sets[question], return_inverse=True)
         self._learners = _Effects(
-            cells,
-            [(_groups(pairs // len(tags)), _LEARNER), (_groups(pairs), _LEARNER_ON_SET)],
+            cells, [(_groups(pairs // rows), _LEARNER), (_groups(pairs), _LEARNER_ON_SET)]
         )
-        self._questions = _Effects(
-            self._question + len(tags) * ~self._first, _question_terms(tags, sets)
-        )
-        self._logits = np.zeros(len(learner))
-        self._fit(np.ones(len(learner), np.bool_), _FIRST_SWEEPS)
+        # Each question's first attempt is the cell of its own number, and repeats come after.
+        keys = np.concatenate([np.arange(rows), attempt * rows + question])
+        self._keys, cells = np.unique(keys, return_inverse=True)
+        self._questions = _Effects(cells[rows:], _question_terms(tags, sets, self._keys))
+        self._logits, self._used = np.zeros(len(learner)), np.ones(len(learner), np.bool_)
+        self._fit(_FIRST_SWEEPS)
 
-    def tables(self, used: NDArray[np.bool_]) -> Tables:
-        """From the answers that `used` marks, which are whole histories."""
-        self._fit(used, _FOLD_SWEEPS)
-        _, _, sets, own, repeat, *neighbours = (
-            term[self._rows :] for term in self._questions.by_term()
-        )
-        learners = self._sum(used & self._first)
-        near = sum(neighbours)
+    def on(self, used: NDArray[np.bool_]) -> "Difficulties":
+        """Fitted again on the answers that `used` marks, which are whole histories."""
+        other = copy(self)
+        other._questions, other._learners = copy(self._questions), copy(self._learners)
+        other._used = used
+        other._fit(_FOLD_SWEEPS)
+        return other
+
+    def tables(self) -> Tables:
+        (base, *by_attempt), skills, *_ = self._questions.weights()
+        _, _, repeat, nth, *of_first = self._questions.by_term()
+        sets, own, *neighbours = (term[: self._rows] for term in of_first)
+        learners, near = self._sum(self._used & self._first), np.sum(neighbours, 0)
+        attempt, question = np.divmod(self._keys, self._rows)
+        repeats = _sums(question, repeat * (attempt == 1), self._rows)
+        levels = np.column_stack([np.zeros(self._rows), repeats[:, None] + by_attempt])
+        levels[question, attempt] += nth
+        levels += (sets + near + own)[:, None]
         columns = [
-            sets + near + own,
-            repeat,
             learners / (learners + _HALF_TRUST),
+            sets + near + own,
+            repeats,
             own,
             near,
             np.log1p(learners),
             1 / (1 + learners),
-            *self._averages(used),
+            *self._averages(self._used),
         ]
-        questions = np.column_stack(columns) * (learners > 0)[:, None]
-        (base, _), skills, *_ = self._questions.weights()
-        return Tables(questions.astype(np.float32), skills.astype(np.float32), base)
+        known = learners[:, None] > 0
+        arrays = np.column_stack(columns) * known, levels * known, skills[:, None], np.array([base])
+        return Tables(*(array.astype(np.float32) for array in arrays))
 
-    def _fit(self, used: NDArray[np.bool_], sweeps: int) -> None:
+    def _fit(self, sweeps: int) -> None:
         for side in [self._questions, self._learners] * sweeps + [self._questions]:
             chances = expit(self._logits)
-            self._logits += side.improve(
-                (self._correct - chances) * used, chances * (1 - chances) * used
+            self._logits = self._logits + side.improve(
+                (self._correct - chances) * self._used, chances * (1 - chances) * self._used
             )
 
     def _averages(self, used: NDArray[np.bool_]) -> list[Floats]:
@@ -138,28 +152,35 @@ class Difficulties:
         return _sums(self._question, values, self._rows)
 
 
-def _question_terms(tags: Indices, sets: Indices) -> list[tuple[Design, float]]:
-    """A row for each question's first attempts, and then one for its repeats."""
+def _question_terms(tags: Indices, sets: Indices, keys: Indices) -> list[tuple[Design, float]]:
     rows = len(tags)
+    attempt, question = np.divmod(keys, rows)
     rank = np.argsort(np.argsort(sets, kind="stable"))
     shares = (tags > 0) / np.count_nonzero(tags, axis=1, keepdims=True).clip(min=1)
-    own = one_hot(np.arange(rows), rows)
-
-    def both(design: Design) -> Design:
-        return sparse.vstack([design, design], format="csr")
-
+    if_repeat = sparse.diags_array((attempt > 0).astype(np.float64))
+    base = np.eye(ATTEMPTS)
+    base[:, 0] = 1
     return [
-        (sparse.csr_array(np.repeat([[1.0, 0.0], [1.0, 1.0]], rows, 0)), _FREE),
-        (both(by_skill(tags, shares, tags.max() + 1)), _SKILL),
-        (both(_groups(sets)), _SET),
-        (both(own), _QUESTION),
-        (sparse.vstack([sparse.csr_array(own.shape), own], format="csr"), _REPEAT),
+        (sparse.csr_array(base)[attempt], _FREE),
+        (by_skill(tags, shares, tags.max() + 1)[question], _SKILL),
+        (if_repeat @ _groups(question * (attempt > 0)), _REPEAT),
+        (if_repeat @ _groups(keys * (attempt > 0)), _NTH_ATTEMPT),
+        (_groups(sets[question]), _SET),
+        (_groups(question), _QUESTION),
         *(
-            (both(_groups(sets * rows + (rank + shift) // size)), _NEIGHBOURS)
+            (_groups((sets * rows + (rank + shift) // size)[question]), _NEIGHBOURS)
             for size in _NEIGHBOURHOODS
             for shift in (0, size // 2)
         ),
     ]
+
+
+def _earlier_equals(keys: Indices) -> Indices:
+    """For each key, how many equal ones come before it."""
+    order = np.argsort(keys, kind="stable")
+    ordered, counts = keys[order], np.empty_like(keys)
+    counts[order] = np.arange(len(keys)) - np.searchsorted(ordered, ordered)
+    return counts
 
 
 def _groups(keys: Indices) -> Design:

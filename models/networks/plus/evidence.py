@@ -34,7 +34,7 @@ _HOUR = 3600.0
 _SITTING = 1800.0
 _LONGEST_AWAY = 365 * 24 * _HOUR
 
-OF_QUESTION = difficulty.COLUMNS + 16
+OF_QUESTION = difficulty.COLUMNS + 15
 OF_LEARNER = 14
 AWAY = 2
 
@@ -69,6 +69,7 @@ class _Overall(NamedTuple):
 
 class Evidence(nn.Module):
     questions: Tensor
+    levels: Tensor
     skills: Tensor
     base: Tensor
     position: Tensor
@@ -81,11 +82,10 @@ class Evidence(nn.Module):
         self.overall = OverallCounter(
             [*[TOTAL] * 4, *_OVERALL_DECAYS, _PACE_DECAY, _PACE_DECAY, *[LATEST] * 6]
         )
-        self.by_skill = SkillCounter(
-            skills, [TOTAL, TOTAL, _SKILL_SLOW, _SKILL_FAST, LATEST, LATEST]
-        )
+        self.by_skill = SkillCounter(skills, [TOTAL, _SKILL_SLOW, _SKILL_FAST, LATEST, LATEST])
         self.by_question = QuestionCounter(questions)
         self.register_buffer("questions", torch.zeros(questions + 1, difficulty.COLUMNS))
+        self.register_buffer("levels", torch.zeros(questions + 1, difficulty.ATTEMPTS))
         self.register_buffer("skills", torch.zeros(skills + 1, 1))
         self.register_buffer("base", torch.zeros(1))
         # An unknown question, and the lack of a last one, are out of every question's reach.
@@ -98,11 +98,8 @@ class Evidence(nn.Module):
             self.register_buffer(name, buffer, persistent=False)
 
     def use(self, tables: difficulty.Tables) -> None:
-        self.questions, self.skills = (
-            torch.tensor(tables.questions),
-            torch.tensor(tables.skills)[:, None],
-        )
-        self.base.fill_(tables.base)
+        for name, table in tables._asdict().items():
+            self.get_buffer(name).copy_(torch.from_numpy(table))
 
     def empty(self, learners: int) -> State:
         return {
@@ -139,7 +136,7 @@ class Evidence(nn.Module):
         sums, overall = self.overall(state["overall"], torch.cat(values, -1))
         before = _overall(sums)
         hours = (time / _HOUR).float().unsqueeze(-1)
-        values = [one, right, residual, residual, before.answers + 1, hours]
+        values = [one, residual, residual, before.answers + 1, hours]
         on_skills, by_skill = self.by_skill(state["skills"], skills, torch.cat(values, -1))
 
         context = (each.unsqueeze(2) for each in (before.answers, before.last, clock))
@@ -168,10 +165,10 @@ class Evidence(nn.Module):
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The questions' statistics, a typical learner's logit on them, and `shares`."""
         statistics, shares = embedding(question, self.questions), self.shares(skills)
-        own, repeat = statistics[..., : difficulty.REPEAT + 1].split(1, -1)
-        repeated = repeats.sum(-1, keepdim=True).clamp(max=1)
+        attempt = repeats.sum(-1).clamp(max=difficulty.ATTEMPTS - 1).long()
+        own = embedding(question * difficulty.ATTEMPTS + attempt, self.levels.view(-1, 1))
         of_skills = (embedding(skills, self.skills) * shares).sum(2)
-        return statistics, self.base + of_skills + own + repeated * repeat, shares
+        return statistics, self.base + of_skills + own, shares
 
     def _features(
         self,
@@ -204,12 +201,12 @@ def _overall(sums: Tensor) -> _Overall:
 
 
 def _of_learner(sums: _Overall) -> Tensor:
-    count = sums.answers + 1
+    count, right = sums.answers + 1, sums.right - sums.last
     return torch.cat(
         [
             count.log(),
             count.rsqrt(),
-            _log_odds(sums.right - sums.last, sums.answers),
+            ((right + 1) / (count - right)).log(),
             (sums.residual - sums.last) / (sums.variance + 2),
             (sums.recent - sums.last) / _effective(count, _OVERALL_DECAYS).sqrt(),
             sums.chance,
@@ -222,8 +219,8 @@ def _of_learner(sums: _Overall) -> Tensor:
 
 
 def _of_skill(sums: Tensor, answers: Tensor, last: Tensor, clock: Tensor) -> Tensor:
-    """Nine features from a skill's counter, the learner's count, last residual and clock."""
-    count, right, slow, fast, step, hours = sums.split_with_sizes([1] * 6, -1)
+    """Eight features from a skill's counter, the learner's count, last residual and clock."""
+    count, slow, fast, step, hours = sums.split_with_sizes([1] * 5, -1)
     seen = count.clamp(max=1)
     idle = (answers - step) * seen
     latest = (seen - idle).relu()  # The last answer was on this skill.
@@ -232,12 +229,7 @@ def _of_skill(sums: Tensor, answers: Tensor, last: Tensor, clock: Tensor) -> Ten
     idle_hours = (now - hours).relu() * hours.clamp(0, 1)
     logs = (torch.cat([count, idle, idle_hours], -1) + 1).log()
     slow = (slow - last) / (_effective(count, (_SKILL_SLOW,)) + 4)
-    odds = _log_odds(right - last, count)
-    return torch.cat([logs, seen, latest, latest / (count + 1), odds, slow, fast - last], -1)
-
-
-def _log_odds(right: Tensor, answers: Tensor) -> Tensor:
-    return ((right + 1) / (answers - right + 1)).log()
+    return torch.cat([logs, seen, latest, latest / (count + 1), slow, fast - last], -1)
 
 
 def _effective(count: Tensor, decays: tuple[float, ...]) -> Tensor:

@@ -16,7 +16,8 @@ from models.networks.scan import scan
 from models.sequences import Sequences
 from models.vocabulary import Indices
 
-_FOLDS = 8
+# Each fold is a fit on nearly the whole log, and a large log misses a part of itself less.
+_FOLDS, _FOLDS_IF_LARGE, _LARGE = 8, 3, 2_000_000
 # In service a question may be new and a time may be missing, so training has some of each.
 _HIDDEN_QUESTIONS = 0.03
 _UNTIMED_LEARNERS = 0.04
@@ -28,9 +29,10 @@ def out_of_fold(
     """Packed `Features` for every answer. Leaves `evidence` with the tables of all learners."""
     random = np.random.default_rng(seed)
     lengths = np.diff(everyone.starts)
-    folds = np.full(len(lengths), _FOLDS)  # The last is the stopping learners.
-    folds[:training] = random.permutation(training) % _FOLDS
-    untimed = (random.random(len(lengths)) < _UNTIMED_LEARNERS) & (folds < _FOLDS)
+    count = _FOLDS if len(everyone) < _LARGE else _FOLDS_IF_LARGE
+    folds = np.full(len(lengths), count)  # The last is the stopping learners.
+    folds[:training] = random.permutation(training) % count
+    untimed = (random.random(len(lengths)) < _UNTIMED_LEARNERS) & (folds < count)
     everyone = replace(everyone, times=np.where(untimed.repeat(lengths), np.nan, everyone.times))
 
     def advance(state: State, answers: Answers) -> tuple[Tensor, State]:
@@ -40,13 +42,13 @@ def out_of_fold(
     difficulties = Difficulties(everyone, tags)
     packed = torch.empty(len(everyone), OF_QUESTION + OF_LEARNER + 1 + AWAY, dtype=torch.float16)
     for fold in np.unique(folds):
-        tables = difficulties.tables((folds != fold).repeat(lengths))
-        if fold < _FOLDS:
+        tables = difficulties.on((folds != fold).repeat(lengths)).tables()
+        if fold < count:
             tables.questions[random.random(len(tags)) < _HIDDEN_QUESTIONS] = 0
         evidence.use(tables)
         known = tables.questions[everyone.item_question, TRUST] > 0
         seen = replace(everyone, item_question=everyone.item_question * known)
         for places, found in scan(seen, np.flatnonzero(folds == fold), evidence.empty, advance):
             packed[places] = found.half()
-    evidence.use(difficulties.tables(np.ones(len(everyone), np.bool_)))
+    evidence.use(difficulties.tables())
     return packed

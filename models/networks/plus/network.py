@@ -6,7 +6,7 @@ Neither the features nor the LSTM, which runs one answer behind, show the head t
 So a right answer leaves every prediction higher than a wrong one, and time only lowers it.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,6 +15,7 @@ from torch.nn import functional
 from torch.nn.functional import embedding
 
 from models.networks.base import Answers, Asked, Stacked, State, cross_entropy, dropout
+from models.networks.counters import OverallCounter
 from models.networks.plus.backbone import Backbone, rising
 from models.networks.plus.difficulty import TRUST
 from models.networks.plus.evidence import AWAY, OF_LEARNER, OF_QUESTION, Evidence, Features
@@ -27,6 +28,19 @@ from models.vocabulary import Vocabulary
 _MAX_OWN_VECTORS = 4096
 _MAX_BACKBONE_ANSWERS = 200_000
 _FIRST_FORGETTING = -3.0
+# The trace is a slowly fading sum of question vectors, each times the surprise of its result. Its
+# product with a question is how much better than expected the learner did on similar ones.
+_TRACE_DECAY, _TRACE_IN_LOGIT, _TRACE_IN_GATE = 0.99, 0.01, 0.1
+# The softplus flattens the slope's gradient, which this makes up for.
+_SLOPE_GAIN = 4.0
+
+
+class _Memory(NamedTuple):
+    """What the head knows of earlier answers, beside the features."""
+
+    hidden: Tensor  # The LSTM's output, from before the last answer
+    trace: Tensor  # From before the last answer too
+    previous: Tensor  # The vector of the last answer's question
 
 
 class QDKTPlus(Stacked):
@@ -43,6 +57,7 @@ class QDKTPlus(Stacked):
         self.skills = nn.Parameter(0.1 * torch.randn(len(vocabulary.skills) + 1, width))
         self.embed = nn.Linear(OF_QUESTION, width)
         self.lstm = nn.LSTM(2 * width + 2 + OF_LEARNER, units, batch_first=True)
+        self.trace = OverallCounter([_TRACE_DECAY])
         self.context = nn.Linear(units + width + OF_LEARNER, width + units)
         self.first = nn.Linear(2 * width + OF_QUESTION, units, bias=False)
         self.second = nn.Linear(units, units)
@@ -61,7 +76,8 @@ class QDKTPlus(Stacked):
         return packed
 
     def initial_state(self, learners: int) -> State:
-        widths = {"h": self.settings.units, "c": self.settings.units, "pending": self.width + 1}
+        units, width = self.settings.units, self.width
+        widths = {"h": units, "c": units, "trace": width, "pending": width + 1}
         memory = {name: self.own.new_zeros(learners, width) for name, width in widths.items()}
         return self.evidence.empty(learners) | memory
 
@@ -74,8 +90,9 @@ class QDKTPlus(Stacked):
         features = self.evidence.read(state, asked)
         scaled = self.backbone.scaled(features)
         vectors = self._vectors(asked, features, scaled)
-        hidden, previous = state["h"].unsqueeze(1), state["pending"][:, None, :-1]
-        logits, rates = self._head(vectors, scaled, self.backbone(scaled), hidden, previous)
+        parts = state["h"], state["trace"], state["pending"][:, :-1]
+        memory = _Memory(*(part.unsqueeze(1) for part in parts))
+        logits, rates = self._head(vectors, scaled, self.backbone(scaled), memory)
         return logits - _forgotten(rates, features.away)
 
     def second_stage(
@@ -107,13 +124,14 @@ class QDKTPlus(Stacked):
         queue = torch.cat([vectors, 2 * surprise.unsqueeze(-1)], -1)
         queue = torch.cat([state["pending"].unsqueeze(1), queue], 1)
         previous, surprise = queue[:, :-1].split_with_sizes([self.width, 1], -1)
-        inputs = [previous, previous * surprise, surprise, 2 * features.last, scaled.learner]
-        after, (h, c) = self.lstm(
-            torch.cat(inputs, -1), (state["h"].unsqueeze(0), state["c"].unsqueeze(0))
-        )
+        signed = previous * surprise
+        inputs = torch.cat([previous, signed, surprise, 2 * features.last, scaled.learner], -1)
+        after, (h, c) = self.lstm(inputs, (state["h"].unsqueeze(0), state["c"].unsqueeze(0)))
         hidden = torch.cat([state["h"].unsqueeze(1), after[:, :-1]], 1)
-        logits, rates = self._head(vectors, scaled, linear, hidden, previous)
-        return logits, rates, {"h": h.squeeze(0), "c": c.squeeze(0), "pending": queue[:, -1]}
+        traces, trace = self.trace(state["trace"], signed)
+        logits, rates = self._head(vectors, scaled, linear, _Memory(hidden, traces, previous))
+        state = {"h": h.squeeze(0), "c": c.squeeze(0), "trace": trace, "pending": queue[:, -1]}
+        return logits, rates, state
 
     def _vectors(self, items: Answers | Asked, features: Features, scaled: Features) -> Tensor:
         """A question is the mean of its skills, its features and, as answers allow, its own."""
@@ -124,18 +142,17 @@ class QDKTPlus(Stacked):
         return vectors
 
     def _head(
-        self, vectors: Tensor, scaled: Features, linear: Tensor, hidden: Tensor, previous: Tensor
+        self, vectors: Tensor, scaled: Features, linear: Tensor, memory: _Memory
     ) -> tuple[Tensor, Tensor]:
         """The logits (B, N) of a plain read, and the rates (B, N, AWAY) of forgetting."""
-        context = self.context(torch.cat([self._dropped(hidden), previous, scaled.learner], -1))
-        gate, shift = context.split_with_sizes([self.width, self.settings.units], -1)
-        first = (
-            self.first(torch.cat([vectors, vectors * gate, scaled.question], -1)) + shift
-        ).relu()
-        correction, rates = self.last(self.second(self._dropped(first)).relu()).split_with_sizes(
-            [2, AWAY], -1
-        )
-        return rising(linear + correction, scaled.last), rates
+        context = torch.cat([self._dropped(memory.hidden), memory.previous, scaled.learner], -1)
+        gate, shift = self.context(context).split_with_sizes([self.width, self.settings.units], -1)
+        gated = vectors * (gate + _TRACE_IN_GATE * memory.trace)
+        first = (self.first(torch.cat([vectors, gated, scaled.question], -1)) + shift).relu()
+        outputs = self.last(self.second(self._dropped(first)).relu())
+        correction, rates = outputs.split_with_sizes([2, AWAY], -1)
+        logits = rising(linear + correction * linear.new_tensor([1, _SLOPE_GAIN]), scaled.last)
+        return logits + (vectors * (_TRACE_IN_LOGIT * memory.trace)).sum(-1), rates
 
     def _dropped(self, values: Tensor) -> Tensor:
         return dropout(values, self.settings.dropout) if self.training else values

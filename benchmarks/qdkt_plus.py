@@ -1,0 +1,176 @@
+"""The studies in docs/qdkt-plus.md. Each trains without one fold of a log, and scores that fold.
+
+python benchmarks/qdkt_plus.py STUDY LOG [--fold 1]
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+from unittest.mock import patch
+
+import numpy as np
+import polars as pl
+import typer
+
+from models.interface import Model, Probabilities, Question
+from models.runtime import load_model
+from training.evaluate import predict_log
+from training.folds import split_round
+from training.log import Log
+from training.metrics import calibration_error, metrics
+from training.readers import read_log
+from training.train import train_on_split
+
+PLUS = "qdkt-plus"
+_SITTING = 1800
+
+cli = typer.Typer(help=__doc__, add_completion=False)
+Names = Annotated[list[str] | None, typer.Option()]
+
+
+@cli.command()
+def small(log: Path, learners: list[int], fold: int = 1, draws: int = 1) -> None:
+    """Both models on so many learners in all, of whom a fifth decide when to stop."""
+    training, _, test = split_round(read_log(log), fold)
+    for count in learners:
+        for seed in range(draws):
+            chosen = _sample(training.answers["learner_id"], count, seed)
+            parts = chosen[count // 5 :], chosen[: count // 5]
+            thinned = [training.filter(pl.col("learner_id").is_in(part)) for part in parts]
+            for model in ("logistic", PLUS):
+                chances = predict_log(_trained(*thinned, model), test)
+                _report(log, test, chances, learners=count, draw=seed, model=model)
+
+
+@cli.command()
+def new_questions(log: Path, fold: int = 1) -> None:
+    """Hide a fifth of the questions from training, and score the test answers to them."""
+    whole = read_log(log)
+    questions = whole.questions["question_id"]
+    hidden = pl.col("question_id").is_in(_sample(questions, len(questions) // 5, 0))
+    training, stopping, test = split_round(whole, fold)
+    training, stopping = training.filter(~hidden), stopping.filter(~hidden)
+    new, rows = test.filter(hidden), test.answers.select(hidden).to_series().to_numpy()
+    seen = pl.concat([training.answers, stopping.answers])
+    rates = dict(seen.explode("skills").group_by("skills").agg(pl.mean("correct")).rows())
+    overall = seen["correct"].mean()
+    by_skill = [
+        np.mean([rates.get(skill, overall) for skill in skills or [None]])
+        for skills in new.answers["skills"].to_list()
+    ]
+    _report(log, new, np.array(by_skill, np.float32), model="skill's success rate")
+    _report(log, new, predict_log(_trained(training, stopping), test)[rows], model=PLUS)
+
+
+@cli.command()
+def time(log: Path, fold: int = 1) -> None:
+    """Train without times, train with them, and read with `at` after each break."""
+    parts = split_round(read_log(log), fold)
+    test, model = parts[2], _trained(*parts[:2])
+    untimed = [_with(part, timestamp=pl.lit(None, pl.Datetime("us", "UTC"))) for part in parts]
+    plain = predict_log(model, test)
+    readings = {
+        "trained without times": predict_log(_trained(*untimed[:2]), untimed[2]),
+        "times withheld in service": predict_log(model, untimed[2]),
+        "plain read": plain,
+        "read with at": plain.copy(),
+    }
+    places, later = zip(*_after_breaks(model, test), strict=True)
+    readings["read with at"][list(places)] = later
+    breaks = replace(test, answers=test.answers[list(places)])
+    for name, chances in readings.items():
+        _report(log, test, chances, reading=name, of="all answers")
+        _report(log, breaks, chances[list(places)], reading=name, of="answers after a break")
+
+
+@cli.command()
+def parts(log: Path, fold: int = 1, only: Names = None) -> None:
+    """Take away one part at a time."""
+    split = split_round(read_log(log), fold)
+    network = "models.networks.plus.network"
+    removals: dict[str, AbstractContextManager[Any]] = {
+        "nothing": nullcontext(),
+        "network": patch("torch.optim.AdamW.step"),
+        "out-of-fold": patch("models.networks.plus.folds.Difficulties.on", lambda self, _: self),
+        "id-order": nullcontext(),
+        "own-vectors": patch(f"{network}._MAX_OWN_VECTORS", 1),
+        "trace": patch.multiple(network, _TRACE_IN_LOGIT=0, _TRACE_IN_GATE=0),
+        "closing": patch("training.fit._CLOSING_RATE", 0),
+    }
+    for name in only or removals:
+        training, stopping, test = map(_hashed_ids, split) if name == "id-order" else split
+        with removals[name]:
+            model = _trained(training, stopping)
+        _report(log, test, predict_log(model, test), without=name)
+
+
+@cli.command()
+def bootstrap(ours: Path, other: Path, draws: int = 200) -> None:
+    """The gain in AUC between two predictions.parquet of `ktserve benchmark`, paired by learner."""
+    from sklearn.metrics import roc_auc_score
+
+    first, second = pl.read_parquet(ours), pl.read_parquet(other)
+    learner, random = first["learner"].to_numpy(), np.random.default_rng(0)
+    if not first["correct"].equals(second["correct"]):
+        raise typer.BadParameter("The two files are not of the same answers.")
+    count, aucs = learner.max() + 1, []
+    for _ in range(draws):
+        weights = np.bincount(random.integers(count, size=count), minlength=count)[learner]
+        aucs.append(
+            [
+                roc_auc_score(each["correct"], each["probability"], sample_weight=weights)
+                for each in (first, second)
+            ]
+        )
+    auc, other_auc = np.transpose(aucs)
+    ranges = {"auc": auc, "gain": auc - other_auc}
+    print({name: np.quantile(each, [0.025, 0.975]).round(4) for name, each in ranges.items()})
+
+
+def _trained(training: Log, stopping: Log, model: str = PLUS) -> Model:
+    with TemporaryDirectory() as scratch:
+        train_on_split(training, stopping, Path(scratch, "bundle"), model=model, device="cpu")
+        return load_model(Path(scratch, "bundle"))
+
+
+def _after_breaks(model: Model, log: Log) -> Iterator[tuple[int, float]]:
+    """The place of each answer that follows a break, and its chance when read at its own time."""
+    first = 0
+    for history in log.histories():
+        states, done = [model.initial_state()], 0
+        times = np.array([answer.time for answer in history], float)
+        for step in (np.flatnonzero(np.diff(times) > _SITTING) + 1).tolist():
+            states, done = model.advance(states, [history[done:step]]), step
+            asked = Question(*history[step][:2])
+            yield first + step, model.predict(states, [[asked]], [times[step]])[0][0]
+        first += len(history)
+
+
+def _sample(ids: pl.Series, count: int, seed: int) -> list[str]:
+    return ids.unique().sort().sample(count, shuffle=True, seed=seed).to_list()
+
+
+def _with(log: Log, **columns: pl.Expr) -> Log:
+    return replace(log, answers=log.answers.with_columns(**columns))
+
+
+def _hashed_ids(log: Log) -> Log:
+    hashes = {id_: sha256(id_.encode()).hexdigest() for id_ in log.questions["question_id"]}
+    hashed = pl.col("question_id").replace_strict(hashes)
+    return Log(log.answers.with_columns(hashed), log.questions.with_columns(hashed))
+
+
+def _report(path: Path, log: Log, chances: Probabilities, **labels: object) -> None:
+    correct = log.answers["correct"].to_numpy()
+    figures = metrics(correct, chances) | {"calibration_error": calibration_error(correct, chances)}
+    kept = {name: round(figures[name], 4) for name in figures if name not in ("accuracy", "rmse")}
+    print(json.dumps({"log": path.name, **labels, **kept}), flush=True)
+
+
+if __name__ == "__main__":
+    cli()
