@@ -27,12 +27,14 @@ class Settings(NoSettings):
 
 class DKTSettings(Settings):
     patience: int = Field(2, ge=1, le=1000)
+    learning_rate: float = Field(0.01, gt=0, le=1)
     batch_share: float = Field(0.1, gt=0, le=1)
     units: int = Field(64, ge=2, le=512, description="Width of the embeddings and the LSTM.")
     dropout: float = Field(0.3, ge=0, le=0.95, description="On the LSTM's output.")
 
 
 class QDKTSettings(DKTSettings):
+    learning_rate: float = Field(5e-3, gt=0, le=1)
     dropout: float = Field(0.65, ge=0, le=0.95)
     penalty: float = Field(5, ge=0, le=10_000, description="Weight of the Laplacian penalty.")
     graph: Literal["auto", "skills", "text"] = Field(
@@ -47,11 +49,13 @@ class QDKTSettings(DKTSettings):
 
 
 class BertKTSettings(Settings):
+    patience: int = Field(2, ge=1, le=1000)
+    batch_size: int = Field(16, ge=1, le=1024)
     window: int = Field(100, ge=2, le=500, multiple_of=2, description="The most answers attended.")
     units: int = Field(64, ge=2, le=512, description="Width of the embeddings and the encoder.")
     layers: int = Field(2, ge=1, le=12)
-    heads: int = Field(2, ge=1, le=16, validate_default=True)
-    dropout: float = Field(0.1, ge=0, le=0.95, description="On what each sublayer adds.")
+    heads: int = Field(4, ge=1, le=16, validate_default=True)
+    dropout: float = Field(0.05, ge=0, le=0.95, description="On what each sublayer adds.")
 
     @field_validator("heads")
     @classmethod

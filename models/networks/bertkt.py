@@ -9,10 +9,13 @@ from models.networks.encoder import Encoder
 from models.settings import BertKTSettings
 from models.vocabulary import Vocabulary
 
-# The standard deviation that the embeddings start with.
-_SPREAD = 0.3
+# The standard deviations that the embeddings start with.
+_SKILL_SPREAD, _SPREAD = 0.5, 0.3
+# A skill's own part of the output layer learns this much slower than the shared part.
+_OWN_OUTPUT = 0.3
+_WEIGHT_DECAY = 0.15
 # A batch trains in this many parts of like length, which spares the work on most padding.
-_PARTS = 3
+_PARTS = 2
 
 
 class BertKT(Network):
@@ -30,12 +33,21 @@ class BertKT(Network):
         self.window, self.stride = settings.window, settings.window // 2
         self.most_skills = vocabulary.tags.shape[1]
         skills, units = len(vocabulary.skills) + 1, settings.units
-        self.skills = nn.Parameter(_SPREAD * torch.randn(skills, units))
+        # The first units start with nothing but the position, for `look_back` to read.
+        reserved = units // max(4, settings.heads) // 2 * 2
+        free = torch.arange(units) >= reserved
+        self.skills = nn.Parameter(_SKILL_SPREAD * torch.randn(skills, units) * free)
         # Row 2s + a, for skill s and response a.
-        self.interactions = nn.Parameter(_SPREAD * torch.randn(2 * skills, units))
-        self.responses = nn.Parameter(_SPREAD * torch.randn(2, units))
-        self.encoder = Encoder(units, settings.layers, settings.heads, settings.dropout)
+        own = _SPREAD * torch.randn(2 * skills, units) * free
+        self.interactions = nn.Parameter(self.skills.data.repeat_interleave(2, 0) + own)
+        self.responses = nn.Parameter(_SPREAD * torch.randn(2, units) * free)
         self.register_buffer("positions", _sinusoids(self.window, units), persistent=False)
+        self.encoder = Encoder(units, settings.layers, settings.heads, settings.dropout)
+        if reserved:
+            self.encoder.look_back(self.positions[:, :reserved])
+        # The output layer has a part for all skills and a part for each.
+        self.output = nn.Linear(units, 1)
+        self.outputs = nn.Parameter(torch.zeros(skills, units))
 
     def initial_state(self, learners: int) -> State:
         zeros = self.skills.new_zeros(learners, self.window, 1 + self.most_skills).int()
@@ -43,16 +55,17 @@ class BertKT(Network):
 
     def advance(self, state: State, answers: Answers) -> tuple[Tensor, State]:
         pieces, places, state = self._pieces(state, answers)
-        logits = self.encoder(self._tokens(pieces))
-        return logits.view(places.shape[0], -1).gather(1, places), state
+        return self._encode(pieces).view(places.shape[0], -1).gather(1, places), state
 
     def predict(self, state: State, asked: Asked) -> Tensor:
         held = state["held"].long()
         steps = torch.arange(held.max().clamp(min=1), device=held.device)  # type: ignore[call-overload]
         answers = state["answers"].long().index_select(1, steps)
         latest = self._answered(_take(answers, (held - 1).clamp(min=0))) * (held > 0).unsqueeze(-1)
-        candidates = self._asked(self._fitted(asked.skills)) + latest + self.positions[held]
-        return self.encoder.following(self._tokens(answers), steps < held, candidates)
+        skills = self._fitted(asked.skills)
+        candidates = self._asked(skills) + latest + self.positions[held]
+        encoded = self.encoder.following(self._tokens(answers), steps < held, candidates)
+        return self._logits(encoded, skills)
 
     def loss(self, state: State, answers: Answers, real: Tensor) -> tuple[Tensor, State]:
         pieces, places, state = self._pieces(state, answers)
@@ -62,8 +75,13 @@ class BertKT(Network):
         lengths = (scored.view_as(logits) * steps).amax(1).long()
         for part in lengths.argsort(stable=True).chunk(_PARTS):
             if length := lengths[part].max():
-                logits[part, :length] = self.encoder(self._tokens(pieces[part, :length]))
+                logits[part, :length] = self._encode(pieces[part, :length])
         return cross_entropy(logits.view(len(real), -1).gather(1, places), answers, real), state
+
+    def optimizer(self, learning_rate: float) -> torch.optim.Optimizer:
+        return torch.optim.AdamW(
+            self.parameters(), learning_rate, (0.9, 0.98), weight_decay=_WEIGHT_DECAY, fused=True
+        )
 
     def _pieces(self, state: State, answers: Answers) -> tuple[Tensor, Tensor, State]:
         """Pieces (B P, L, 1 + K), each new answer's place (B, T) in its row's, and the state."""
@@ -92,6 +110,13 @@ class BertKT(Network):
     def _piece(self, step: Tensor) -> Tensor:
         """The first piece that reaches a step, which is the one that knows most before it."""
         return (step // self.stride - 1).clamp(min=0)
+
+    def _encode(self, pieces: Tensor) -> Tensor:
+        return self._logits(self.encoder(self._tokens(pieces)), pieces[..., 1:])
+
+    def _logits(self, encoded: Tensor, skills: Tensor) -> Tensor:
+        own = _OWN_OUTPUT * _mean(embedding(skills, self.outputs), skills)
+        return (encoded * (own + self.output.weight)).sum(-1) + self.output.bias
 
     def _tokens(self, answers: Tensor) -> Tensor:
         before = pad(self._answered(answers), (0, 0, 1, 0))[:, :-1]

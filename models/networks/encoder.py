@@ -1,4 +1,4 @@
-"""A causal transformer encoder with one logit a token.
+"""A causal transformer encoder.
 
 torch's own cannot let many candidates each be the next token, except at the square of their count.
 """
@@ -9,19 +9,36 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from models.networks.base import dropout
 
+# How sharply a head that starts by looking back picks its token.
+_GAIN = 3.5
+
 
 class Encoder(nn.Module):
     def __init__(self, units: int, layers: int, heads: int, rate: float) -> None:
         super().__init__()
         self.layers = nn.ModuleList(_Layer(units, heads, rate) for _ in range(layers))
-        self.output = nn.Sequential(nn.LayerNorm(units), nn.Linear(units, 1))
+        self.norm = nn.LayerNorm(units)
+
+    @torch.no_grad()
+    def look_back(self, positions: Tensor) -> None:
+        """Start the first layer's heads, but for the last, on the tokens 1, 2, 3... steps back.
+
+        `positions` (L, P) are the sines and cosines, in turn, that are a token's first P units.
+        """
+        layer, units = self.layers[0], positions.shape[1]
+        assert isinstance(layer, _Layer)
+        queries, keys, _ = layer.project.weight.view(3, layer.heads, layer.width, -1)
+        for query, key, back in zip(queries[:-1], keys, positions[1:], strict=False):
+            turns = [torch.tensor([[cos, -sin], [sin, cos]]) for sin, cos in back.view(-1, 2)]
+            query.zero_()[:units, :units] = _GAIN * torch.block_diag(*turns)  # type: ignore[no-untyped-call]
+            key.zero_()[:units, :units] = _GAIN * torch.eye(units)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        """(B, L, H) to (B, L). Each token sees itself and those before it."""
+        """Each of the tokens (B, L, H) sees itself and those before it."""
         for layer in self.layers:
             tokens = layer(tokens)[0]
-        logits: Tensor = self.output(tokens)
-        return logits.squeeze(-1)
+        encoded: Tensor = self.norm(tokens)
+        return encoded
 
     def following(self, tokens: Tensor, real: Tensor, candidates: Tensor) -> Tensor:
         """What `forward` would give each candidate (B, Q, H) after the `real` (B, L) tokens."""
@@ -29,15 +46,16 @@ class Encoder(nn.Module):
             assert isinstance(layer, _Layer)
             tokens, keys, values = layer(tokens)
             candidates = layer.following(keys, values, real, candidates)
-        logits: Tensor = self.output(candidates)
-        return logits.squeeze(-1)
+        encoded: Tensor = self.norm(candidates)
+        return encoded
 
 
 class _Layer(nn.Module):
     def __init__(self, units: int, heads: int, rate: float) -> None:
         super().__init__()
         self.heads, self.width, self.rate = heads, units // heads, rate
-        self.project = nn.Sequential(nn.LayerNorm(units), nn.Linear(units, 3 * units))
+        self.norm = nn.LayerNorm(units)
+        self.project = nn.Linear(units, 3 * units)
         self.merge = nn.Linear(units, units)
         self.feed = nn.Sequential(
             nn.LayerNorm(units), nn.Linear(units, 2 * units), nn.ReLU(), nn.Linear(2 * units, units)
@@ -57,7 +75,7 @@ class _Layer(nn.Module):
 
     def _split(self, tokens: Tensor) -> tuple[Tensor, ...]:
         """Queries, keys and values, each (B, heads, L, width)."""
-        projected: Tensor = self.project(tokens)
+        projected: Tensor = self.project(self.norm(tokens))
         shape = (tokens.shape[0], tokens.shape[1], 3 * self.heads, self.width)
         return projected.view(shape).transpose(1, 2).chunk(3, 1)
 

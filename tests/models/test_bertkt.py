@@ -19,7 +19,7 @@ WINDOW = 6
 def untrained(kind=BertKT, **settings):
     with torch.random.fork_rng():
         torch.manual_seed(0)
-        return kind(VOCABULARY, BertKTSettings(window=WINDOW, units=8, **settings)).eval()
+        return kind(VOCABULARY, BertKTSettings(**{"window": WINDOW, "units": 8} | settings)).eval()
 
 
 def random_answers(learners, steps):
@@ -82,6 +82,13 @@ def test_one_static_layer_cannot_tell_the_order_of_earlier_answers(kind, same):
         for correct in ([1, 0, 0, 1, 1], [0, 0, 1, 1, 1])
     )
     assert torch.allclose(first, second, atol=1e-6) == same
+
+
+def test_the_first_heads_start_on_the_tokens_just_before():
+    network = untrained(window=100, units=64)
+    tokens = network.positions + network.responses[0]
+    queries, keys, _ = network.encoder.layers[0]._split(tokens.unsqueeze(0))
+    assert (keys[0, :3] @ queries[0, :3, 50, :, None]).argmax(1).flatten().tolist() == [49, 48, 47]
 
 
 @pytest.mark.parametrize(
