@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter as Tally
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
@@ -31,6 +31,7 @@ BATCH_SIZE = Histogram(
     registry=_OWN,
 )
 _ANSWERS = Counter("ktserve_answers", "Answers, by what became of them.", ["status"], registry=_OWN)
+_STATEMENTS = Counter("ktserve_statements", "xAPI statements taken.", ["kind"], registry=_OWN)
 _HITS = Counter("ktserve_cache_hits", "Cached states that matched the log.", registry=_OWN)
 _MISSES = Counter("ktserve_cache_misses", "States that were absent or stale.", registry=_OWN)
 _REPLAYS = Counter("ktserve_replays", "States rebuilt from the log.", registry=_OWN)
@@ -40,6 +41,11 @@ _REPLAYED = Counter("ktserve_replayed_answers", "Answers read to rebuild states.
 def count_answers(receipts: Iterable[Iterable[Receipt]]) -> None:
     for status, count in Tally(status for part in receipts for status, _ in part).items():
         _ANSWERS.labels(status).inc(count)
+
+
+def count_statements(kinds: Mapping[str, int]) -> None:
+    for kind, count in kinds.items():
+        _STATEMENTS.labels(kind).inc(count)
 
 
 def count_lookups(lookups: int, *, misses: int) -> None:

@@ -13,6 +13,7 @@ from app.storage.migrate import open_database
 from app.tracing.cache import StateCache, open_cache
 from app.tracing.loaded import LoadedModels
 from app.tracing.states import States
+from app.tracing.sweeper import Sweeper
 from app.tracing.tracer import Tracer
 from app.tracing.watcher import Watcher
 from models.device import check_device
@@ -26,6 +27,7 @@ class Service:
     bundles: Bundles
     models: LoadedModels
     keyring: Keyring
+    states: States
     tracer: Tracer
 
 
@@ -45,5 +47,8 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
         watcher = Watcher(database, models, states)
         watcher.start()
         closing.callback(watcher.stop)
+        sweeper = Sweeper(database, cache, settings.state_lifetime)
+        sweeper.start()
+        closing.callback(sweeper.stop)
         keyring = Keyring(database, settings)
-        yield Service(settings, database, cache, bundles, models, keyring, tracer)
+        yield Service(settings, database, cache, bundles, models, keyring, states, tracer)

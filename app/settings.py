@@ -1,6 +1,7 @@
 """Settings, each read from an environment variable that starts with `KTSERVE_`."""
 
 import os
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -38,6 +39,10 @@ class Settings(BaseSettings):
         except ValidationError as error:
             fault = error.errors()[0]
             raise UserError(f"KTSERVE_{fault['loc'][0]}".upper() + f": {fault['msg']}.") from None
+
+    @property
+    def state_lifetime(self) -> timedelta:
+        return timedelta(seconds=self.state_ttl_seconds)
 
     def data_path(self, name: str) -> Path:
         """A place in the data folder, which is made if need be, for its owner alone."""

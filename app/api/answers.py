@@ -25,7 +25,7 @@ def _one_or_zero(value: object) -> object:
     return bool(value) if type(value) is int and value in (0, 1) else value
 
 
-def _not_ahead(moment: datetime) -> datetime:
+def not_ahead(moment: datetime) -> datetime:
     if moment > datetime.now(UTC) + MAX_TIME_AHEAD:
         hours = MAX_TIME_AHEAD.total_seconds() / 3600
         raise ValueError(f"The time lies more than {hours:.0f} hours ahead")
@@ -41,15 +41,18 @@ def _stored_form(metadata: dict[str, JsonValue]) -> str | None:
     return text if metadata else None
 
 
+Correct = Annotated[StrictBool, BeforeValidator(_one_or_zero)]
+
+
 @with_config(ConfigDict(extra="forbid"))
 class Interaction(TypedDict):
     """One answer. The same `event_id` for the same learner counts once."""
 
     learner_id: Id
     question_id: Id
-    correct: Annotated[StrictBool, BeforeValidator(_one_or_zero)]
+    correct: Correct
     event_id: NotRequired[Id | None]
-    timestamp: NotRequired[Annotated[Time, AfterValidator(_not_ahead)] | None]
+    timestamp: NotRequired[Annotated[Time, AfterValidator(not_ahead)] | None]
     skills: NotRequired[SkillList | None]
     metadata: NotRequired[Annotated[dict[str, JsonValue], AfterValidator(_stored_form)] | None]
 

@@ -42,7 +42,11 @@ async def _service(request: Request) -> Service:
 Parts = Annotated[Service, Depends(_service)]
 
 
-def guarded_router(role: Role, tag: str) -> APIRouter:
+def guarded_router(
+    role: Role, tag: str, around: Callable[[Handler], Handler] = lambda handle: handle
+) -> APIRouter:
+    """`around` wraps each route, with its check of the key."""
+
     class GuardedRoute(APIRoute):
         def __init__(self, *args: Any, **options: Any) -> None:
             security = {"security": [{"key": []}], "x-role": role}
@@ -59,7 +63,7 @@ def guarded_router(role: Role, tag: str) -> APIRouter:
                 await _authorize(request, role)
                 return await handle(request)
 
-            return guarded
+            return around(guarded)
 
     return APIRouter(route_class=GuardedRoute, tags=[tag])
 

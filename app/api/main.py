@@ -11,13 +11,26 @@ from fastapi_offline import FastAPIOffline
 
 from app.api import openapi, problems
 from app.api.edge import Edge
-from app.api.routes import health, interactions, jobs, models, predictions, questions
+from app.api.routes import (
+    health,
+    interactions,
+    jobs,
+    learners,
+    models,
+    predictions,
+    questions,
+    xapi,
+)
 from app.service import Service, open_service
 from app.settings import Settings
 
 _BUSIEST = (interactions.router, predictions.router)
 _ROUTERS = (
     *_BUSIEST,
+    learners.reading,
+    learners.writing,
+    xapi.router,
+    xapi.open_router,
     questions.reading,
     questions.writing,
     jobs.router,

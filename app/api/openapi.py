@@ -18,7 +18,10 @@ _SCHEMAS = "#/components/schemas/"
 
 def complete(document: dict[str, Any]) -> None:
     components = document["components"]
-    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    components["securitySchemes"] = {
+        "key": {"type": "http", "scheme": "bearer"},
+        "basic": {"type": "http", "scheme": "basic", "description": "xAPI: a key as the password."},
+    }
     for shape in (Interaction, problems.Problem):
         schema = TypeAdapter(shape).json_schema(ref_template=_SCHEMAS + "{model}")
         components["schemas"] |= {**schema.pop("$defs", {}), shape.__name__: schema}

@@ -35,6 +35,7 @@ def import_(
 
     from app.importing import catalogue
     from app.importing.importer import Summary, import_answers
+    from app.importing.voiding import follow_voidings
     from training.readers import read_file
 
     columns = ("{task.description}", BarColumn(), "{task.completed:,} rows", TimeElapsedColumn())
@@ -56,6 +57,8 @@ def import_(
                 summary = import_answers(opened, reading, overlap, show, dry_run=dry_run)
             elif not dry_run:
                 catalogue.update(opened, reading.questions)
+            if not dry_run:
+                follow_voidings(opened, reading)
 
     understood = reading.understood()
     if as_json:
@@ -64,6 +67,6 @@ def import_(
     print(*describe(understood), sep="\n")
     if len(reading.rows):
         print(count_line("New" if dry_run else "Imported", summary.imported))
-        print(count_line("Duplicates", summary.duplicates, "stored already, or repeated"))
+        print(count_line("Duplicates", summary.duplicates, "stored already, erased or repeated"))
     if dry_run:
         print("This was a dry run: nothing was stored.")

@@ -9,6 +9,7 @@ from app.cli.benchmark import benchmark
 from app.cli.common import console
 from app.cli.demo import demo
 from app.cli.evaluate import evaluate
+from app.cli.export import export
 from app.cli.import_ import import_
 from app.cli.serve import migrate, serve, worker
 from app.cli.train import train
@@ -23,6 +24,7 @@ cli = typer.Typer(
 for command in (demo, serve, worker, migrate):
     cli.command(rich_help_panel="Run")(command)
 cli.command("import", rich_help_panel="Data")(import_)
+cli.command(rich_help_panel="Data")(export)
 cli.command(rich_help_panel="Models")(train)
 cli.command(rich_help_panel="Models")(evaluate)
 cli.command(rich_help_panel="Models")(benchmark)

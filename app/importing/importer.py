@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from app.clock import now_micros
 from app.importing import catalogue
+from app.importing.erased import without_erased
 from app.importing.matching import EventConflictError
 from app.importing.overlap import Overlap
 from app.importing.plan import Plan, Progress, compared, make_plan
@@ -25,7 +26,7 @@ CHUNK_ROWS = 500
 
 class Summary(NamedTuple):
     imported: int
-    duplicates: int  # stored already, or repeated in the file
+    duplicates: int  # stored already, erased, or repeated in the file
 
 
 def import_answers(
@@ -40,7 +41,7 @@ def import_answers(
     rows = FileRows(reading.rows)
     plan = make_plan(database, rows, overlap, progress)
     if reading.account.guessed_quiz:
-        returning = compared(database, rows, plan.returning, "Comparing", progress)
+        returning = compared(database, rows, plan.returning, overlap, "Comparing", progress)
         check_quiz_name(reading.account.guessed_quiz, returning)
     if dry_run:
         new = _count_new(database, rows, plan, progress)
@@ -52,7 +53,7 @@ def import_answers(
 
 
 def _count_new(database: Database, rows: FileRows, plan: Plan, progress: Progress) -> int:
-    pending = compared(database, rows, plan.pending, "Counting", progress)
+    pending = compared(database, rows, plan.pending, plan.overlap, "Counting", progress)
     return sum(len(plan.new_answers(own, stored)) for _, own, stored in pending)
 
 
@@ -91,9 +92,11 @@ def _store(connection: Connection, chunk: Chunk, plan: Plan, now: int) -> int:
     stored = imported.answers_of(connection, known) if known else {}
     answers = [
         _placed(answer, locked[learner_id].last_order_key)
-        for learner_id, rows in chunk.items()
+        for learner_id, rows in without_erased(connection, chunk, plan.overlap).items()
         for answer in plan.new_answers(rows, stored.get(learner_id, []))
     ]
+    answering = {answer.learner_id for answer in answers}
+    learners.drop_unused(connection, (locked[name] for name in locked.keys() - answering))
     if not answers:
         return 0
     (receipts,) = record(connection, [Submission(answers)], now).receipts

@@ -6,11 +6,11 @@ Each step takes rows and stored answers, and gives back those that it could not 
 from collections import defaultdict, deque
 from collections.abc import Container, Hashable, Iterator
 from datetime import timedelta
-from itertools import groupby
+from itertools import groupby, product
 from typing import NamedTuple
 
-from app.importing.rows import FILE_PREFIX, SOURCE_LENGTH, Row
-from app.storage.answers import MADE_UP
+from app.importing.rows import SOURCE_LENGTH, Row
+from app.storage.answers import FILE_PREFIX, MADE_UP
 from app.storage.imported import StoredAnswer
 from models.errors import UserError
 from models.limits import MAX_TIME_AHEAD
@@ -38,22 +38,26 @@ def pair_certain(rows: list[Row], stored: list[StoredAnswer]) -> Unpaired:
         answer = rest.pop(row.answer.event_id, None)
         if answer is None:
             unknown.append(row)
-        elif answer.digest != row.digest:
+        elif row.digest not in answer.digests():
             raise EventConflictError(
                 f"line {row.line}, column event_id: {quoted(answer.event_id)} is stored for this "
                 "learner with another question, result or time."
             )
 
-    # By digest, which is of the answer as first sent.
+    # By digest, which is of the answer as first sent, or as regraded.
     ours: dict[int, list[str]] = defaultdict(list)
     theirs: dict[int, list[str]] = defaultdict(list)
     for answer in rest.values():
-        if answer.answered_at is not None:
-            (ours if _is_ours(answer) else theirs)[answer.digest].append(answer.event_id)
+        for digest in () if answer.answered_at is None else answer.digests():
+            (ours if _is_ours(answer) else theirs)[digest].append(answer.event_id)
     new = []
     for row in unknown:
-        if twins := (not row.named and theirs.get(row.digest)) or ours.get(row.digest):
-            del rest[twins.pop()]
+        for twins in (None if row.named else theirs.get(row.digest), ours.get(row.digest)):
+            while twins and twins[-1] not in rest:
+                twins.pop()
+            if twins:
+                del rest[twins.pop()]
+                break
         else:
             new.append(row)
     return Unpaired(new, list(rest.values()))
@@ -107,8 +111,8 @@ def split_lookalikes(unpaired: Unpaired) -> tuple[list[Row], list[Row]]:
     pools: dict[Hashable, deque[StoredAnswer]] = defaultdict(deque)
     for answer in stored:
         for named in (False, True) if _is_ours(answer) else (False,):
-            for when in ("any", _second(answer.answered_at)):
-                pools[named, answer.question_id, answer.correct, when].append(answer)
+            for correct, when in product(answer.results(), ("any", _second(answer.answered_at))):
+                pools[named, answer.question_id, correct, when].append(answer)
 
     taken: set[str] = set()
 

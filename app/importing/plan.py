@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
 
+from app.importing.erased import check_erased, without_erased
 from app.importing.matching import (
     Unpaired,
     pair_certain,
@@ -56,6 +57,8 @@ def make_plan(
     database: Database, rows: FileRows, overlap: Overlap | None, progress: Progress
 ) -> Plan:
     """Raise if an event id conflicts, or if `overlap` is needed and not given."""
+    if overlap is None:
+        check_erased(database, rows)
     pending = set(rows.learner_ids())
     known = {
         learner_id
@@ -65,7 +68,7 @@ def make_plan(
     repeated: Counter[str] = Counter()
     originals: set[str] = set()
     undecided: set[str] = set()
-    for name, own, stored in compared(database, rows, known, "Checking", progress):
+    for name, own, stored in compared(database, rows, known, overlap, "Checking", progress):
         rest = pair_certain(own, stored)
         if not rest.rows:
             pending.remove(name)
@@ -87,7 +90,9 @@ def make_plan(
     if overlap is None:
         doubtful = [
             row.line
-            for _, own, stored in compared(database, rows, undecided, "Comparing", progress)
+            for _, own, stored in compared(
+                database, rows, undecided, overlap, "Comparing", progress
+            )
             for row in split_lookalikes(plan.unpaired(own, stored))[1]
         ]
         if doubtful:
@@ -96,11 +101,16 @@ def make_plan(
 
 
 def compared(
-    database: Database, rows: FileRows, learner_ids: Set[str], stage: str, progress: Progress
+    database: Database,
+    rows: FileRows,
+    learner_ids: Set[str],
+    overlap: Overlap | None,
+    stage: str,
+    progress: Progress,
 ) -> Iterator[tuple[str, list[Row], list[StoredAnswer]]]:
     """The rows and the stored answers of some learners."""
     for chunk, done in rows.chunks(_CHUNK_ROWS, learner_ids):
         stored = database.read(imported.answers_of, chunk)
-        for learner_id, own in chunk.items():
+        for learner_id, own in database.read(without_erased, chunk, overlap).items():
             yield learner_id, own, stored.get(learner_id, [])
         progress(stage, done, len(rows))

@@ -15,10 +15,9 @@ from typing import Any, NamedTuple
 import orjson
 import polars as pl
 
-from app.storage.answers import Answer, digest
+from app.storage.answers import FILE_PREFIX, Answer, digest
 from training.log import order_time
 
-FILE_PREFIX = "file:"
 EXTENSION_MARK = "+"
 _FINGERPRINT_BYTES = 8
 SOURCE_LENGTH = len(FILE_PREFIX) + 2 * _FINGERPRINT_BYTES
@@ -39,7 +38,7 @@ Chunk = dict[str, list[Row]]  # by learner
 
 class FileRows:
     def __init__(self, rows: pl.DataFrame) -> None:
-        self._rows = rows.select(*_CONTENT, "metadata", "line")
+        self._rows = rows.select(*_CONTENT, "metadata", "frozen_skills", "line")
         # Each learner's row numbers, by learner id.
         self._learners = (
             rows.select("learner_id")
@@ -98,8 +97,8 @@ class FileRows:
 
     def _identified(self, own: Iterable[tuple[Any, ...]]) -> Iterator[Row]:
         occurrences: dict[int, int] = {}
-        for learner, event_id, question, correct, time, metadata, line, key in own:
-            rest = (question, correct, time, (), metadata, key, True)
+        for learner, event_id, question, correct, time, metadata, frozen, line, key in own:
+            rest = (question, correct, time, (), metadata, key, True, frozen)
             content = digest(Answer(learner, "", *rest)).core
             named = event_id is not None
             if not named:

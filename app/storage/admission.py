@@ -1,6 +1,6 @@
 """Which answers are new, and where each goes in its learner's log. No SQL here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from operator import itemgetter
 from typing import Literal, NamedTuple
 
@@ -35,9 +35,16 @@ class Change(NamedTuple):
 class Admission:
     """Takes submissions in turn, and moves the learners' rows on by what it admits."""
 
-    def __init__(self, learners: Mapping[str, Learner], stored: Digests, now: int) -> None:
+    def __init__(
+        self,
+        learners: Mapping[str, Learner],
+        stored: Digests,
+        erased: Container[tuple[str, str]],
+        now: int,
+    ) -> None:
         self._learners = learners
         self._seen = stored
+        self._erased = erased
         self._now = now
         self._before = {name: (row.head(), row.last_order_key) for name, row in learners.items()}
         # By learner: order key, arrival, answer, digest.
@@ -51,11 +58,13 @@ class Admission:
         for answer in submission.answers:
             key, sent = answer[:2], digest(answer)
             first = self._seen.get(key) or new.get(key)
-            if first is None:
+            if first is not None:
+                statuses.append("duplicate" if first.agrees_with(sent) else "conflict")
+            elif key in self._erased:
+                statuses.append("duplicate")
+            else:
                 new[key] = sent
                 statuses.append("recorded")
-            else:
-                statuses.append("duplicate" if first.agrees_with(sent) else "conflict")
         if "conflict" in statuses and not submission.partial:
             statuses = [status if status == "conflict" else "withheld" for status in statuses]
         else:
@@ -80,8 +89,9 @@ class Admission:
             surrogate = self._learners[name].surrogate
             for order_key, arrival, a, sent in placed:
                 place = (surrogate, a.event_id, order_key, arrival)
-                content = (a.question_id, tags.encode(catalogue[a.question_id]), a.correct)
-                rows.append((*place, *content, a.answered_at, self._now, a.metadata, *sent))
+                skills = a.frozen_skills or tags.encode(catalogue[a.question_id])
+                content = (a.question_id, skills, a.correct, a.answered_at, self._now, a.metadata)
+                rows.append((*place, *content, *sent, None))
         return rows
 
     def changes(self, catalogue: Mapping[str, Skills]) -> list[Change]:
@@ -90,9 +100,13 @@ class Admission:
             head, last_order_key = self._before[name]
             placed.sort(key=itemgetter(0))
             appended = [
-                Interaction(a.question_id, catalogue[a.question_id], a.correct, time)
+                Interaction(
+                    a.question_id,
+                    tags.decode(a.frozen_skills) if a.frozen_skills else catalogue[a.question_id],
+                    a.correct,
+                    to_seconds(a.answered_at),
+                )
                 for _, _, a, _ in placed
-                for time in [to_seconds(a.answered_at)]
             ]
             in_order = placed[0][0] >= last_order_key
             changes.append(

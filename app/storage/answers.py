@@ -8,7 +8,9 @@ import orjson
 from app.randomness import random_bits
 from app.storage.tags import Skills
 
+# How the event ids start that the service makes, for a request and for a row of a file.
 MADE_UP = "auto:"
+FILE_PREFIX = "file:"
 
 
 class Answer(NamedTuple):
@@ -22,6 +24,8 @@ class Answer(NamedTuple):
     # A file's row without a time takes its place from the rows around it.
     order_key: int | None = None
     from_file: bool = False
+    # In an export, the tags that the answer counts with if not the catalogue's, as they are stored.
+    frozen_skills: str | None = None
 
 
 class Digest(NamedTuple):

@@ -18,8 +18,17 @@ Work = Callable[Concatenate[Connection, P], T]
 _ATTEMPTS = 3
 _OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 _DEADLOCK, _LOCK_TIMEOUT, _READ_ONLY, _IDLE_TIMEOUT = "40P01", "55P03", "25006", "25P03"
+_SQLITE_WAIT_SECONDS = 30
+# Writers wait while a file is rewritten, so a larger one is left to the operator.
+_MAX_COMPACTED_BYTES = 64 << 20
 _SETUP = {
-    "sqlite": ["PRAGMA journal_mode = WAL", "PRAGMA synchronous = FULL", "PRAGMA foreign_keys = 1"],
+    "sqlite": [
+        "PRAGMA journal_mode = WAL",
+        "PRAGMA synchronous = FULL",
+        "PRAGMA foreign_keys = 1",
+        # Always, since a row also leaves copies behind when it is updated or its page is split.
+        "PRAGMA secure_delete = 1",
+    ],
     "postgresql": [
         # Every statement looks rows up by key. Left free, the planner keeps a scan that it chose
         # while a table was small, until the next ANALYZE.
@@ -70,7 +79,7 @@ class Database:
             max_overflow=8,
             pool_timeout=5,
             pool_use_lifo=True,
-            connect_args={"timeout": 30} if self.embedded else {},
+            connect_args={"timeout": _SQLITE_WAIT_SECONDS} if self.embedded else {},
         )
         event.listen(self._engine, "connect", self._set_up)
         self._pulse = Pulse(self._engine)
@@ -88,6 +97,15 @@ class Database:
         """One transaction, on disk when this returns."""
         begin = "BEGIN IMMEDIATE" if self.embedded else "BEGIN ISOLATION LEVEL READ COMMITTED"
         return self._run(begin, lambda connection: work(connection, *args, **kwargs))
+
+    def scrub(self) -> bool:
+        """Empty SQLite's write-ahead log, which holds deleted rows. False if it is in use."""
+        return not self.embedded or self.read(_empty_wal)
+
+    def compact(self) -> None:
+        """Rewrite SQLite's file, where a row that once moved may have left a copy in a gap."""
+        if self.embedded:
+            self.read(_vacuum)
 
     def close(self) -> None:
         self._pulse.stop()
@@ -123,6 +141,21 @@ class Database:
                 if committing or attempt == _ATTEMPTS or not (stale or state == _DEADLOCK):
                     raise database_unavailable() from error
                 attempt += 1
+
+
+def _empty_wal(connection: Connection) -> bool:
+    # Writers wait for as long as this does, and a reader may be an export.
+    connection.exec_driver_sql("PRAGMA busy_timeout = 200")
+    try:
+        return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+    finally:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {_SQLITE_WAIT_SECONDS * 1000}")
+
+
+def _vacuum(connection: Connection) -> None:
+    size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+    if connection.exec_driver_sql(size).scalar_one() <= _MAX_COMPACTED_BYTES:
+        connection.exec_driver_sql("VACUUM")
 
 
 def shared_now(connection: Connection) -> datetime:

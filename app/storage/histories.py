@@ -9,7 +9,7 @@ from app.clock import to_seconds
 from app.storage import tags
 from app.storage.bulk import Bulk, BulkStatement
 from app.storage.learners import Head
-from app.storage.schema import interactions
+from app.storage.schema import COUNTS, interactions
 from models.interface import Interaction
 
 _i = interactions.c
@@ -22,7 +22,7 @@ CHUNK_ANSWERS = 50_000
 def _select(bulk: Bulk) -> Executable:
     return (
         select(_i.learner, _i.question_id, _i.skills, _i.correct, _i.answered_at, _i.received_at)
-        .where(_i.learner.in_(bulk.rows(_i.learner)))
+        .where(_i.learner.in_(bulk.rows(_i.learner)), COUNTS)
         .order_by(_i.learner, _i.order_key, _i.arrival)
     )
 

@@ -4,9 +4,10 @@ import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Executable, func, insert, select, update
+from sqlalchemy import Connection, Executable, delete, func, insert, select, update
 
-from app.storage.answers import Answer
+from app.storage import tombstones
+from app.storage.answers import Answer, digest
 from app.storage.bulk import Bulk, BulkStatement
 from app.storage.schema import interactions, learners, questions
 
@@ -17,10 +18,21 @@ class StoredAnswer(NamedTuple):
     event_id: str
     digest: int
     question_id: str
-    correct: bool
+    correct: bool | None  # None if withdrawn
     answered_at: int | None
     received_at: int
     order_key: int
+    first_correct: bool | None
+
+    def results(self) -> set[bool]:
+        """As first sent and as regraded: a file may have either."""
+        return {result for result in (self.first_correct, self.correct) if result is not None}
+
+    def digests(self) -> list[int]:
+        if self.first_correct is None:
+            return [self.digest]
+        question, time = self.question_id, self.answered_at
+        return [digest(Answer("", "", question, each, time)).core for each in self.results()]
 
 
 class Newcomer(NamedTuple):
@@ -73,20 +85,24 @@ def newcomer(
     surrogate, size = secrets.randbits(63), len(answers)
     log: list[tuple[object, ...]] = []
     order_key = 0
-    for arrival, (answer, digest) in enumerate(answers, 1):
-        _, event_id, question, correct, time, _, metadata, key, _ = answer
+    for arrival, (answer, core) in enumerate(answers, 1):
+        _, event_id, question, correct, time, _, metadata, key, _, frozen = answer
         order_key = 1 if key is None else key
         place = (surrogate, event_id, order_key, arrival)
-        log.append((*place, question, skills[question], correct, time, now, metadata, digest, None))
+        content = (question, frozen or skills[question], correct, time, now, metadata)
+        log.append((*place, *content, core, None, None))
     counts = (size, size, max(order_key, 0), now)
     return Newcomer((surrogate, answers[0][0].learner_id, secrets.randbits(63), *counts), log)
 
 
 def add_newcomers(connection: Connection, newcomers: Mapping[str, Newcomer]) -> list[str]:
-    """Store those who are still unknown, and give their ids."""
+    """Store those who are still unknown and were never erased, and give their ids."""
     # In sorted order, as every writer locks learners.
     rows = (newcomers[learner_id].learner for learner_id in sorted(newcomers))
     added = [row[0] for row in _create_learners(connection, rows).all()]
+    if erased := tombstones.erased_learners(connection, added):
+        connection.execute(delete(learners).where(_l.learner_id.in_(erased)))
+        added = [learner_id for learner_id in added if learner_id not in erased]
     log = [row for learner_id in added for row in newcomers[learner_id].log]
     if log and connection.dialect.name == "sqlite":
         # With no round trips to save, this is quicker than taking JSON apart.

@@ -16,7 +16,7 @@ from sqlalchemy import (
     select,
 )
 
-from app.storage import learners, questions, schema, tags
+from app.storage import learners, questions, schema, tags, tombstones
 from app.storage.admission import Admission, Change, Digests, Receipt, Submission
 from app.storage.answers import Answer, Digest
 from app.storage.bulk import Bulk, BulkStatement
@@ -24,6 +24,7 @@ from app.storage.learners import Learner
 from app.storage.tags import Skills
 
 _i, _l, _q = schema.interactions.c, schema.learners.c, schema.questions.c
+_e = schema.erasures.c
 
 
 __all__ = ["Recorded", "Submission", "record", "record_unlocked"]
@@ -40,6 +41,7 @@ class _Found(NamedTuple):
     learners: dict[str, Learner]
     digests: Digests
     catalogue: dict[str, Skills]
+    erased: set[tuple[str, str]]
 
 
 def record(connection: Connection, submissions: Sequence[Submission], now: int) -> Recorded:
@@ -47,7 +49,7 @@ def record(connection: Connection, submissions: Sequence[Submission], now: int) 
     answers = [answer for submission in submissions for answer in submission.answers]
     learners.lock(connection, (answer.learner_id for answer in answers))
     found = _look_up(connection, answers)
-    admission = Admission(found.learners, found.digests, now)
+    admission = Admission(found.learners, found.digests, found.erased, now)
     receipts = [admission.admit(submission) for submission in submissions]
     catalogue = questions.fill(connection, admission.offered, found.catalogue)
     if changed := admission.changed():
@@ -69,7 +71,7 @@ def record_unlocked(
     found = _look_up(connection, answers)
     if any(answer.learner_id not in found.learners for answer in answers):
         return None
-    admission = Admission(found.learners, found.digests, now)
+    admission = Admission(found.learners, found.digests, found.erased, now)
     receipts = [admission.admit(submission) for submission in submissions]
     if questions.wanting(admission.offered, found.catalogue):
         return None
@@ -110,7 +112,7 @@ def _append_if_unchanged(bulk: Bulk) -> Executable:
 @BulkStatement
 def _select_known(bulk: Bulk) -> Executable:
     sent = bulk.rows(
-        Column("place", Integer), _l.learner_id, _i.event_id, _q.question_id
+        Column("place", Integer), _e.mark, _l.learner_id, _i.event_id, _q.question_id
     ).subquery()
     # Not a join: planned on a small table, that one reads all of a learner's answers.
     digests = (
@@ -119,24 +121,29 @@ def _select_known(bulk: Bulk) -> Executable:
         .scalar_subquery()
     )
     row = [column for column in _l if column is not _l.learner_id]
-    return select(sent.c.place, _q.skills, digests, *row).select_from(
-        sent.outerjoin(schema.learners, _l.learner_id == sent.c.learner_id).outerjoin(
-            schema.questions, _q.question_id == sent.c.question_id
-        )
+    return select(sent.c.place, _e.mark, _q.skills, digests, *row).select_from(
+        sent.outerjoin(schema.learners, _l.learner_id == sent.c.learner_id)
+        .outerjoin(schema.questions, _q.question_id == sent.c.question_id)
+        .outerjoin(schema.erasures, _e.mark == sent.c.mark)
     )
 
 
 def _look_up(connection: Connection, answers: Sequence[Answer]) -> _Found:
-    found = _Found({}, {}, {})
-    keys = ((place, *answer[:3]) for place, answer in enumerate(answers))
+    found, once_erased = _Found({}, {}, {}, set()), []
+    mark = tombstones.Marks(connection).of
+    keys = ((place, mark(answer[0]), *answer[:3]) for place, answer in enumerate(answers))
     for row in _select_known(connection, keys).all():
-        place, skills, digests, surrogate = row[:4]
+        place, erasure, skills, digests, surrogate = row[:5]
         learner_id, event_id, question_id = answers[place][:3]
         if surrogate is not None and learner_id not in found.learners:
-            found.learners[learner_id] = Learner(surrogate, learner_id, *row[4:])
+            found.learners[learner_id] = Learner(surrogate, learner_id, *row[5:])
         if digests is not None:
             core, _, extras = digests.partition(" ")
             found.digests[learner_id, event_id] = Digest(int(core), int(extras) if extras else None)
         if skills is not None:
             found.catalogue[question_id] = tags.decode(skills)
+        if erasure is not None:
+            once_erased.append(answers[place])
+    if once_erased:
+        found.erased.update(tombstones.erased_answers(connection, once_erased))
     return found

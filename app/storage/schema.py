@@ -74,14 +74,51 @@ interactions = Table(
     Column("question_id", Id, nullable=False),
     # A JSON array: the question's tags when the answer was stored.
     Column("skills", Text, nullable=False),
-    Column("correct", Boolean, nullable=False),
+    # Null once the answer is withdrawn: read the log where `COUNTS`.
+    Column("correct", Boolean),
     Column("answered_at", BigInteger),
     Column("received_at", BigInteger, nullable=False),
     Column("metadata", Text),
     # Of the answer as first sent; see `app.storage.answers`.
     Column("digest", BigInteger, nullable=False),
     Column("extras_digest", BigInteger),
+    # The result as first sent, once the answer has been regraded or withdrawn.
+    Column("first_correct", Boolean),
     sqlite_with_rowid=False,
+)
+COUNTS = interactions.c.correct.is_not(None)
+
+# Whose answer each xAPI statement is. One that was voided before it came has no learner yet.
+statements = Table(
+    "statements",
+    metadata,
+    Column("statement_id", Id, primary_key=True),
+    Column("learner", BigInteger),
+    Column("voided", Boolean, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# Marks of erased learners, and of their answers; see `app.storage.tombstones`.
+erasures = Table(
+    "erasures",
+    metadata,
+    Column("mark", Serial, primary_key=True, autoincrement=False),
+    Column("erased_at", BigInteger, nullable=False),
+)
+
+tombstones = Table(
+    "tombstones",
+    metadata,
+    Column("mark", Serial, primary_key=True, autoincrement=False),
+    Column("answers", Integer, nullable=False),
+)
+
+# Erased learners whose states a cache may still hold.
+erased_states = Table(
+    "erased_states",
+    metadata,
+    Column("erased_at", Moment, primary_key=True),
+    Column("surrogate", BigInteger, primary_key=True),
 )
 
 questions = Table(
@@ -130,6 +167,8 @@ deployment = Table(
     Column("id", Integer, primary_key=True, autoincrement=False),
     Column("active", ForeignKey("models.version"), nullable=False),
     Column("pinned", Boolean, nullable=False),
+    # Random, for the marks that erasures leave.
+    Column("salt", LargeBinary, nullable=False),
 )
 
 jobs = Table(

@@ -17,6 +17,9 @@ class StateCache(Protocol):
 
     def put(self, values: Mapping[int, bytes]) -> None: ...
 
+    def drop(self, surrogates: Sequence[int]) -> bool:
+        """Whether they are surely gone."""
+
     def status(self) -> str: ...
 
     def close(self) -> None: ...
@@ -38,6 +41,12 @@ class MemoryCache:
     def put(self, values: Mapping[int, bytes]) -> None:
         with self._lock:
             self._values.update(values)
+
+    def drop(self, surrogates: Sequence[int]) -> bool:
+        with self._lock:
+            for surrogate in surrogates:
+                self._values.pop(surrogate, None)
+        return True
 
     def status(self) -> str:
         return "memory"

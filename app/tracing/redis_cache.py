@@ -21,7 +21,7 @@ _TIMEOUT_SECONDS = 0.5
 # After a failure Redis is left alone for this long, so that few requests wait for it.
 _REST_SECONDS = 1.0
 # One command for the batch: a pipeline of SETs costs more in Python than the model's step.
-_SET_ALL = b"for i, key in ipairs(KEYS) do redis.call('SET', key, ARGV[i + 1], 'EX', ARGV[1]) end"
+_SET_ALL = "for i, key in ipairs(KEYS) do redis.call('SET', key, ARGV[i + 1], 'EX', ARGV[1]) end"
 
 
 class RedisCache:
@@ -50,6 +50,10 @@ class RedisCache:
 
     def put(self, values: Mapping[int, bytes]) -> None:
         self._attempt(self._put, list(map(_key, values)), list(values.values()))
+
+    def drop(self, surrogates: Sequence[int]) -> bool:
+        keys = map(_key, surrogates)
+        return self._attempt(lambda: (self._cluster or self._server).delete(*keys)) is not None
 
     def status(self) -> str:
         if not self._attempt(lambda: (self._cluster or self._server).ping()):

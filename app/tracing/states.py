@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Sequence
+from datetime import timedelta
 from threading import Lock
 from typing import NamedTuple
 
@@ -9,10 +10,12 @@ from sqlalchemy import Connection
 
 from app import metrics
 from app.clock import now_micros
-from app.storage import histories, interactions, learners
+from app.storage import erasure, histories, interactions, learners, statements
 from app.storage.admission import Change, Receipt, Submission
 from app.storage.database import Database
+from app.storage.interactions import Recorded
 from app.storage.learners import Head
+from app.storage.statements import Statements
 from app.tracing.cache import StateCache
 from app.tracing.loaded import LoadedModels
 from app.tracing.seal import seal, unseal
@@ -47,15 +50,18 @@ class States:
         database, now, recorded = self._database, now_micros(), None
         if not database.embedded:
             recorded = database.read(interactions.record_unlocked, submissions, now)
-        recorded = recorded or database.write(interactions.record, submissions, now)
-        metrics.count_answers(recorded.receipts)
-        try:
-            with self._stepping:  # in the order of the commits
-                self._step(recorded.changes)
-        except Exception:
-            # The answers are stored. A state that was left behind is rebuilt by the next read.
-            logger.exception("Could not advance cached states")
-        return recorded.receipts
+        return self._follow(recorded or database.write(interactions.record, submissions, now))
+
+    def record_statements(self, sent: Sequence[Statements]) -> list[list[Receipt]]:
+        return self._follow(self._database.write(statements.record, sent, now_micros()))
+
+    def erase(self, learner_id: str, state_lifetime: timedelta) -> int:
+        """Gives how many answers the learner had. `Sweeper` removes what is out of reach here."""
+        erased = self._database.write(erasure.erase, learner_id, state_lifetime)
+        with self._stepping:
+            self._cache.drop([erased.surrogate])
+        self._database.scrub()
+        return erased.interactions
 
     def cached(self, learner_ids: Collection[str]) -> View:
         """Those of the learners whose state is at hand."""
@@ -64,7 +70,24 @@ class States:
 
     def current(self, learner_ids: Collection[str]) -> View:
         """All of the learners. Where a state is not at hand, the log is replayed."""
-        return self._database.snapshot(self._replay_missing, learner_ids)
+        view, replayed = self._database.snapshot(self._replay_missing, learner_ids)
+        if replayed:
+            # An erasure that commits after this look removes the state itself.
+            _, heads = self._database.read(learners.heads, replayed)
+            alive = {head.surrogate for head in heads.values()}
+            if erased := {head.surrogate for head in replayed.values()} - alive:
+                self._cache.drop(list(erased))
+        return view
+
+    def _follow(self, recorded: Recorded) -> list[list[Receipt]]:
+        metrics.count_answers(recorded.receipts)
+        try:
+            with self._stepping:  # in the order of the commits
+                self._step(recorded.changes)
+        except Exception:
+            # The answers are stored. A state that was left behind is rebuilt by the next read.
+            logger.exception("Could not advance cached states")
+        return recorded.receipts
 
     def _step(self, changes: Sequence[Change]) -> None:
         model = self._models.active
@@ -96,7 +119,9 @@ class States:
                 found[learner_id] = Known(state, head.interactions)
         return model, found, missing
 
-    def _replay_missing(self, connection: Connection, learner_ids: Collection[str]) -> View:
+    def _replay_missing(
+        self, connection: Connection, learner_ids: Collection[str]
+    ) -> tuple[View, dict[str, Head]]:
         model, found, missing = self._look_up(connection, learner_ids)
         names = {head: learner_id for learner_id, head in missing.items()}
         for heads in histories.chunks(names):
@@ -106,7 +131,7 @@ class States:
             metrics.count_replays(len(heads), sum(map(len, answers)))
             for head, state in zip(heads, states, strict=True):
                 found[names[head]] = Known(state, head.interactions)
-        return View(model, found)
+        return View(model, found), missing
 
     def _fetch(self, model: Model, heads: Sequence[Head]) -> list[bytes | None]:
         """The state at each head, where the cache has it."""

@@ -7,6 +7,7 @@ from anyio import CapacityLimiter, to_thread
 
 from app.storage.admission import Receipt, Submission
 from app.storage.database import Database
+from app.storage.statements import Statements
 from app.tracing.batcher import Batcher
 from app.tracing.predictions import Prediction, Read, predict
 from app.tracing.states import Known, States
@@ -16,7 +17,7 @@ T = TypeVar("T")
 
 
 class Tracer:
-    """Writes, reads from the cache, replays and large reads each have a lane of their own."""
+    """Writes, statements, reads from the cache, replays and large reads each have a lane."""
 
     def __init__(self, database: Database, states: States) -> None:
         self._database = database
@@ -28,12 +29,18 @@ class Tracer:
             queue_weight=100_000,
             threads=1 if database.embedded else 3,
         )
+        self._statements = Batcher(
+            "statements", states.record_statements, batch_weight=1000, queue_weight=100_000
+        )
         self._reads = Batcher("read", self._read, batch_weight=5000, queue_weight=500_000)
         self._replays = Batcher("replay", self._replay, batch_weight=64, queue_weight=5000)
         self._large = CapacityLimiter(2)
 
     async def record(self, submission: Submission) -> list[Receipt]:
         return await self._writes.submit(submission, len(submission.answers))
+
+    async def record_statements(self, sent: Statements) -> None:
+        await self._statements.submit(sent, len(sent.answers) + len(sent.voided))
 
     async def predict(self, read: Read) -> Prediction:
         prediction = await self._reads.submit(read, len(read.question_ids))
@@ -49,7 +56,7 @@ class Tracer:
         return await to_thread.run_sync(run, limiter=self._large)
 
     async def close(self) -> None:
-        for batcher in (self._writes, self._reads, self._replays):
+        for batcher in (self._writes, self._statements, self._reads, self._replays):
             await batcher.close()
 
     def _read(self, reads: Sequence[Read]) -> list[Prediction | None]:

@@ -1,5 +1,6 @@
 """The log, the catalogue, the model registry, jobs and keys."""
 
+import secrets
 import time
 
 import sqlalchemy as sa
@@ -14,6 +15,7 @@ Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     _create_log()
+    _create_erasures()
     _create_catalogue()
     _create_registry()
     _create_jobs()
@@ -42,13 +44,39 @@ def _create_log() -> None:
         sa.Column("arrival", sa.Integer, nullable=False),
         sa.Column("question_id", Id, nullable=False),
         sa.Column("skills", sa.Text, nullable=False),
-        sa.Column("correct", sa.Boolean, nullable=False),
+        sa.Column("correct", sa.Boolean),
         sa.Column("answered_at", sa.BigInteger),
         sa.Column("received_at", sa.BigInteger, nullable=False),
         sa.Column("metadata", sa.Text),
         sa.Column("digest", sa.BigInteger, nullable=False),
         sa.Column("extras_digest", sa.BigInteger),
+        sa.Column("first_correct", sa.Boolean),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "statements",
+        sa.Column("statement_id", Id, primary_key=True),
+        sa.Column("learner", sa.BigInteger),
+        sa.Column("voided", sa.Boolean, nullable=False),
+        sqlite_with_rowid=False,
+    )
+
+
+def _create_erasures() -> None:
+    op.create_table(
+        "erasures",
+        sa.Column("mark", Serial, primary_key=True, autoincrement=False),
+        sa.Column("erased_at", sa.BigInteger, nullable=False),
+    )
+    op.create_table(
+        "tombstones",
+        sa.Column("mark", Serial, primary_key=True, autoincrement=False),
+        sa.Column("answers", sa.Integer, nullable=False),
+    )
+    op.create_table(
+        "erased_states",
+        sa.Column("erased_at", sa.BigInteger, primary_key=True),
+        sa.Column("surrogate", sa.BigInteger, primary_key=True),
     )
 
 
@@ -92,10 +120,12 @@ def _create_registry() -> None:
         sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
         sa.Column("active", Id, sa.ForeignKey("models.version"), nullable=False),
         sa.Column("pinned", sa.Boolean, nullable=False),
+        sa.Column("salt", sa.LargeBinary, nullable=False),
     )
     now = time.time_ns() // 1000
     op.bulk_insert(models, [{"version": "starter", "name": "starter", "added_at": now}])
-    op.bulk_insert(deployment, [{"id": 1, "active": "starter", "pinned": False}])
+    salt = secrets.token_bytes(32)
+    op.bulk_insert(deployment, [{"id": 1, "active": "starter", "pinned": False, "salt": salt}])
 
 
 def _create_jobs() -> None:

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from training.readers.problems import FileError
-from training.readers.xapi import Graded, Ignored, StatementError, Voiding, convert
+from training.xapi import Graded, Ignored, StatementError, Voiding, convert
 
 ADL = "http://adlnet.gov/expapi"
 QUESTION = {"type": f"{ADL}/activities/cmi.interaction", "description": {"en": " Why?\n"}}
@@ -126,7 +126,7 @@ def test_a_file_gives_each_statement_once_unless_it_is_voided(read, text):
     reading = read(text)
     assert reading.rows.select("event_id", "correct", "timestamp").rows() == [("ab-1", True, TIME)]
     assert reading.questions["text"].to_list() == ["Why?"]
-    assert reading.account.voided == {"elsewhere"}
+    assert reading.account.voided > {"elsewhere"}
 
 
 def test_a_file_may_hold_no_answer_but_no_bad_statement(read):

@@ -34,7 +34,9 @@ def test_every_data_route_needs_a_key(embedded):
     for method, path in operations(embedded):
         response = embedded.request(method, path, content=b"{")
         refused(response, 401, "missing_key", "Authorization")
-        assert response.headers["WWW-Authenticate"] == "Bearer"
+        assert response.headers["WWW-Authenticate"] == (
+            'Basic realm="ktserve"' if path.startswith("/xapi") else "Bearer"
+        )
         response = embedded.request(method, path, headers=bearer("wrong"))
         refused(response, 401, "invalid_key", "Authorization")
     assert all(embedded.get(path).is_success for path in OPEN)

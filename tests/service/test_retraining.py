@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from datetime import timedelta
 
 import polars as pl
@@ -10,7 +11,7 @@ from sqlalchemy import update
 
 from app.jobs import retrain as retraining
 from app.settings import Settings
-from app.storage import jobs, registry
+from app.storage import jobs, registry, schema
 from app.storage.schema import models
 from models.errors import UserError
 from models.kinds import DEFAULT_MODEL
@@ -53,6 +54,17 @@ def trained_already(monkeypatch, bundle_of):
     """Spares the time of training, where only the decision is under test."""
     bundle = bundle_of(DEFAULT_MODEL)
     monkeypatch.setattr("app.jobs.retrain.train", lambda _, out, **__: shutil.copytree(bundle, out))
+
+
+def test_a_bundle_and_its_job_name_no_learner(api, database, run_job, course):
+    named = course.answers.with_columns(pl.col("learner_id") + "@school.example")
+    post_log(api, replace(course, answers=named))
+    job = run_job(model="logistic", settings={})
+    assert job["status"] == "succeeded"
+    tables = (schema.jobs, schema.models, schema.bundle_files)
+    stored = database.read(lambda c: str([list(map(tuple, c.execute(t.select()))) for t in tables]))
+    assert "q17" in stored
+    assert "school.example" not in stored
 
 
 def active(api):

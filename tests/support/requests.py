@@ -38,6 +38,10 @@ def read(client, learner="l1", *questions, **params):
     return ok(client.get(learner_path(learner, "/predictions"), params=params))
 
 
+def listed(client, learner="l1"):
+    return ok(client.get(learner_path(learner, "/interactions")))["interactions"]
+
+
 def chances(client, learner="l1", *questions, **params):
     return [p["probability"] for p in read(client, learner, *questions, **params)["predictions"]]
 

@@ -29,7 +29,7 @@ class Account:
     may_be_empty: bool = False
     # The quiz's name, where it is part of question ids and only the file's name gave it.
     guessed_quiz: str | None = None
-    # Events that the file voids and does not hold.
+    # Events that the file voids, which may be stored already.
     voided: set[str] = field(default_factory=set)
 
     def note(self, text: str) -> None:

@@ -48,6 +48,7 @@ USUAL: Names = {
     ),
     "event_id": ("eventid",),
     "metadata": ("metadata",),
+    "frozen_skills": ("frozenskills",),
     "fold": ("fold",),
     "order": (),
     "text": ("questiontext",),

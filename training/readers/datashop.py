@@ -5,9 +5,9 @@ import re
 import orjson
 import polars as pl
 
+from training.ids import shortened
 from training.readers import columns
 from training.readers.account import Account
-from training.readers.ids import shortened
 from training.readers.problems import FileError, listed, quoted
 from training.readers.table import Batches, Table
 from training.readers.values import mapped

@@ -28,6 +28,7 @@ ROWS = pl.Schema(
         "fold": pl.Int32(),
         "event_id": pl.String(),
         "metadata": pl.String(),
+        "frozen_skills": pl.Categorical(),
     }
 )
 CATALOGUE = pl.Schema(
@@ -54,7 +55,7 @@ class Reading:
 
     def answers(self) -> pl.DataFrame:
         """The rows as `Log.from_rows` takes them."""
-        return self.rows.drop("line", "event_id", "metadata").with_columns(
+        return self.rows.drop("line", "event_id", "metadata", "frozen_skills").with_columns(
             pl.col("learner_id", "question_id").cast(pl.String), skill_lists()
         )
 
@@ -122,7 +123,9 @@ def _compact(values: pl.DataFrame, account: Account) -> pl.DataFrame:
     values = values.select(name for name in (*ROWS, "order") if name in values)
     tags = pl.col("skills").fill_null(NO_SKILLS) if "skills" in values else pl.lit(NO_SKILLS)
     values = values.with_columns(skills=tags)
-    values = values.with_columns(pl.col("learner_id", "question_id", "skills").cast(pl.Categorical))
+    values = values.with_columns(
+        pl.col("learner_id", "question_id", "^.*skills$").cast(pl.Categorical)
+    )
     return split_times(values, account) if "timestamp" in values else values
 
 

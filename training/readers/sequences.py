@@ -10,8 +10,8 @@ from itertools import dropwhile, pairwise
 
 import orjson
 
+from training.ids import fingerprint
 from training.readers.account import Account
-from training.readers.ids import fingerprint
 from training.readers.problems import FileError
 from training.readers.source import Source
 from training.readers.table import Batches, frame, in_batches

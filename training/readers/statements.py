@@ -2,12 +2,14 @@
 
 import polars as pl
 
-from training.readers import xapi
+from training import xapi
 from training.readers.account import Account
 from training.readers.problems import FileError
 from training.readers.records import Record, records
 from training.readers.source import Source
 from training.readers.table import BATCH, Batches, frame, in_batches
+
+FORMAT = "xAPI statements"
 
 
 def holds_statements(source: Source) -> bool:
@@ -16,14 +18,14 @@ def holds_statements(source: Source) -> bool:
 
 
 def read_statements(source: Source, account: Account) -> Batches:
-    account.format, account.may_be_empty = "xAPI statements", True
+    account.format, account.may_be_empty = FORMAT, True
     # A voiding may come before or after its target, so they are gathered first.
     voided = {
         meaning.event_id
         for line, record in records(source)
         if isinstance(meaning := _convert(line, record, account), xapi.Voiding)
     }
-    account.voided = set(voided)
+    account.voided = voided
     for batch in in_batches(records(source), BATCH // 10):
         lines, answers = [], []
         for line, record in batch:
@@ -31,7 +33,6 @@ def read_statements(source: Source, account: Account) -> Batches:
             if isinstance(meaning, xapi.Graded):
                 lines.append(line)
                 answers.append(meaning)
-                account.voided.discard(meaning.event_id)
             else:
                 reason = meaning.reason if isinstance(meaning, xapi.Ignored) else "voidings"
                 account.skipped[reason] += 1
@@ -39,8 +40,6 @@ def read_statements(source: Source, account: Account) -> Batches:
             columns = zip(xapi.Graded._fields, zip(*answers, strict=True), strict=True)
             cells = frame(lines, {name: list(map(_as_text, values)) for name, values in columns})
             yield account.skip(cells, pl.col("event_id").is_in(list(voided)), "voided")
-    if account.voided:
-        account.note(f"Voidings of statements that it does not hold: {len(account.voided):,}.")
 
 
 def _statement(record: Record) -> Record:

@@ -22,6 +22,8 @@ BATCH = 50_000
 _NOTHING = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "\\N", "NaN", "nan", "None")
 # Text that starts like this is read as itself only with one more apostrophe in front.
 NEEDS_APOSTROPHE = rf"'*(?:[\s=+\-@]|(?:{'|'.join(map(re.escape, _NOTHING[1:]))})$)"
+# So is a formula where a spreadsheet that splits cells otherwise would start a new one.
+_BREAK, _FORMULA = r"[;\t\n\r]", r"""'*[" ]*[=+\-@]"""
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,22 @@ def untyped(cells: pl.DataFrame) -> pl.DataFrame:
     text = pl.exclude("line")
     cells = cells.with_columns(text.str.strip_chars())
     cells = cells.with_columns(pl.when(~text.is_in(_NOTHING)).then(text).name.keep())
-    return cells.with_columns(text.str.replace(f"^'({NEEDS_APOSTROPHE})", "$1"))
+    marked = [column.name for column in cells.select(text) if column.str.contains("'").any()]
+    return cells.with_columns(
+        pl.col(marked)
+        .str.replace_all(f"({_BREAK})'({_FORMULA})", "$1$2")
+        .str.replace(r"(\s'*)'$", "$1")
+        .str.replace(f"^'({NEEDS_APOSTROPHE})", "$1")
+    )
+
+
+def typed(text: pl.Expr) -> pl.Expr:
+    """The cell that `untyped` reads as this text, and in which no spreadsheet sees a formula."""
+    return (
+        text.str.replace(f"^({NEEDS_APOSTROPHE})", "'$1")
+        .str.replace(r"(\s'*)$", "$1'")
+        .str.replace_all(f"({_BREAK})({_FORMULA})", "$1'$2")
+    )
 
 
 def frame(lines: Sequence[int], columns: Mapping[str, Sequence[str | None]]) -> pl.DataFrame:

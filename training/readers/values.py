@@ -49,6 +49,7 @@ def read_values(cells: pl.DataFrame, account: Account) -> pl.DataFrame:
         "fold": (_whole, "a whole number"),
         "metadata": (lambda text: mapped(text, _json_object), "a JSON object"),
         "skills": (lambda text: mapped(text, _tags), _SKILLS),
+        "frozen_skills": (lambda text: mapped(text, _tags), _SKILLS),
     }
     present = {name: reader for name, reader in readers.items() if name in cells}
     cells = cells.with_columns(

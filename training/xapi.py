@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from models.errors import UserError
 from models.limits import EARLIEST_TIME, MAX_ID_LENGTH, MAX_TEXT_LENGTH
-from training.readers.ids import shortened
+from training.ids import shortened
 
 _ANSWERED = (
     "http://adlnet.gov/expapi/verbs/answered",

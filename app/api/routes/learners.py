@@ -1,0 +1,131 @@
+"""One learner's answers: listed, regraded, withdrawn and erased."""
+
+import json
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from fastapi import Path, Query
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.api.answers import Correct
+from app.api.guard import Parts, guarded_router
+from app.api.paging import NextCursor
+from app.clock import from_micros
+from app.fields import TextId
+from app.roles import Role
+from app.storage import amendments, listing, tags
+from app.storage.listing import Listed
+
+MAX_PAGE = 10_000
+_ANSWER = "/learners/{learner_id:id}/interactions/{event_id:id}"
+
+reading = guarded_router(Role.READ, "learners")
+writing = guarded_router(Role.WRITE, "learners")
+
+LearnerId = Annotated[TextId, Path(description="Percent-encoded.", examples=["l1"])]
+EventId = Annotated[TextId, Path(description="Percent-encoded.", examples=["attempt-8841"])]
+
+
+class AnswersQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    order: Literal["oldest", "newest"] = Field("oldest", description="Which come first.")
+    limit: int = Field(1000, ge=1, le=MAX_PAGE, description="Answers on a page.")
+    cursor: str | None = Field(
+        None,
+        pattern=r"^-?[0-9]{1,18}\.[0-9]{1,9}$",
+        description="`next_cursor` of the page before.",
+    )
+
+
+class StoredInteraction(BaseModel):
+    event_id: str = Field(examples=["attempt-8841"])
+    question_id: str = Field(examples=["q7"])
+    correct: bool
+    regraded: bool = Field(description="Whether `correct` differs from what was first sent.")
+    timestamp: datetime | None
+    received_at: datetime
+    skills: list[str] = Field(description="The question's, when the answer came.")
+    metadata: dict[str, Any] | None
+
+
+class StoredInteractions(BaseModel):
+    learner_id: str = Field(examples=["l1"])
+    interactions: list[StoredInteraction]
+    next_cursor: NextCursor
+
+
+class Regrade(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    correct: Correct
+
+
+class Amended(BaseModel):
+    event_id: str = Field(examples=["attempt-8841"])
+    learner_id: str = Field(examples=["l1"])
+    status: Literal["regraded", "withdrawn"]
+    interactions: int = Field(description="The learner's count now.", examples=[11])
+
+
+class Erasure(BaseModel):
+    learner_id: str = Field(examples=["l1"])
+    erased: int = Field(description="How many answers the learner had.", examples=[12])
+
+
+@reading.get("/learners/{learner_id:id}/interactions")
+def list_answers(
+    service: Parts, learner_id: LearnerId, query: Annotated[AnswersQuery, Query()]
+) -> StoredInteractions:
+    """The learner's answers in the order in which they count, without the withdrawn ones."""
+    key, _, arrival = (query.cursor or "").partition(".")
+    found = service.database.read(
+        listing.page,
+        learner_id,
+        query.limit + 1,
+        (int(key), int(arrival)) if key else None,
+        newest_first=query.order == "newest",
+    )
+    page = found[: query.limit]
+    return StoredInteractions(
+        learner_id=learner_id,
+        interactions=list(map(_shown, page)),
+        next_cursor=f"{page[-1].order_key}.{page[-1].arrival}" if page != found else None,
+    )
+
+
+@writing.patch(_ANSWER)
+def regrade_answer(
+    service: Parts, learner_id: LearnerId, event_id: EventId, sent: Regrade
+) -> Amended:
+    """Change an answer's result. It keeps its place, and predictions follow at once."""
+    count = service.database.write(amendments.amend, learner_id, event_id, sent.correct)
+    return Amended(event_id=event_id, learner_id=learner_id, status="regraded", interactions=count)
+
+
+@writing.delete(_ANSWER)
+def withdraw_answer(service: Parts, learner_id: LearnerId, event_id: EventId) -> Amended:
+    """The answer no longer counts, even if it is sent again."""
+    count = service.database.write(amendments.amend, learner_id, event_id, None)
+    return Amended(event_id=event_id, learner_id=learner_id, status="withdrawn", interactions=count)
+
+
+# An id may hold slashes, so this has to come after every other DELETE under /learners.
+@writing.delete("/learners/{learner_id:id}")
+def erase_learner(service: Parts, learner_id: LearnerId) -> Erasure:
+    """Erase the learner's id, answers and state. Those answers are not taken again."""
+    erased = service.states.erase(learner_id, service.settings.state_lifetime)
+    return Erasure(learner_id=learner_id, erased=erased)
+
+
+def _shown(answer: Listed) -> StoredInteraction:
+    return StoredInteraction(
+        event_id=answer.event_id,
+        question_id=answer.question_id,
+        correct=answer.correct,
+        regraded=answer.first_correct not in (None, answer.correct),
+        timestamp=None if answer.answered_at is None else from_micros(answer.answered_at),
+        received_at=from_micros(answer.received_at),
+        skills=list(tags.decode(answer.skills)),
+        metadata=json.loads(answer.metadata) if answer.metadata else None,
+    )

@@ -1,0 +1,150 @@
+"""The part of xAPI 1.0.3 that a platform needs to send statements."""
+
+import re
+from base64 import b64decode
+from typing import Any
+
+import orjson
+from fastapi import APIRouter, Request, Response
+from starlette.datastructures import MutableHeaders
+
+from app import metrics
+from app.api import problems
+from app.api.bodies import json_response
+from app.api.guard import Handler, guarded_router, service_of
+from app.api.statements import is_uuid, parse_statements
+from app.errors import MalformedError, ServiceError, TooLargeError
+from app.roles import Role
+
+MAX_STATEMENTS = 5000
+_VERSION_HEADER, _VERSION = "X-Experience-API-Version", "1.0.3"
+_PATH = "/xapi/statements"
+
+
+def _by_the_specification(handle: Handler) -> Handler:
+    """The key may be the password of Basic auth, and every reply names the version."""
+
+    async def handled(request: Request) -> Response:
+        headers = MutableHeaders(scope=request.scope)
+        scheme, _, credentials = headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "basic":
+            headers["authorization"] = f"Bearer {_key_in(credentials)}"
+        try:
+            response = await handle(request)
+        except ServiceError as error:
+            if error.code == "missing_key":
+                error.args = ("Send a key as the password of Basic auth, with any user name.",)
+            response = problems.refusal(error)
+        if response.status_code == 401:
+            response.headers["WWW-Authenticate"] = 'Basic realm="ktserve"'
+        response.headers[_VERSION_HEADER] = _VERSION
+        return response
+
+    return handled
+
+
+def _key_in(credentials: str) -> str:
+    try:
+        user, _, password = b64decode(credentials).decode("latin-1").partition(":")
+    except ValueError:
+        return ""
+    return password or user
+
+
+router = guarded_router(Role.WRITE, "xAPI", _by_the_specification)
+open_router = APIRouter(include_in_schema=False)
+
+_EXAMPLE = {
+    "actor": {"account": {"homePage": "https://lms.example", "name": "l1"}},
+    "verb": {"id": "http://adlnet.gov/expapi/verbs/answered"},
+    "object": {"id": "https://lms.example/questions/7"},
+    "result": {"success": True},
+}
+_STATEMENT = {"type": "object", "required": ["actor", "verb", "object"]}
+
+
+def _documented(body: dict[str, Any], *parameters: tuple[str, str, dict[str, Any]]) -> Any:
+    version = (_VERSION_HEADER, "header", {"type": "string", "examples": [_VERSION]})
+    return {
+        "security": [{"basic": []}, {"key": []}],
+        "parameters": [
+            {"name": name, "in": where, "required": True, "schema": schema}
+            for name, where, schema in (version, *parameters)
+        ],
+        "requestBody": {
+            "required": True,
+            "content": {"application/json": {"schema": body, "example": _EXAMPLE}},
+        },
+    }
+
+
+@router.post(
+    _PATH,
+    response_model=list[str],
+    openapi_extra=_documented({"oneOf": [_STATEMENT, {"type": "array", "items": _STATEMENT}]}),
+)
+async def post_statements(request: Request) -> Response:
+    """Take one statement or an array, all or nothing, and give their ids."""
+    body = await _body(request)
+    if isinstance(body, list) and len(body) > MAX_STATEMENTS:
+        detail = f"An array may hold {MAX_STATEMENTS} statements at most."
+        raise TooLargeError("too_many_statements", detail, "body")
+    return json_response(await _take(request, body))
+
+
+@router.put(
+    _PATH,
+    status_code=204,
+    openapi_extra=_documented(
+        _STATEMENT, ("statementId", "query", {"type": "string", "format": "uuid"})
+    ),
+)
+async def put_statement(request: Request) -> Response:
+    """Take one statement under the given id."""
+    body = await _body(request, "statementId")
+    statement_id = request.query_params.get("statementId", "")
+    if not is_uuid(statement_id):
+        raise MalformedError("invalid_field", "statementId must be a UUID.", "statementId")
+    if not isinstance(body, dict):
+        raise MalformedError("invalid_statement", "PUT takes one statement.", "body")
+    if str(body.get("id") or statement_id).lower() != statement_id.lower():
+        raise MalformedError("invalid_statement", "id differs from statementId.", "id")
+    await _take(request, body | {"id": statement_id})
+    return Response(status_code=204)
+
+
+@open_router.get(_PATH)
+async def refuse_queries() -> Response:
+    detail = "This takes statements in and keeps only answers: see /learners/{id}/interactions."
+    headers = {"Allow": "POST, PUT", _VERSION_HEADER: _VERSION}
+    return problems.respond(405, "method_not_allowed", detail, headers=headers)
+
+
+@open_router.get("/xapi/about")
+async def about() -> Response:
+    response = json_response({"version": [_VERSION]})
+    response.headers[_VERSION_HEADER] = _VERSION
+    return response
+
+
+async def _body(request: Request, *parameters: str) -> Any:
+    if not re.fullmatch(r"1\.0(\.[0-9]+)?", request.headers.get(_VERSION_HEADER, "")):
+        detail = f"Send the header {_VERSION_HEADER}: {_VERSION}, or another 1.0 version."
+        raise MalformedError("unsupported_version", detail, _VERSION_HEADER)
+    for name in request.query_params.keys() - set(parameters):
+        field = problems.field_name([name])
+        raise MalformedError("invalid_field", f"{field}: There is no such parameter.", field)
+    try:
+        # As files are read. Unlike `json`, it refuses what could not be stored as text.
+        return orjson.loads(await request.body())
+    except orjson.JSONDecodeError as error:
+        raise MalformedError("malformed_json", f"Not JSON: {error}.", "body") from None
+
+
+async def _take(request: Request, body: object) -> list[str]:
+    items = body if isinstance(body, list) else [body]
+    ids, content, kinds = parse_statements(items, in_array=items is body)
+    if content.answers or content.voided:
+        await service_of(request).tracer.record_statements(content)
+    metrics.count_statements(kinds)
+    return ids

@@ -1,0 +1,79 @@
+"""xAPI statements as platforms send them. The specification makes every fault a 400."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+from app.api import problems
+from app.api.answers import not_ahead
+from app.clock import to_micros
+from app.errors import MalformedError
+from app.storage.answers import Answer
+from app.storage.statements import Statements
+from training import xapi
+
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+
+
+class Parsed(NamedTuple):
+    ids: list[str]
+    content: Statements
+    kinds: Counter[str]
+
+
+def parse_statements(items: Sequence[Any], *, in_array: bool) -> Parsed:
+    """A statement without an id is given a new one."""
+    ids: dict[str, str] = {}  # as sent, by their lower case
+    answers, voided = [], set()
+    texts: dict[str, str] = {}
+    kinds: Counter[str] = Counter()
+    for index, item in enumerate(items):
+        try:
+            statement_id, meaning = _parse(item)
+            if statement_id.lower() in ids:
+                raise xapi.StatementError("id", "is also that of an earlier statement here")
+        except xapi.StatementError as error:
+            place = f"[{index}]." if in_array else ""
+            field = problems.field_name([place + error.field])
+            raise MalformedError("invalid_statement", f"{place}{error}", field) from None
+        ids[statement_id.lower()] = statement_id
+        if isinstance(meaning, xapi.Graded):
+            kinds["answer"] += 1
+            learner_id, question_id, correct, _, moment, text = meaning
+            time = None if moment is None else to_micros(moment)
+            answers.append(Answer(learner_id, statement_id.lower(), question_id, correct, time))
+            if text:
+                texts.setdefault(question_id, text)
+        elif isinstance(meaning, xapi.Voiding):
+            kinds["voiding"] += 1
+            voided.add(meaning.event_id)
+        else:
+            kinds["ignored"] += 1
+    return Parsed(list(ids.values()), Statements(answers, voided, texts), kinds)
+
+
+def is_uuid(value: object) -> bool:
+    return isinstance(value, str) and _UUID.fullmatch(value) is not None
+
+
+def _parse(item: Any) -> tuple[str, xapi.Graded | xapi.Voiding | xapi.Ignored]:
+    for part in ("actor", "verb", "object"):
+        if not isinstance(item, dict) or not isinstance(item.get(part), dict):
+            raise xapi.StatementError(part, "is missing, or is not an object")
+    statement_id = str(uuid4()) if item.get("id") is None else item["id"]
+    if not is_uuid(statement_id):
+        raise xapi.StatementError("id", "is not a UUID")
+    meaning = xapi.convert(item)
+    if isinstance(meaning, xapi.Voiding):
+        if item["object"].get("objectType") != "StatementRef":
+            raise xapi.StatementError("object.objectType", "must be StatementRef in a voiding")
+        if not is_uuid(meaning.event_id):
+            raise xapi.StatementError("object.id", "is not a UUID")
+    elif isinstance(meaning, xapi.Graded) and meaning.timestamp:
+        try:
+            not_ahead(meaning.timestamp)
+        except ValueError as error:
+            raise xapi.StatementError("timestamp", f"is refused. {error}") from None
+    return statement_id, meaning

@@ -1,0 +1,29 @@
+"""`ktserve export`."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli.common import AsJson, console, database, print_json
+
+
+def export(
+    file: Annotated[Path, typer.Argument(help="Ends in .csv or .parquet.")],
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace existing files.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write the log to FILE, and the catalogue beside it. `ktserve import` reads both back."""
+    from app import exporting
+
+    with closing(database()) as opened, console.status("Exporting") as status:
+        exported = exporting.export(
+            opened, file, lambda done: status.update(f"{done:,} answers"), overwrite=overwrite
+        )
+    catalogue = exporting.catalogue_path(file)
+    if as_json:
+        print_json(exported._asdict() | {"log": file, "catalogue": catalogue})
+        return
+    print(f"Answers    {exported.answers:>11,}  {file}")
+    print(f"Questions  {exported.questions:>11,}  {catalogue}")

@@ -1,0 +1,39 @@
+"""Regrading and withdrawing. The row stays, with its digests, so that a repeat undoes nothing."""
+
+from sqlalchemy import Connection, func, select, update
+
+from app.errors import ConflictError, NotFoundError
+from app.storage import learners
+from app.storage.schema import interactions
+
+_i = interactions.c
+
+
+def amend(connection: Connection, learner_id: str, event_id: str, correct: bool | None) -> int:
+    """Set an answer's result, or withdraw it with None. Gives the learner's count.
+
+    An error leaves it to the caller's transaction to roll back.
+    """
+    learner = learners.lock(connection, [learner_id])[learner_id]
+    answer = (_i.learner == learner.surrogate) & (_i.event_id == event_id)
+    stored = connection.execute(select(_i.correct).where(answer)).one_or_none()
+    if stored is None:
+        detail = "This learner has no answer under that event id."
+        raise NotFoundError("unknown_answer", detail, "event_id")
+    if stored.correct == correct:
+        return learner.interactions
+    if stored.correct is None:
+        detail = "This answer was withdrawn. Send it under a new event id to have it count."
+        raise ConflictError("answer_withdrawn", detail, "event_id")
+
+    change = update(interactions).where(answer)
+    change = change.values(
+        correct=correct, first_correct=func.coalesce(_i.first_correct, _i.correct)
+    )
+    if correct is None:
+        change = change.values(metadata=None)
+        learner.interactions -= 1
+    connection.execute(change)
+    learner.renew_token()
+    learners.save(connection, [learner])
+    return learner.interactions
