@@ -115,7 +115,7 @@ def graphs(data, out):
         yield [name, figure(result), figure(result, "log_loss")]
 
 
-def main(experiment: Experiment, data: Path, out: Path = Path("benchmark-results")):
+def main(experiment: Experiment, data: Path, out: Path = Path("results")):
     run = {"qdkt": qdkt, "bertkt": bertkt, "graphs": graphs}[experiment]
     header, *rows = run(data, out)
     table = "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
