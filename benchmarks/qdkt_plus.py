@@ -1,30 +1,34 @@
-"""The studies in docs/qdkt-plus.md. Each trains without one fold of a log, and scores that fold.
-
-python benchmarks/qdkt_plus.py STUDY LOG [--fold 1]
-"""
+"""The studies in docs/qdkt-plus.md. Run as `python -m benchmarks.qdkt_plus STUDY`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
+from resource import RUSAGE_SELF, getrusage
 from tempfile import TemporaryDirectory
+from time import process_time
+from timeit import timeit
 from typing import Annotated, Any
 from unittest.mock import patch
 
 import numpy as np
 import polars as pl
 import typer
+from sklearn.metrics import roc_auc_score
 
-from models.interface import Model, Probabilities, Question
+from models.bundle import read_questions
+from models.interface import Interaction, Model, Probabilities, Question
 from models.runtime import load_model
 from training.evaluate import predict_log
 from training.folds import split_round
 from training.log import Log
 from training.metrics import calibration_error, metrics
+from training.progress import Progress
 from training.readers import read_log
-from training.train import train_on_split
+from training.simulate import simulate_course
+from training.train import train, train_on_split
 
 PLUS = "qdkt-plus"
 _SITTING = 1800
@@ -112,8 +116,6 @@ def parts(log: Path, fold: int = 1, only: Names = None) -> None:
 @cli.command()
 def bootstrap(ours: Path, other: Path, draws: int = 200) -> None:
     """The gain in AUC between two predictions.parquet of `ktserve benchmark`, paired by learner."""
-    from sklearn.metrics import roc_auc_score
-
     first, second = pl.read_parquet(ours), pl.read_parquet(other)
     learner, random = first["learner"].to_numpy(), np.random.default_rng(0)
     if not first["correct"].equals(second["correct"]):
@@ -130,6 +132,58 @@ def bootstrap(ours: Path, other: Path, draws: int = 200) -> None:
     auc, other_auc = np.transpose(aucs)
     ranges = {"auc": auc, "gain": auc - other_auc}
     print({name: np.quantile(each, [0.025, 0.975]).round(4) for name, each in ranges.items()})
+
+
+@cli.command()
+def scale(answers: int) -> None:
+    """One epoch on a simulated log. The peak memory includes the simulation's."""
+    log = simulate_course(learners=answers // 80, questions=5000, skills=100)
+    marks = {}
+
+    def mark(progress: Progress) -> None:
+        marks.setdefault("scored" if progress.log_loss else progress.stage, process_time())
+
+    with TemporaryDirectory() as scratch, patch("training.fit._CLOSING_RATE", 0):
+        train(log, Path(scratch, "bundle"), settings={"epochs": 1}, device="cpu", progress=mark)
+    figures = {
+        "answers": len(log.answers),
+        "first_stage_cpu_seconds": round(marks["training"] - marks["preparing"], 1),
+        "epoch_cpu_seconds": round(marks["scored"] - marks["training"], 1),
+        "peak_gb": round(getrusage(RUSAGE_SELF).ru_maxrss * 1024 / 1e9, 2),
+    }
+    print(json.dumps(figures))
+
+
+@cli.command()
+def speed(bundles: list[Path], rounds: int = 30) -> None:
+    """Median microseconds for a call. The bundles take turns, so that they meet the same noise."""
+    calls = {
+        (bundle.name, name): call for bundle in bundles for name, call in _calls(bundle).items()
+    }
+    times = [[timeit(call, number=3) / 3 for call in calls.values()] for _ in range(rounds)]
+    for (bundle, name), seconds in zip(calls, np.median(times, 0), strict=True):
+        print(json.dumps({"bundle": bundle, "call": name, "microseconds": round(seconds * 1e6)}))
+
+
+def _calls(bundle: Path) -> dict[str, Callable[[], object]]:
+    model, bank, random = load_model(bundle), read_questions(bundle), np.random.default_rng(0)
+
+    def histories(count: int, length: int) -> list[list[Interaction]]:
+        drawn = random.integers(len(bank), size=(count, length))
+        return [[Interaction(*bank[n], random.random() < 0.65) for n in row] for row in drawn]
+
+    states = model.advance([model.initial_state()] * 30, histories(30, 50))
+    veteran = model.advance(states[:1], histories(1, 20_000))
+    one, fifty = histories(30, 1), histories(20, 50)
+    some = [[Question(*answer[:2]) for answer in row] for row in histories(30, 20)]
+    return {
+        "1 state, 1 answer": lambda: model.advance(states[:1], one[:1]),
+        "the same after 20,000 answers": lambda: model.advance(veteran, one[:1]),
+        "30 states, 1 answer": lambda: model.advance(states, one),
+        "20 states, 50 answers": lambda: model.advance(states[:20], fifty),
+        "30 states, 20 questions": lambda: model.predict(states, some),
+        "1 state, all questions": lambda: model.predict(states[:1], [bank]),
+    }
 
 
 def _trained(training: Log, stopping: Log, model: str = PLUS) -> Model:

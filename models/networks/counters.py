@@ -56,25 +56,22 @@ class OverallCounter(_Decayed):
 class SkillCounter(_Decayed):
     """Slot 0 takes the padding, and stays zero."""
 
-    slot: Tensor
-
     def __init__(self, skills: int, decays: Sequence[float]) -> None:
         super().__init__(decays)
         self.slots = min(skills, _MAX_SKILL_SLOTS) + 1
-        slot = torch.cat([torch.zeros(1).long(), torch.arange(skills) % _MAX_SKILL_SLOTS + 1])
-        self.register_buffer("slot", slot, persistent=False)
+        self._shared = skills > _MAX_SKILL_SLOTS
 
     def empty(self, learners: int) -> Tensor:
         return self.log_decays.new_zeros(learners, self.slots, len(self.log_decays))
 
     def read(self, table: Tensor, skills: Tensor) -> Tensor:
         """The rows (B, N, K, C) of a table (B, slots, C) for skills (B, N, K)."""
-        return embedding(self._rows(skills), table.flatten(0, 1))
+        return embedding(self.rows(skills), table.flatten(0, 1))
 
     def forward(self, table: Tensor, skills: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
         """The sums (B, T, K, C) of each answer's skills before it, and the table after all."""
-        learners, length, _ = skills.shape
-        slots, rows = self.slot[skills], self._rows(skills)
+        learners, length = skills.shape[:2]
+        slots, rows = self._slots(skills), self.rows(skills)
         tags = slots.transpose(1, 2)
         marks = table.new_zeros(learners, self.slots, length)
         marks = marks.scatter(1, tags, tags.float().clamp(max=1))
@@ -94,9 +91,15 @@ class SkillCounter(_Decayed):
         places = slots.flatten(1).unsqueeze(-1) * last.long()
         return before, table.scatter(1, places.expand_as(after), after)
 
-    def _rows(self, skills: Tensor) -> Tensor:
+    def rows(self, skills: Tensor) -> Tensor:
+        """Where the skills are, once the learners' tables are laid end to end."""
         firsts = torch.arange(skills.shape[0], device=skills.device) * self.slots
-        return self.slot[skills] + firsts.view(-1, 1, 1)
+        return self._slots(skills) + firsts.view(-1, 1, 1)
+
+    def _slots(self, skills: Tensor) -> Tensor:
+        if not self._shared:
+            return skills
+        return skills - (skills - 1).div(_MAX_SKILL_SLOTS, rounding_mode="trunc") * _MAX_SKILL_SLOTS
 
 
 class QuestionCounter(nn.Module):

@@ -29,3 +29,12 @@ def test_lanes_pass_over_each_learner_once_and_in_order(lengths, count, window):
     assert sorted(histories) == [
         (np.flatnonzero(learner == n) + 1).tolist() for n in range(len(lengths))
     ]
+
+
+def test_a_learner_is_taken_as_often_as_asked():
+    rows = {"learner_id": [0, 0, 0, 1, 2, 2], "question_id": list("abcdef"), "correct": True}
+    log = Log.from_rows(pl.DataFrame(rows))
+    sequences = to_sequences(log, Vocabulary(answered_questions(log)))
+    lanes = Lanes(sequences, 2, 2, np.random.default_rng(0), visits=np.array([1, 3, 2]))
+    places = [batch.places[batch.real.numpy()] for batch in lanes.batches(torch.device("cpu"))]
+    assert np.bincount(np.concatenate(places)).tolist() == [1, 1, 1, 3, 2, 2]

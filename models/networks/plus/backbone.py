@@ -4,10 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models.networks.plus.evidence import OF_LEARNER, OF_QUESTION, Features
+from models.networks.plus.evidence import MAIN, OF_LEARNER, OF_QUESTION, Features
 
-# Precisions of the priors on the weights of standardised features.
-_LOGIT_PRECISION, _SLOPE_PRECISION = 60.0, 30.0
+# Precisions of the priors on the weights of standardised features. A small log can pay for the
+# main ones and little else.
+_MAIN_PRECISION, _LOGIT_PRECISION, _SLOPE_PRECISION = 10.0, 300.0, 150.0
 # A right answer always leaves a logit this much higher than a wrong one.
 _MIN_SLOPE = 0.02
 _MAX_ITERATIONS = 60
@@ -15,8 +16,8 @@ _MAX_ITERATIONS = 60
 
 def rising(outputs: Tensor, last: Tensor) -> Tensor:
     """The logit, from outputs (B, N, 2) that are blind to the last residual (B, N, 1)."""
-    logit, slope = outputs.split_with_sizes([1, 1], -1)
-    return (logit + last * (functional.softplus(slope) + _MIN_SLOPE)).squeeze(-1)
+    logit, slope = outputs.permute(outputs.ndim - 1, *range(outputs.ndim - 1)).unbind()
+    return logit + last.squeeze(-1) * (functional.softplus(slope) + _MIN_SLOPE)
 
 
 class Scaler(nn.Module):
@@ -64,9 +65,10 @@ class Backbone(nn.Module):
         self.scale_learner.fit(features.learner)
         scaled = self.scaled(features)
         design = torch.cat([scaled.question, scaled.learner], 1)
-        precisions = torch.tensor([_LOGIT_PRECISION, _SLOPE_PRECISION])
+        precisions = torch.tensor([_LOGIT_PRECISION, _SLOPE_PRECISION]).repeat(design.shape[1], 1)
+        precisions[MAIN, 0] = _MAIN_PRECISION
         # Many features say nearly the same, so the search runs along whitened axes.
-        curvature = 0.2 * design.T @ design + _LOGIT_PRECISION * torch.eye(design.shape[1])
+        curvature = 0.2 * design.T @ design + precisions[:, 0].diag()
         values, axes = torch.linalg.eigh(curvature / len(design))
         axes = axes * values.rsqrt()
         pace = torch.tensor([1.0, 4.0])  # The slope's loss is flatter.

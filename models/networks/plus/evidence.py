@@ -37,6 +37,9 @@ _LONGEST_AWAY = 365 * 24 * _HOUR
 OF_QUESTION = difficulty.COLUMNS + 15
 OF_LEARNER = 14
 AWAY = 2
+# Places among the question's features and then the learner's: the question's level, the practice
+# of its skills, the learner's residual on them, and the learner's residual overall.
+MAIN = [difficulty.COLUMNS, difficulty.COLUMNS + 1, difficulty.COLUMNS + 7, OF_QUESTION + 3]
 
 
 class Features(NamedTuple):
@@ -67,6 +70,20 @@ class _Overall(NamedTuple):
     position: Tensor
 
 
+class _Item(NamedTuple):
+    """Questions, as a learner meets them. All but `repeats` are (B, N).
+
+    No last axis has a length of 1, along which ONNX Runtime would broadcast a number at a time.
+    """
+
+    question: Tensor
+    level: Tensor  # A typical learner's logit, at this attempt
+    share: Tensor
+    repeats: Tensor  # (B, N, 2) earlier right and wrong answers to it
+    repeated: Tensor
+    position: Tensor
+
+
 class Evidence(nn.Module):
     questions: Tensor
     levels: Tensor
@@ -74,7 +91,6 @@ class Evidence(nn.Module):
     base: Tensor
     position: Tensor
     nearness: Tensor
-    tagged: Tensor
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         super().__init__()
@@ -89,13 +105,12 @@ class Evidence(nn.Module):
         self.register_buffer("skills", torch.zeros(skills + 1, 1))
         self.register_buffer("base", torch.zeros(1))
         # An unknown question, and the lack of a last one, are out of every question's reach.
-        position = torch.arange(questions + 1.0).unsqueeze(1) + _REACH
+        position = torch.arange(questions + 1.0) + _REACH
         position[0] = -_REACH
         step = torch.arange(-_REACH, _REACH + 1)
         nearness = torch.stack([step == 0, step == 1, (1 - step.abs() / _REACH) ** 3], -1)
-        tagged = (torch.arange(skills + 1) > 0).float().unsqueeze(1)
-        for name, buffer in {"position": position, "nearness": nearness, "tagged": tagged}.items():
-            self.register_buffer(name, buffer, persistent=False)
+        self.register_buffer("position", position, persistent=False)
+        self.register_buffer("nearness", nearness, persistent=False)
 
     def use(self, tables: difficulty.Tables) -> None:
         for name, table in tables._asdict().items():
@@ -110,90 +125,94 @@ class Evidence(nn.Module):
         }
 
     def advance(self, state: State, answers: Answers) -> tuple[Features, State]:
-        question, skills = answers.question, answers.skills
-        correct = answers.correct.float()
+        question, skills, correct = answers.question, answers.skills, answers.correct.float()
         repeats, questions = self.by_question(state["questions"], question, correct)
-        statistics, level, shares = self._level(question, skills, repeats)
-        right, chance = correct.unsqueeze(-1), level.sigmoid()
-        residual, one = right - chance, torch.ones_like(right)
+        item = self._item(question, skills, repeats)
+        chance = item.level.sigmoid()
+        residual, one = correct - chance, torch.ones_like(correct)
 
         # The clock is the time of the last answer, or 0 if it had none.
         time = _or_zero(answers.time)
         clocks = torch.cat([state["clock"], time], 1)
-        clock = clocks[:, :-1].unsqueeze(-1)
-        gap, timed = _elapsed(clock, time.unsqueeze(-1))
+        clock = clocks[:, :-1]
+        gap, timed = _elapsed(clock, time)
         log_gap = (gap + 1).log()
         in_sitting = timed * (gap < _SITTING).float()
         pace = in_sitting * (log_gap - _USUAL_LOG_GAP)
-        position = embedding(question, self.position)
         values = [
-            *(one, right, chance * (1 - chance), residual),
+            *(one, correct, chance * (1 - chance), residual),
             *[residual] * len(_OVERALL_DECAYS),
             *(in_sitting, pace),
             *(timed, pace, log_gap * (1 - in_sitting)),
-            *(residual, chance, position.relu()),
+            *(residual, chance, item.position.relu()),
         ]
-        sums, overall = self.overall(state["overall"], torch.cat(values, -1))
+        sums, overall = self.overall(state["overall"], _columns(values))
         before = _overall(sums)
-        hours = (time / _HOUR).float().unsqueeze(-1)
-        values = [one, residual, residual, before.answers + 1, hours]
-        on_skills, by_skill = self.by_skill(state["skills"], skills, torch.cat(values, -1))
+        values = [one, residual, residual, before.answers[..., 0] + 1, _hours(time)]
+        on_skills, by_skill = self.by_skill(state["skills"], skills, _columns(values))
 
-        context = (each.unsqueeze(2) for each in (before.answers, before.last, clock))
-        of_skills = (_of_skill(on_skills, *context) * shares).sum(2)
-        features = self._features(statistics, level, of_skills, repeats, position, before, gap)
+        of_skills = _of_skill(on_skills.permute(3, 2, 0, 1), before, clock).sum(0)
         state = {"overall": overall, "skills": by_skill, "questions": questions}
-        return features, state | {"clock": clocks[:, -1:]}
+        return self._features(item, of_skills, before, gap), state | {"clock": clocks[:, -1:]}
 
     def read(self, state: State, asked: Asked) -> Features:
         repeats = self.by_question.read(state["questions"], asked.question)
-        statistics, level, shares = self._level(asked.question, asked.skills, repeats)
-        now, clock = _overall(state["overall"].unsqueeze(1)), state["clock"].unsqueeze(-1)
-        every_skill = _of_skill(state["skills"], now.answers, now.last, clock)
-        of_skills = (self.by_skill.read(every_skill, asked.skills) * shares).sum(2)
-        gap, _ = _elapsed(clock, _or_zero(asked.at).view(-1, 1, 1))
-        position = embedding(asked.question, self.position)
-        return self._features(statistics, level, of_skills, repeats, position, now, gap)
+        item = self._item(asked.question, asked.skills, repeats)
+        now, clock = _overall(state["overall"].unsqueeze(1)), state["clock"]
+        every_skill = _of_skill(state["skills"].permute(2, 0, 1), now, clock)
+        of_skills = sum_over_skills(every_skill.flatten(0, 1), self.by_skill.rows(asked.skills))
+        gap, _ = _elapsed(clock, _or_zero(asked.at).unsqueeze(1))
+        return self._features(item, of_skills, now, gap)
 
-    def shares(self, skills: Tensor) -> Tensor:
-        """(B, N, K, 1): the weights of a mean over a question's skills."""
-        tagged = embedding(skills, self.tagged)
-        return tagged / tagged.sum(2, keepdim=True).clamp(min=1)
+    def _item(self, question: Tensor, skills: Tensor, repeats: Tensor) -> _Item:
+        attempts = repeats.sum(-1)
+        attempt = attempts.clamp(max=difficulty.ATTEMPTS - 1).long()
+        own = self.levels.flatten()[question * difficulty.ATTEMPTS + attempt]
+        share = skill_share(skills)
+        of_skills = self.skills.flatten()[skills].sum(-1) * share
+        level = self.base + of_skills + own
+        return _Item(
+            question, level, share, repeats, attempts.clamp(max=1), self.position[question]
+        )
 
-    def _level(
-        self, question: Tensor, skills: Tensor, repeats: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """The questions' statistics, a typical learner's logit on them, and `shares`."""
-        statistics, shares = embedding(question, self.questions), self.shares(skills)
-        attempt = repeats.sum(-1).clamp(max=difficulty.ATTEMPTS - 1).long()
-        own = embedding(question * difficulty.ATTEMPTS + attempt, self.levels.view(-1, 1))
-        of_skills = (embedding(skills, self.skills) * shares).sum(2)
-        return statistics, self.base + of_skills + own, shares
-
-    def _features(
-        self,
-        statistics: Tensor,
-        level: Tensor,
-        of_skills: Tensor,
-        repeats: Tensor,
-        position: Tensor,
-        sums: _Overall,
-        gap: Tensor,
-    ) -> Features:
-        step = (position - sums.position).clamp(-_REACH, _REACH) + _REACH
-        nearness = embedding(step.squeeze(-1).long(), self.nearness)
+    def _features(self, item: _Item, of_skills: Tensor, sums: _Overall, gap: Tensor) -> Features:
+        step = (item.position - sums.position.squeeze(-1)).clamp(-_REACH, _REACH) + _REACH
+        nearness = embedding(step.long(), self.nearness)
         right = sums.last + sums.chance
-        earlier = repeats - nearness[..., :1] * torch.cat([right, 1 - right], -1)
-        earlier = (earlier.clamp(max=MAX_REPEATS - 1) + 1).log()
-        repeated = repeats.sum(-1, keepdim=True).clamp(max=1)
-        question = [statistics, level, of_skills, nearness, earlier, repeated]
+        earlier = item.repeats - nearness[..., :1] * torch.cat([right, 1 - right], -1)
+        question = [
+            embedding(item.question, self.questions),
+            item.level.unsqueeze(-1),
+            of_skills * item.share.unsqueeze(-1),
+            nearness,
+            (earlier.clamp(max=MAX_REPEATS - 1) + 1).log(),
+            item.repeated.unsqueeze(-1),
+        ]
         away = (gap - _SITTING).clamp(0, _LONGEST_AWAY) / _HOUR
         return Features(
             torch.cat(question, -1),
             _of_learner(sums),
             sums.last,
-            torch.cat([away / (away + 1), (away / 24 + 1).log()], -1),
+            torch.stack([away / (away + 1), (away / 24 + 1).log()], -1),
         )
+
+
+def sum_over_skills(table: Tensor, skills: Tensor) -> Tensor:
+    """(B, N, C), from the rows of `table` that `skills` (B, N, K) name."""
+    rows = embedding(skills.permute(2, 0, 1), table)
+    # ONNX Runtime sums over any axis but the last ten times slower than it multiplies matrices.
+    return (rows.new_ones(1, rows.shape[0]) @ rows.flatten(1)).view(rows.shape[1:])
+
+
+def skill_share(skills: Tensor) -> Tensor:
+    """(B, N): what turns such a sum into a mean."""
+    return skills.float().clamp(max=1).sum(-1).clamp(min=1).reciprocal()
+
+
+def _columns(values: list[Tensor]) -> Tensor:
+    """`torch.stack(values, -1)`, in a way that ONNX Runtime does faster."""
+    stacked = torch.stack(values)
+    return stacked.permute(*range(1, stacked.ndim), 0)
 
 
 def _overall(sums: Tensor) -> _Overall:
@@ -218,24 +237,28 @@ def _of_learner(sums: _Overall) -> Tensor:
     )
 
 
-def _of_skill(sums: Tensor, answers: Tensor, last: Tensor, clock: Tensor) -> Tensor:
-    """Eight features from a skill's counter, the learner's count, last residual and clock."""
-    count, slow, fast, step, hours = sums.split_with_sizes([1] * 5, -1)
+def _of_skill(columns: Tensor, sums: _Overall, clock: Tensor) -> Tensor:
+    """Eight features along a last axis, from a skill counter's columns along the first."""
+    count, slow, fast, step, hours = columns.unbind()
     seen = count.clamp(max=1)
-    idle = (answers - step) * seen
+    idle = (sums.answers.squeeze(-1) - step) * seen
     latest = (seen - idle).relu()  # The last answer was on this skill.
-    last = last * latest
-    now = (clock / _HOUR).float()
-    idle_hours = (now - hours).relu() * hours.clamp(0, 1)
-    logs = (torch.cat([count, idle, idle_hours], -1) + 1).log()
+    last = sums.last.squeeze(-1) * latest
+    idle_hours = (_hours(clock) - hours).relu() * hours.clamp(0, 1)
+    logs = [(each + 1).log() for each in (count, idle, idle_hours)]
     slow = (slow - last) / (_effective(count, (_SKILL_SLOW,)) + 4)
-    return torch.cat([logs, seen, latest, latest / (count + 1), slow, fast - last], -1)
+    return _columns([*logs, seen, latest, latest / (count + 1), slow, fast - last])
 
 
 def _effective(count: Tensor, decays: tuple[float, ...]) -> Tensor:
     """What a decayed sum of `count` ones comes to."""
     rates = count.new_tensor(decays)
     return (1 - (count * rates.log()).exp()) / (1 - rates)
+
+
+def _hours(time: Tensor) -> Tensor:
+    """Good to a few minutes."""
+    return (time / _HOUR).float()
 
 
 def _or_zero(time: Tensor) -> Tensor:

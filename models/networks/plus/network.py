@@ -18,7 +18,15 @@ from models.networks.base import Answers, Asked, Stacked, State, cross_entropy, 
 from models.networks.counters import OverallCounter
 from models.networks.plus.backbone import Backbone, rising
 from models.networks.plus.difficulty import TRUST
-from models.networks.plus.evidence import AWAY, OF_LEARNER, OF_QUESTION, Evidence, Features
+from models.networks.plus.evidence import (
+    AWAY,
+    OF_LEARNER,
+    OF_QUESTION,
+    Evidence,
+    Features,
+    skill_share,
+    sum_over_skills,
+)
 from models.networks.plus.folds import out_of_fold
 from models.networks.plus.settings import PlusSettings
 from models.sequences import Sequences
@@ -135,10 +143,11 @@ class QDKTPlus(Stacked):
 
     def _vectors(self, items: Answers | Asked, features: Features, scaled: Features) -> Tensor:
         """A question is the mean of its skills, its features and, as answers allow, its own."""
-        skills = (embedding(items.skills, self.skills) * self.evidence.shares(items.skills)).sum(2)
-        rows = self.own_row[items.question]
-        trust = features.question[..., TRUST : TRUST + 1] * (rows > 0).float().unsqueeze(-1)
-        vectors: Tensor = skills + embedding(rows, self.own) * trust + self.embed(scaled.question)
+        table = functional.pad(self.skills[1:], (0, 0, 1, 0))  # Padding adds nothing.
+        skills = sum_over_skills(table, items.skills) * skill_share(items.skills).unsqueeze(-1)
+        own = embedding(self.own_row[items.question], functional.pad(self.own[1:], (0, 0, 1, 0)))
+        trust = features.question[..., TRUST : TRUST + 1]
+        vectors: Tensor = skills + own * trust + self.embed(scaled.question)
         return vectors
 
     def _head(
@@ -152,7 +161,7 @@ class QDKTPlus(Stacked):
         outputs = self.last(self.second(self._dropped(first)).relu())
         correction, rates = outputs.split_with_sizes([2, AWAY], -1)
         logits = rising(linear + correction * linear.new_tensor([1, _SLOPE_GAIN]), scaled.last)
-        return logits + (vectors * (_TRACE_IN_LOGIT * memory.trace)).sum(-1), rates
+        return logits + _TRACE_IN_LOGIT * (vectors * memory.trace).sum(-1), rates
 
     def _dropped(self, values: Tensor) -> Tensor:
         return dropout(values, self.settings.dropout) if self.training else values

@@ -1,0 +1,43 @@
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+from models.errors import UserError
+from models.kinds import parse_settings
+from models.runtime import load_model
+from training import holdout
+from training.evaluate import evaluate, predict_log
+from training.metrics import metrics
+
+
+def best_lr_features(log):
+    """Written from the paper's description, with none of the model's code."""
+
+    def counts(*keys):
+        attempts, right = pl.int_range(pl.len()), pl.col("correct").cum_sum() - pl.col("correct")
+        return [each.over("learner_id", *keys).log1p() for each in (attempts, right)]
+
+    columns = [*counts(), *counts("question_id")]
+    for skill in log.questions["skills"].explode().unique().sort():
+        has = pl.col("skills").list.contains(skill)
+        columns += [has.cast(pl.Float64), *(each * has for each in counts(has))]
+    dense = log.answers.select(each.alias(str(n)) for n, each in enumerate(columns))
+    return np.hstack([dense, log.answers["question_id"].to_dummies()])
+
+
+def test_it_is_no_worse_than_scikit_learns_fit_of_the_same_features(course, bundle_of):
+    unseen = holdout.held_out(course)
+    test = course.answers["learner_id"].is_in(unseen.answers["learner_id"].implode()).to_numpy()
+    features, correct = best_lr_features(course), course.answers["correct"].to_numpy()
+    reference = LogisticRegression(max_iter=1000).fit(features[~test], correct[~test])
+    expected = reference.predict_proba(features[test])[:, 1]
+
+    model = load_model(bundle_of("logistic"))
+    assert evaluate(model, unseen)["log_loss"] < metrics(correct[test], expected)["log_loss"] + 2e-3
+    assert np.corrcoef(predict_log(model, unseen), expected)[0, 1] > 0.98
+
+
+def test_it_has_no_settings():
+    with pytest.raises(UserError, match=r"no setting 'epochs'. It has none"):
+        parse_settings("logistic", {"epochs": 3})

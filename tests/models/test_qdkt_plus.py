@@ -1,0 +1,174 @@
+"""What qdkt-plus promises beyond the suite for every model. The logs are simulated."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from models.interface import Interaction, Question
+from models.networks.base import Answers, Asked
+from models.networks.plus import folds
+from models.networks.plus.difficulty import COLUMNS
+from models.networks.plus.network import QDKTPlus
+from models.networks.plus.settings import PlusSettings
+from models.runtime import load_model
+from models.vocabulary import Vocabulary
+from training import holdout
+from training.batches import answered_questions, to_sequences
+from training.evaluate import evaluate, predict_log
+from training.metrics import metrics
+from training.simulate import simulate_course
+from training.train import train
+
+NOW, MINUTE, DAY = 1.7e9, 60.0, 86_400.0
+
+
+@pytest.fixture(scope="module")
+def model(bundle_of):
+    return load_model(bundle_of("qdkt-plus"))
+
+
+@pytest.fixture(scope="module")
+def bank(course):
+    return answered_questions(course)
+
+
+@pytest.fixture(scope="module")
+def sequences(course, bank):
+    return to_sequences(course, Vocabulary(bank))
+
+
+@pytest.fixture(scope="module")
+def solve(bank):
+    """Gives a network, with the last 20 learners as the stopping ones, and its features."""
+
+    def solved(sequences):
+        with torch.random.fork_rng():
+            torch.manual_seed(0)
+            network = QDKTPlus(Vocabulary(bank), PlusSettings(units=16)).eval()
+            features = network.solve(sequences, len(sequences.starts) - 21, seed=0)
+            for weight in network.parameters():  # Weights that no training would choose
+                weight.data += 0.15 * torch.randn_like(weight)
+        return network.requires_grad_(False), features.float()
+
+    return solved
+
+
+@pytest.fixture(scope="module")
+def scrambled(solve, sequences):
+    return solve(sequences)[0]
+
+
+def practice(bank, count=12, gap=MINUTE):
+    return [Interaction(*bank[n % 8], n % 4 > 0, NOW + gap * n) for n in range(count)]
+
+
+def read(model, history, questions, at=None):
+    return model.predict(model.advance([model.initial_state()], [history]), [questions], [at])[0]
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from([0, 1, 1, 2, 30]), st.booleans()), min_size=1, max_size=25),
+    st.sampled_from([np.nan, NOW + 30 * DAY]),
+)
+def test_a_right_answer_leaves_every_chance_higher_whatever_the_weights(scrambled, answers, at):
+    tags = torch.tensor(scrambled.tags)
+    question, correct = torch.tensor([answers, answers]).unbind(-1)
+    correct[:, -1] = torch.tensor([0, 1])
+    times = NOW + MINUTE * torch.arange(len(answers)).double().expand(2, -1)
+    given = Answers(question, tags[question], correct, times)
+    _, state = scrambled.advance(scrambled.initial_state(2), given)
+    every = torch.arange(len(tags)).expand(2, -1)
+    asked = Asked(every, tags[every], torch.tensor([at, at], dtype=torch.float64))
+    wrong, right = scrambled.predict(state, asked)
+    assert (right - wrong > 0.019).all()
+
+
+def test_no_answers_own_result_is_in_its_question_statistics(solve, sequences):
+    """Flipping a learner's results moves the others' statistics, and hardly that learner's."""
+    own = np.arange(len(sequences)) < sequences.starts[1]
+    flipped = replace(sequences, correct=sequences.correct ^ own)
+    moved = (solve(sequences)[1] - solve(flipped)[1])[:, :COLUMNS].abs().mean(1).numpy()
+    assert moved[own].mean() < moved[~own].mean() / 10
+
+
+def test_training_sees_the_features_that_serving_computes(solve, sequences, monkeypatch):
+    monkeypatch.setattr(folds.Difficulties, "on", lambda self, used: self)
+    network, features = solve(sequences)
+    places = np.arange(*sequences.starts[-2:])[None]
+    answers, state = Answers.at(sequences, places), network.initial_state(1)
+    real = torch.ones_like(answers.correct)
+    trained, _, _ = network.second_stage(state, answers, features[places], real)
+    assert_allclose(trained, network.advance(state, answers)[0], atol=0.02)  # Half precision
+
+
+def test_a_later_moment_shows_forgetting(model, bank):
+    history, asked = practice(bank), bank[:8]
+    gaps = [-DAY, 0, 29 * MINUTE, DAY, 30 * DAY, 10**5 * DAY]
+    past, now, soon, day, month, ages = (
+        read(model, history, asked, history[-1].time + gap) for gap in gaps
+    )
+    for same in (past, now, soon):
+        assert_allclose(same, read(model, history, asked), atol=1e-6)
+    assert ((now > day) & (day > month) & (month > ages) & (ages > 0.02)).all()
+    assert (now - month).mean() > 0.02
+
+
+def test_nothing_is_forgotten_since_an_unknown_time(model, bank):
+    untimed = [*practice(bank), Interaction(*bank[0], True)]
+    for history in ([], untimed):
+        assert_allclose(read(model, history, bank, NOW + 9 * DAY), read(model, history, bank))
+
+
+def test_a_missing_time_is_not_a_zero_gap(model, bank):
+    at_once = practice(bank, gap=0)
+    untimed = [answer._replace(time=None) for answer in at_once]
+    assert np.abs(read(model, at_once, bank) - read(model, untimed, bank)).max() > 1e-3
+
+
+def test_a_plain_score_does_not_know_the_gap_before_its_answer(model, bank):
+    history = practice(bank)
+    delayed = [*history[:-1], history[-1]._replace(time=NOW + 50 * DAY)]
+    _, (prompt, late) = model.score([model.initial_state()] * 2, [history, delayed])
+    assert_allclose(prompt, late, atol=1e-6)
+
+
+def test_after_20_000_answers_predictions_still_follow_the_results(model, bank):
+    random, means = np.random.default_rng(0), []
+    for rate in (0.2, 0.85):
+        history = [
+            Interaction(*bank[index], random.random() < rate, NOW + MINUTE * step)
+            for step, index in enumerate(random.integers(len(bank), size=20_000))
+        ]
+        means.append(read(model, history, [*bank, Question(None)]).mean())
+    assert 0.05 < means[0] < 0.55 < 0.7 < means[1] < 0.98
+
+
+def test_it_keeps_up_with_logistic_on_a_small_sparse_log(tmp_path):
+    log = simulate_course(learners=300, questions=200, skills=6, answers=40, seed=1)
+    few = pl.col("learner_id").rle_id() < 40
+    aucs = {}
+    for name in ("logistic", "qdkt-plus"):
+        train(log.filter(few), tmp_path / name, model=name, device="cpu")
+        aucs[name] = evaluate(load_model(tmp_path / name), log.filter(~few))["auc"]
+    assert aucs["qdkt-plus"] > aucs["logistic"] - 0.002
+
+
+def test_new_questions_beat_their_skills_success_rate(course, bank, tmp_path):
+    new = pl.col("question_id").is_in([question.id for question in bank[::5]])
+    train(course.filter(~new), tmp_path / "bundle", device="cpu")
+    unseen = holdout.held_out(course)
+    rows = unseen.answers.select(new).to_series().to_numpy()
+    chances = predict_log(load_model(tmp_path / "bundle"), unseen)[rows]
+    by_skill = course.filter(~new).answers.group_by(skill=pl.col("skills").list.first())
+    rates = dict(by_skill.agg(pl.mean("correct")).rows())
+    answers = unseen.filter(new).answers
+    typical = np.array([rates[skills[0]] for skills in answers["skills"]])
+    ours, theirs = (metrics(answers["correct"].to_numpy(), each) for each in (chances, typical))
+    assert ours["auc"] > theirs["auc"]
+    assert ours["log_loss"] < theirs["log_loss"]
