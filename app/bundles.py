@@ -72,13 +72,24 @@ class Bundles:
             object_store.put(folder / name, f"{location}/{name}")
         return Staged(folder, manifest, location)
 
-    def activate(self, version: str) -> registry.Deployment:
-        """An operator's choice. A bundle whose stored copy does not load is refused."""
+    def checked(self, version: str) -> Model:
+        """`load`, for an operator who named the version."""
         try:
-            self.load(version)
+            return self.load(version)
         except BundleError as error:
             raise ConflictError("bundle_unusable", str(error), "version") from error
+
+    def activate(self, version: str) -> registry.Deployment:
+        """An operator's choice. A bundle whose stored copy does not load is refused."""
+        self.checked(version)
         return self._database.write(registry.choose, version)
+
+    def prune(self, keep: int) -> list[str]:
+        removed = self._database.write(registry.prune, keep)
+        for stored in removed:
+            for name in _names(Manifest.model_validate(stored.manifest)) if stored.location else ():
+                object_store.remove(f"{stored.location}/{name}")
+        return [stored.version for stored in removed]
 
 
 def _names(manifest: Manifest) -> list[str]:

@@ -70,3 +70,8 @@ At = Annotated[
     | None,
     Field(description="A later time, or `now`. Left out: straight after the last answer."),
 ]
+
+
+def seconds(moment: datetime | None) -> float | None:
+    """The time as models take it."""
+    return moment.timestamp() if moment else None

@@ -8,6 +8,7 @@ from weakref import WeakValueDictionary
 
 from anyio import to_thread
 
+from app.grant import Grant
 from app.roles import Role
 from app.settings import Settings
 from app.storage import keys
@@ -23,13 +24,13 @@ class Keyring:
         self._database = database
         self._admin = settings.admin_key and keys.digest(settings.admin_key.get_secret_value())
         # Holds good keys only, so that guessing cannot make it grow.
-        self._trusted: dict[str, tuple[Role, float]] = {}
+        self._trusted: dict[str, tuple[Grant, float]] = {}
         self._looking: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def role_of(self, key: str) -> Role | None:
+    async def grant_of(self, key: str) -> Grant | None:
         digest = keys.digest(key)
         if self._admin and hmac.compare_digest(digest, self._admin):
-            return Role.ADMIN
+            return Grant(Role.ADMIN)
         trusted, until = self._trusted.get(digest, (None, 0.0))
         if time.monotonic() < until:
             return trusted
@@ -43,8 +44,9 @@ class Keyring:
             # A configured admin key takes the place of a generated one.
             if found is None or (self._admin and found.name == _GENERATED):
                 return None
-            self._trusted[digest] = (found.role, now + TRUST_SECONDS)
-            return found.role
+            grant = Grant(found.role, found.groups)
+            self._trusted[digest] = (grant, now + TRUST_SECONDS)
+            return grant
 
 
 def revoke(database: Database, key_or_id: str) -> None:

@@ -68,6 +68,7 @@ class _Stored(Collector):
         up = GaugeMetricFamily("ktserve_database_up", "Whether SQL answered this scrape.")
         try:
             active = self._database.read(registry.deployed).active
+            quality = self._database.read(registry.get, active).quality or {}
             counts = self._database.read(jobs.count_by_status)
             workers = len(self._database.read(jobs.live_workers))
         except UnavailableError:
@@ -82,6 +83,10 @@ class _Stored(Collector):
             queue.add_metric([status], counts.get(status, 0))
         worker = GaugeMetricFamily("ktserve_workers", "Retraining workers that are alive.", workers)
         yield from (up, model, queue, worker)
+        for figure in ("answers", "auc", "log_loss", "calibration_error", "unknown_share"):
+            if quality.get(figure) is not None:
+                about = "Of the active model, on answers that came after it was trained."
+                yield GaugeMetricFamily(f"ktserve_live_{figure}", about, quality[figure])
 
 
 def render(database: Database) -> bytes:

@@ -20,6 +20,12 @@ def get(url: str, target: Path) -> None:
         shutil.copyfileobj(remote, local)
 
 
+def remove(url: str) -> None:
+    with _reaching(url):
+        store, path = fsspec.url_to_fs(url)
+        store.rm_file(path)
+
+
 @contextmanager
 def _reaching(url: str) -> Iterator[None]:
     try:

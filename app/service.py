@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from app.bundles import Bundles
 from app.keyring import Keyring
+from app.oversight.item_analysis import Items
 from app.settings import Settings
 from app.storage import registry
 from app.storage.database import Database
@@ -16,6 +17,7 @@ from app.tracing.states import States
 from app.tracing.sweeper import Sweeper
 from app.tracing.tracer import Tracer
 from app.tracing.watcher import Watcher
+from app.tutoring.tutor import Tutor
 from models.device import check_device
 
 
@@ -29,6 +31,8 @@ class Service:
     keyring: Keyring
     states: States
     tracer: Tracer
+    tutor: Tutor
+    items: Items
 
 
 @asynccontextmanager
@@ -51,4 +55,7 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
         sweeper.start()
         closing.callback(sweeper.stop)
         keyring = Keyring(database, settings)
-        yield Service(settings, database, cache, bundles, models, keyring, states, tracer)
+        tutor, items = Tutor(database, states), Items(database)
+        yield Service(
+            settings, database, cache, bundles, models, keyring, states, tracer, tutor, items
+        )

@@ -5,12 +5,16 @@ from inspect import signature
 from typing import Annotated, Any
 from urllib.parse import unquote
 
-from fastapi import APIRouter, Depends, Request, Response
+from anyio import to_thread
+from fastapi import APIRouter, Depends, Path, Request, Response
 from fastapi.routing import APIRoute
 from starlette.convertors import Convertor, register_url_convertor
 
 from app.api.bodies import JsonRequest
+from app.api.queries import learner_in_path
 from app.errors import ForbiddenError, UnauthenticatedError
+from app.fields import TextId
+from app.grant import Grant, outside_groups
 from app.roles import Role
 from app.service import Service
 
@@ -39,13 +43,28 @@ async def _service(request: Request) -> Service:
     return service_of(request)
 
 
+async def _grant(request: Request) -> Grant:
+    grant: Grant = request.scope["grant"]
+    return grant
+
+
 Parts = Annotated[Service, Depends(_service)]
+Key = Annotated[Grant, Depends(_grant)]
+LearnerId = Annotated[TextId, Path(description="Percent-encoded.", examples=["l1"])]
 
 
 def guarded_router(
-    role: Role, tag: str, around: Callable[[Handler], Handler] = lambda handle: handle
+    role: Role,
+    tag: str,
+    around: Callable[[Handler], Handler] = lambda handle: handle,
+    *,
+    for_limited_keys: bool = False,
 ) -> APIRouter:
-    """`around` wraps each route, with its check of the key."""
+    """`around` wraps each route, with its check of the key.
+
+    A key that is limited to groups passes if the learner in the path is one of theirs. On other
+    paths it is refused, unless the routes are `for_limited_keys`, and so do their own checking.
+    """
 
     class GuardedRoute(APIRoute):
         def __init__(self, *args: Any, **options: Any) -> None:
@@ -60,7 +79,9 @@ def guarded_router(
 
             async def guarded(request: Request) -> Response:
                 request = JsonRequest(request.scope, request.receive)
-                await _authorize(request, role)
+                grant = request.scope["grant"] = await _authorize(request, role)
+                if grant.groups is not None and not for_limited_keys:
+                    await _check_learner(request, grant)
                 return await handle(request)
 
             return around(guarded)
@@ -68,21 +89,29 @@ def guarded_router(
     return APIRouter(route_class=GuardedRoute, tags=[tag])
 
 
-async def _authorize(request: Request, needed: Role) -> None:
+async def _authorize(request: Request, needed: Role) -> Grant:
     service = service_of(request)
     if not service.settings.auth:
-        return
+        return Grant(Role.ADMIN)
     scheme, _, key = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not key:
         raise UnauthenticatedError(
             "missing_key", "Send a key in the header Authorization: Bearer KEY.", "Authorization"
         )
-    role = await service.keyring.role_of(key.strip())
-    if role is None:
+    grant = await service.keyring.grant_of(key.strip())
+    if grant is None:
         raise UnauthenticatedError("invalid_key", "The key is unknown or revoked.", "Authorization")
-    if not role.covers(needed):
+    if not grant.role.covers(needed):
         raise ForbiddenError(
             "insufficient_role",
-            f"This needs the role {needed}; the key has {role}.",
+            f"This needs the role {needed}; the key has {grant.role}.",
             "Authorization",
         )
+    return grant
+
+
+async def _check_learner(request: Request, grant: Grant) -> None:
+    if "learner_id" not in request.path_params:
+        raise outside_groups("Authorization")
+    database = service_of(request).database
+    await to_thread.run_sync(grant.check_learners, database, [learner_in_path(request)])

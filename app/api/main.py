@@ -12,13 +12,17 @@ from fastapi_offline import FastAPIOffline
 from app.api import openapi, problems
 from app.api.edge import Edge
 from app.api.routes import (
+    classes,
     health,
     interactions,
     jobs,
+    keys,
     learners,
     models,
+    oversight,
     predictions,
     questions,
+    tutoring,
     xapi,
 )
 from app.service import Service, open_service
@@ -27,6 +31,10 @@ from app.settings import Settings
 _BUSIEST = (interactions.router, predictions.router)
 _ROUTERS = (
     *_BUSIEST,
+    tutoring.router,
+    classes.reading,
+    classes.writing,
+    oversight.reading,
     learners.reading,
     learners.writing,
     xapi.router,
@@ -35,6 +43,8 @@ _ROUTERS = (
     questions.writing,
     jobs.router,
     models.router,
+    oversight.admin,
+    keys.router,
     health.router,
 )
 

@@ -45,6 +45,8 @@ def _cell(value: object) -> str:
             return "yes"
         case float():
             return f"{value:.4f}"
+        case list():
+            return ", ".join(value)
         case datetime():
             return f"{value:%Y-%m-%d %H:%M} UTC"
     return str(value)

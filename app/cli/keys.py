@@ -6,6 +6,7 @@ import typer
 
 from app.cli.common import AsJson, console, database, print_rows
 from app.roles import Role
+from models.errors import UserError
 
 cli = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
 
@@ -14,12 +15,19 @@ cli = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True
 def create(
     role: Annotated[Role, typer.Option(help="Each role may do what the ones before it may.")],
     name: Annotated[str | None, typer.Option(help="What the key is for.")] = None,
+    group: Annotated[
+        list[str] | None, typer.Option(help="Limit a read key to this group. Repeatable.")
+    ] = None,
 ) -> None:
     """Print a new key. Only its hash is stored, so it is shown this once."""
-    from app.storage import keys
+    from app.storage import groups, keys
 
-    key = keys.generate()
-    key_id = database().write(keys.add, key, role, name)
+    if group and role != Role.READ:
+        raise UserError("Only a read key can be limited to groups.")
+    opened, key = database(), keys.generate()
+    if unknown := set(group or ()) - opened.read(groups.sizes, group or ()).keys():
+        raise UserError(f"There is no group {min(unknown)!r}. Make it with PUT /groups/{{id}}.")
+    key_id = opened.write(keys.add, key, role, name, group or None)
     console.print(f"Created the {role} key {key_id}. It will not be shown again:")
     print(key)
 

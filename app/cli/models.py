@@ -10,7 +10,7 @@ from app.cli.common import AsJson, console, database, print_rows
 if TYPE_CHECKING:
     from app.bundles import Bundles
 
-cli = typer.Typer(help="List, add and activate model versions.", no_args_is_help=True)
+cli = typer.Typer(help="List, add, activate and prune model versions.", no_args_is_help=True)
 
 
 @cli.command("list")
@@ -20,7 +20,7 @@ def list_(as_json: AsJson = False) -> None:
 
     deployment, stored = database().snapshot(registry.listing)
     rows = []
-    for version, name, manifest, added_at, _ in stored:
+    for version, name, manifest, added_at, *_ in stored:
         metrics = manifest["metrics"] if manifest else {}
         active = version == deployment.active
         state = {"active": active, "pinned": active and deployment.pinned}
@@ -55,6 +55,12 @@ def unpin() -> None:
     from app.storage import registry
 
     console.print(f"Version {database().write(registry.unpin).active} is active, and not pinned.")
+
+
+@cli.command()
+def prune(keep: Annotated[int, typer.Option(min=1, help="How many of the newest stay.")]) -> None:
+    """Remove old versions. The active one stays, and the one that was active before it."""
+    console.print(f"Removed: {', '.join(_bundles().prune(keep)) or 'none'}.")
 
 
 def _bundles() -> "Bundles":

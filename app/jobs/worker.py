@@ -12,6 +12,7 @@ from uuid import uuid4
 
 from app.errors import UnavailableError
 from app.jobs.process import run_job
+from app.oversight.upkeep import Upkeep
 from app.settings import Settings
 from app.storage import jobs
 from app.storage.database import Database
@@ -32,12 +33,14 @@ class Worker:
     def run(self) -> None:
         """Work until `stop`. A job that is running then goes back in the queue."""
         logger.info("Waiting for retraining jobs")
+        upkeep = Upkeep(self._database, self._settings)
         while not self._stopping.is_set():
             try:
                 self._database.write(jobs.check_in, self._id)
                 if claim := self._database.write(jobs.claim_next):
                     self._supervise(claim)
                     continue
+                upkeep.run_what_is_due()
             except Exception:
                 logger.exception("The worker met an error, and carries on")
             self._stopping.wait(_POLL_SECONDS)

@@ -41,6 +41,7 @@ def _delete_rows(connection: Connection, learner_id: str, surrogate: int) -> Non
         delete(schema.statements).where(
             indexed.statement_id.in_(events), indexed.learner == surrogate
         ),
+        delete(schema.group_members).where(schema.group_members.c.learner_id == learner_id),
         delete(schema.interactions).where(_i.learner == surrogate),
         delete(schema.learners).where(schema.learners.c.learner_id == learner_id),
     ):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Executable, Row, select
+from sqlalchemy import ColumnElement, Connection, Executable, Row, select
 
 from app.clock import to_seconds
 from app.storage import tags
@@ -18,13 +18,19 @@ _i = interactions.c
 CHUNK_ANSWERS = 50_000
 
 
-@BulkStatement
-def _select(bulk: Bulk) -> Executable:
+def in_order(bulk: Bulk, *columns: ColumnElement[Any]) -> Executable:
+    """Select from the answers of the learners that the statement is run with."""
     return (
-        select(_i.learner, _i.question_id, _i.skills, _i.correct, _i.answered_at, _i.received_at)
+        select(*columns)
         .where(_i.learner.in_(bulk.rows(_i.learner)), COUNTS)
         .order_by(_i.learner, _i.order_key, _i.arrival)
     )
+
+
+@BulkStatement
+def _select(bulk: Bulk) -> Executable:
+    times = (_i.answered_at, _i.received_at)
+    return in_order(bulk, _i.learner, _i.question_id, _i.skills, _i.correct, *times)
 
 
 def rows_of(connection: Connection, heads: Iterable[Head]) -> Sequence[Row[*tuple[Any, ...]]]:

@@ -20,6 +20,7 @@ class StoredKey(NamedTuple):
     key_id: str
     role: Role
     name: str | None
+    groups: list[str] | None
     created_at: datetime
     revoked_at: datetime | None
 
@@ -32,10 +33,12 @@ def digest(key: str) -> str:
     return sha256(key.encode()).hexdigest()
 
 
-def add(connection: Connection, key: str, role: Role, name: str | None) -> str:
+def add(
+    connection: Connection, key: str, role: Role, name: str | None, groups: list[str] | None = None
+) -> str:
     """Store a key and give its id. One that is stored already stays as it is, revoked or not."""
     key_id = digest(key)[:12]
-    row = {"key_id": key_id, "digest": digest(key), "role": role, "name": name}
+    row = {"key_id": key_id, "digest": digest(key), "role": role, "name": name, "groups": groups}
     statement = Bulk(connection.dialect.name).insert(api_keys).on_conflict_do_nothing()
     connection.execute(statement, {**row, "created_at": shared_now(connection)})
     return key_id
@@ -53,7 +56,10 @@ def listing(connection: Connection) -> list[StoredKey]:
 
 def _stored(connection: Connection, query: Executable) -> list[StoredKey]:
     rows = connection.execute(query)
-    return [StoredKey(k.key_id, Role(k.role), k.name, k.created_at, k.revoked_at) for k in rows]
+    return [
+        StoredKey(k.key_id, Role(k.role), k.name, k.groups, k.created_at, k.revoked_at)
+        for k in rows
+    ]
 
 
 def revoke(connection: Connection, key_or_id: str) -> None:

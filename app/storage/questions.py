@@ -5,9 +5,10 @@ from typing import NamedTuple, NotRequired, TypedDict
 
 from sqlalchemy import Connection, Executable, delete, false, insert, select, update
 
+from app.randomness import random_bits
 from app.storage import tags
 from app.storage.bulk import Bulk, BulkStatement
-from app.storage.schema import question_skills, questions
+from app.storage.schema import catalogue, question_skills, questions
 from app.storage.tags import Skills
 
 _q = questions.c
@@ -71,6 +72,19 @@ def skills_of(connection: Connection, question_ids: Iterable[str]) -> dict[str, 
     """The tags of those questions that the catalogue has."""
     rows = _select_skills(connection, zip(question_ids)).all()
     return {question_id: tags.decode(skills) for question_id, skills in rows}
+
+
+def texts_of(connection: Connection, question_ids: Collection[str]) -> dict[str, str | None]:
+    rows = connection.execute(
+        select(_q.question_id, _q.text).where(_q.question_id.in_(question_ids))
+    )
+    return {row[0]: row[1] for row in rows}
+
+
+def token(connection: Connection) -> int:
+    """The same token means the same catalogue."""
+    found: int = connection.execute(select(catalogue.c.token)).scalar_one()
+    return found
 
 
 def upsert(connection: Connection, changes: Sequence[QuestionChange]) -> None:
@@ -145,3 +159,4 @@ def _save(
     if retagged:
         _unindex(connection, ((q.position,) for q in retagged))
         _index(connection, ((skill, q.position) for q in retagged for skill in q.skills))
+    connection.execute(update(catalogue).values(token=random_bits(63)))

@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, case, delete, select, update
 
 from app.errors import NotFoundError
-from app.storage import questions, tags
+from app.storage import bundle_files, questions, tags
 from app.storage.bulk import Bulk
 from app.storage.schema import deployment, models
 from models.bundle import Manifest
@@ -25,6 +25,7 @@ class StoredModel(NamedTuple):
     manifest: dict[str, Any] | None  # `starter` has none
     added_at: datetime
     location: str | None
+    quality: dict[str, Any] | None
 
 
 _MODELS = select(*(models.c[name] for name in StoredModel._fields))
@@ -93,6 +94,26 @@ def promote(connection: Connection, version: str, *, replacing: str) -> Deployme
     return found
 
 
+def set_quality(connection: Connection, version: str, quality: dict[str, Any]) -> None:
+    connection.execute(update(models).where(models.c.version == version).values(quality=quality))
+
+
+def prune(connection: Connection, keep: int) -> list[StoredModel]:
+    """Remove all bundles but the newest `keep`, the active one, and the one active before it."""
+    in_use = connection.execute(
+        select(deployment.c.active, deployment.c.previous).with_for_update()
+    )
+    spared = set(in_use.one())
+    trained = [stored for stored in listing(connection)[1] if stored.manifest]
+    removed = [stored for stored in trained[keep:] if stored.version not in spared]
+    for stored in removed:
+        bundle_files.remove(connection, stored.version)
+        connection.execute(delete(models).where(models.c.version == stored.version))
+    return removed
+
+
 def _move(connection: Connection, to: Deployment) -> Deployment:
-    connection.execute(update(deployment).values(to._asdict()))
+    d = deployment.c
+    previous = case((d.active == to.active, d.previous), else_=d.active)
+    connection.execute(update(deployment).values(**to._asdict(), previous=previous))
     return to

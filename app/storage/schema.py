@@ -139,6 +139,28 @@ question_skills = Table(
     Column("question", ForeignKey("questions.position"), primary_key=True, index=True),
 )
 
+# One row. The token is random, and new whenever a question is added or changed.
+catalogue = Table(
+    "catalogue",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("token", BigInteger, nullable=False),
+)
+
+groups = Table(
+    "groups",
+    metadata,
+    Column("position", Serial, primary_key=True),
+    Column("group_id", Id, nullable=False, unique=True),
+)
+
+group_members = Table(
+    "group_members",
+    metadata,
+    Column("group", ForeignKey("groups.position", ondelete="CASCADE"), primary_key=True),
+    Column("learner_id", Id, primary_key=True, index=True),
+)
+
 models = Table(
     "models",
     metadata,
@@ -148,6 +170,8 @@ models = Table(
     Column("manifest", JSON(none_as_null=True)),
     # The bundle's URL in an object store. Without one, its files are in `bundle_files`.
     Column("location", Text),
+    # The latest measure of its live quality.
+    Column("quality", JSON(none_as_null=True)),
     Column("added_at", Moment, nullable=False),
 )
 
@@ -166,6 +190,8 @@ deployment = Table(
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),
     Column("active", ForeignKey("models.version"), nullable=False),
+    # The version that was active before, which pruning keeps.
+    Column("previous", ForeignKey("models.version")),
     Column("pinned", Boolean, nullable=False),
     # Random, for the marks that erasures leave.
     Column("salt", LargeBinary, nullable=False),
@@ -205,6 +231,8 @@ api_keys = Table(
     Column("digest", Id, nullable=False, unique=True),
     Column("role", Text, nullable=False),
     Column("name", Text),
+    # Ids of the groups that a read key is limited to.
+    Column("groups", JSON(none_as_null=True)),
     Column("created_at", Moment, nullable=False),
     Column("revoked_at", Moment),
 )

@@ -19,7 +19,7 @@ from app.storage.statements import Statements
 from app.tracing.cache import StateCache
 from app.tracing.loaded import LoadedModels
 from app.tracing.seal import seal, unseal
-from models.interface import Model
+from models.interface import Interaction, Model
 
 logger = logging.getLogger(__name__)
 
@@ -71,13 +71,28 @@ class States:
     def current(self, learner_ids: Collection[str]) -> View:
         """All of the learners. Where a state is not at hand, the log is replayed."""
         view, replayed = self._database.snapshot(self._replay_missing, learner_ids)
+        self._drop_erased(replayed)
+        return view
+
+    def with_history(self, learner_id: str) -> tuple[Model, bytes, list[Interaction]]:
+        """The learner's state, and the very answers that it follows from."""
+
+        def read(connection: Connection) -> tuple[View, dict[str, Head], list[list[Interaction]]]:
+            heads = list(learners.heads(connection, [learner_id])[1].values())
+            logs = histories.histories(connection, heads)
+            return *self._replay_missing(connection, [learner_id]), logs
+
+        view, replayed, logs = self._database.snapshot(read)
+        self._drop_erased(replayed)
+        return view.model, view.learners[learner_id].state, logs[0] if logs else []
+
+    def _drop_erased(self, replayed: dict[str, Head]) -> None:
+        """A replay may have raced an erasure. One that commits later drops the state itself."""
         if replayed:
-            # An erasure that commits after this look removes the state itself.
             _, heads = self._database.read(learners.heads, replayed)
             alive = {head.surrogate for head in heads.values()}
             if erased := {head.surrogate for head in replayed.values()} - alive:
                 self._cache.drop(list(erased))
-        return view
 
     def _follow(self, recorded: Recorded) -> list[list[Receipt]]:
         metrics.count_answers(recorded.receipts)

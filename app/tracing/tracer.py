@@ -53,7 +53,11 @@ class Tracer:
             view = self._states.current([learner_id])
             return work(view.model, view.learners[learner_id])
 
-        return await to_thread.run_sync(run, limiter=self._large)
+        return await self.aside(run)
+
+    async def aside(self, work: Callable[[], T]) -> T:
+        """Run blocking work in the lane for large reads."""
+        return await to_thread.run_sync(work, limiter=self._large)
 
     async def close(self) -> None:
         for batcher in (self._writes, self._statements, self._reads, self._replays):

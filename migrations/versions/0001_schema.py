@@ -17,6 +17,7 @@ def upgrade() -> None:
     _create_log()
     _create_erasures()
     _create_catalogue()
+    _create_groups()
     _create_registry()
     _create_jobs()
     _create_keys()
@@ -96,6 +97,26 @@ def _create_catalogue() -> None:
             "question", Serial, sa.ForeignKey("questions.position"), primary_key=True, index=True
         ),
     )
+    catalogue = op.create_table(
+        "catalogue",
+        sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("token", sa.BigInteger, nullable=False),
+    )
+    op.bulk_insert(catalogue, [{"id": 1, "token": 0}])
+
+
+def _create_groups() -> None:
+    op.create_table(
+        "groups",
+        sa.Column("position", Serial, primary_key=True),
+        sa.Column("group_id", Id, nullable=False, unique=True),
+    )
+    group = sa.ForeignKey("groups.position", ondelete="CASCADE")
+    op.create_table(
+        "group_members",
+        sa.Column("group", Serial, group, primary_key=True),
+        sa.Column("learner_id", Id, primary_key=True, index=True),
+    )
 
 
 def _create_registry() -> None:
@@ -106,6 +127,7 @@ def _create_registry() -> None:
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("manifest", sa.JSON),
         sa.Column("location", sa.Text),
+        sa.Column("quality", sa.JSON),
         sa.Column("added_at", sa.BigInteger, nullable=False),
     )
     op.create_table(
@@ -119,6 +141,7 @@ def _create_registry() -> None:
         "deployment",
         sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
         sa.Column("active", Id, sa.ForeignKey("models.version"), nullable=False),
+        sa.Column("previous", Id, sa.ForeignKey("models.version")),
         sa.Column("pinned", sa.Boolean, nullable=False),
         sa.Column("salt", sa.LargeBinary, nullable=False),
     )
@@ -160,6 +183,7 @@ def _create_keys() -> None:
         sa.Column("digest", Id, nullable=False, unique=True),
         sa.Column("role", sa.Text, nullable=False),
         sa.Column("name", sa.Text),
+        sa.Column("groups", sa.JSON),
         sa.Column("created_at", sa.BigInteger, nullable=False),
         sa.Column("revoked_at", sa.BigInteger),
     )

@@ -46,7 +46,8 @@ def test_every_data_route_needs_a_key(embedded):
 def test_a_role_opens_its_own_routes_and_those_below(role, database, start_replica):
     client, headers = start_replica(), bearer(new_key(database, role))
     for method, path in operations(client):
-        needed = "admin" if path.startswith("/admin") else "read" if method == "get" else "write"
+        reads = method == "get" or path.endswith(("/predictions", "/simulate"))
+        needed = "admin" if path.startswith("/admin") else "read" if reads else "write"
         forbidden = client.request(method, path, headers=headers).status_code == 403
         assert forbidden == (list(Role).index(role) < list(Role).index(needed)), (method, path)
 

@@ -8,7 +8,7 @@ from fastapi import Path, Query
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.answers import Correct
-from app.api.guard import Parts, guarded_router
+from app.api.guard import LearnerId, Parts, guarded_router
 from app.api.paging import NextCursor
 from app.clock import from_micros
 from app.fields import TextId
@@ -22,7 +22,6 @@ _ANSWER = "/learners/{learner_id:id}/interactions/{event_id:id}"
 reading = guarded_router(Role.READ, "learners")
 writing = guarded_router(Role.WRITE, "learners")
 
-LearnerId = Annotated[TextId, Path(description="Percent-encoded.", examples=["l1"])]
 EventId = Annotated[TextId, Path(description="Percent-encoded.", examples=["attempt-8841"])]
 
 

@@ -42,7 +42,7 @@ def list_models(service: Parts) -> ModelVersions:
             added_at=added_at,
             manifest=manifest,
         )
-        for version, name, manifest, added_at, _ in stored
+        for version, name, manifest, added_at, *_ in stored
     ]
     return ModelVersions(**deployment._asdict(), models=versions)
 

@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 
 from fastapi import Request, Response
-from pydantic import BaseModel, Field
+from pydantic import Field
 
+from app.api import shapes
 from app.api.bodies import json_response
 from app.api.guard import guarded_router, service_of
 from app.api.paging import CatalogueQuery, NextCursor
 from app.api.queries import LEARNER_PARAMETER, QueryReader, learner_in_path
 from app.errors import InvalidError
-from app.fields import At, TextId
+from app.fields import At, TextId, seconds
 from app.roles import Role
 from app.tracing.predictions import Prediction, Read
 from app.tracing.states import Known
-from models.interface import Granularity, Model, Question
+from models.interface import Model, Question
 
 MAX_NAMED_QUESTIONS = 1000
 
@@ -30,21 +31,9 @@ class PredictionsQuery(CatalogueQuery):
     at: At = None
 
 
-class QuestionPrediction(BaseModel):
-    question_id: str = Field(examples=["q7"])
-    probability: float = Field(examples=[0.81])
-    known: bool = Field(description="Whether the model was trained on this question.")
-
-
-class Predictions(BaseModel):
-    learner_id: str = Field(examples=["l1"])
-    model_version: str = Field(examples=["9f2c41d07be35a68"])
-    granularity: Granularity = Field(
-        description="`skill` if the model cannot tell apart the questions of one skill."
-    )
-    interactions: int = Field(examples=[12])
+class Predictions(shapes.AboutLearner):
     next_cursor: NextCursor
-    predictions: list[QuestionPrediction]
+    predictions: list[shapes.QuestionPrediction]
 
 
 _query = QueryReader(PredictionsQuery)
@@ -58,7 +47,7 @@ _query = QueryReader(PredictionsQuery)
 async def read_predictions(request: Request) -> Response:
     """The learner's chance of success on the named questions, or on a page of the catalogue."""
     service, learner_id, query = service_of(request), learner_in_path(request), _query(request)
-    at = query.at.timestamp() if query.at else None
+    at = seconds(query.at)
     if named := query.question_id:
         for name in ("skill", "cursor"):
             if getattr(query, name):
@@ -82,17 +71,10 @@ def _reply(
     learner_id: str, ids: Sequence[str], prediction: Prediction, next_cursor: str | None = None
 ) -> Response:
     model, interactions, probabilities = prediction
-    knows = model.knows
     return json_response(
         {
-            "learner_id": learner_id,
-            "model_version": model.version,
-            "granularity": model.granularity,
-            "interactions": interactions,
+            **shapes.about(learner_id, model, interactions),
             "next_cursor": next_cursor,
-            "predictions": [
-                {"question_id": name, "probability": probability, "known": knows(name)}
-                for name, probability in zip(ids, probabilities, strict=True)
-            ],
+            "predictions": shapes.predictions(model.knows, ids, probabilities),
         }
     )

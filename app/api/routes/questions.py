@@ -14,7 +14,7 @@ from app.storage import questions
 
 MAX_QUESTIONS = 50_000
 
-reading = guarded_router(Role.READ, "questions")
+reading = guarded_router(Role.READ, "questions", for_limited_keys=True)
 writing = guarded_router(Role.WRITE, "questions")
 
 

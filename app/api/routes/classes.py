@@ -1,0 +1,181 @@
+"""Many learners at once: groups, the list of learners, and a table of predictions."""
+
+from typing import Annotated
+
+from fastapi import Path, Query, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.api import shapes
+from app.api.bodies import json_response
+from app.api.guard import Key, Parts, guarded_router
+from app.api.paging import NextCursor
+from app.api.routes.predictions import MAX_NAMED_QUESTIONS
+from app.errors import InvalidError
+from app.fields import At, Id, TextId, seconds
+from app.roles import Role
+from app.storage import groups
+from app.tutoring.mastery import evidence, judged, mastery
+
+MAX_MEMBERS = 1000
+MAX_TABLE_SKILLS = 1000
+MAX_CELLS = 100_000
+
+reading = guarded_router(Role.READ, "classes", for_limited_keys=True)
+writing = guarded_router(Role.WRITE, "classes")
+
+GroupId = Annotated[TextId, Path(description="Percent-encoded.", examples=["7b"])]
+
+
+class Members(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    learner_ids: list[Id] = Field(max_length=MAX_MEMBERS, fail_fast=True, examples=[["l1", "l2"]])
+
+
+class Group(BaseModel):
+    group_id: str = Field(examples=["7b"])
+    learner_ids: list[str] = Field(examples=[["l1", "l2"]])
+
+
+class GroupSize(BaseModel):
+    group_id: str = Field(examples=["7b"])
+    learners: int = Field(examples=[28])
+
+
+class Groups(BaseModel):
+    groups: list[GroupSize]
+
+
+@writing.put("/groups/{group_id:id}")
+def put_group(service: Parts, group_id: GroupId, members: Members) -> Group:
+    """Make a group, or replace its members."""
+    service.database.write(groups.put, group_id, members.learner_ids)
+    return Group(group_id=group_id, learner_ids=sorted(set(members.learner_ids)))
+
+
+@writing.delete("/groups/{group_id:id}", status_code=204)
+def delete_group(service: Parts, group_id: GroupId) -> None:
+    """Its learners and their answers stay."""
+    service.database.write(groups.remove, group_id)
+
+
+@reading.get("/groups")
+def list_groups(service: Parts, key: Key) -> Groups:
+    """The groups that this key may see."""
+    sizes = service.database.read(groups.sizes, key.groups)
+    return Groups(groups=[GroupSize(group_id=name, learners=sizes[name]) for name in sizes])
+
+
+@reading.get("/groups/{group_id:id}")
+def read_group(service: Parts, key: Key, group_id: GroupId) -> Group:
+    key.check_group(group_id)
+    return Group(group_id=group_id, learner_ids=service.database.read(groups.members, group_id))
+
+
+class LearnersQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    group: TextId | None = Field(None, description="Only this group's members.")
+    prefix: TextId | None = Field(None, description="Only ids that start so.")
+    limit: int = Field(100, ge=1, le=1000)
+    cursor: TextId | None = Field(None, description="`next_cursor` of the page before.")
+
+
+class ListedLearner(BaseModel):
+    learner_id: str = Field(examples=["l1"])
+    interactions: int = Field(examples=[12])
+
+
+class Learners(BaseModel):
+    learners: list[ListedLearner]
+    next_cursor: NextCursor
+
+
+@reading.get("/learners")
+def list_learners(service: Parts, key: Key, query: Annotated[LearnersQuery, Query()]) -> Learners:
+    """The learners that this key may see, by id."""
+    if query.group is not None:
+        key.check_group(query.group)
+    only = key.groups if query.group is None else [query.group]
+    bounds = (query.prefix or "", query.cursor or "", query.limit + 1)
+    found = service.database.read(groups.page_of_learners, only, *bounds)
+    page = list(found)[: query.limit]
+    return Learners(
+        learners=[ListedLearner(learner_id=name, interactions=found[name]) for name in page],
+        next_cursor=page[-1] if len(found) > query.limit else None,
+    )
+
+
+class TableRequest(BaseModel):
+    """Name `learner_ids` or a `group`. With neither questions nor skills, all skills are given."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        json_schema_extra={"examples": [{"learner_ids": ["l1", "l2"], "question_ids": ["q7"]}]},
+    )
+
+    learner_ids: list[Id] | None = Field(None, max_length=MAX_MEMBERS, fail_fast=True)
+    group: Id | None = None
+    question_ids: list[Id] = Field([], max_length=MAX_NAMED_QUESTIONS, fail_fast=True)
+    skills: list[Id] = Field([], max_length=MAX_TABLE_SKILLS, fail_fast=True)
+    at: At = None
+
+
+class Row(ListedLearner, shapes.Outlook):
+    pass
+
+
+class Table(shapes.FromModel):
+    learners: list[Row]
+
+
+@reading.post("/predictions", response_model=Table)
+async def predict_many(service: Parts, key: Key, asked: TableRequest) -> Response:
+    """Many learners by many questions or skills, in the order asked."""
+
+    def work() -> Response:
+        if asked.group is not None and asked.learner_ids is None:
+            key.check_group(asked.group)
+            names = service.database.read(groups.members, asked.group)
+        elif asked.learner_ids is not None and asked.group is None:
+            names = asked.learner_ids
+            key.check_learners(service.database, names)
+        else:
+            detail = "learner_ids: Give either this or `group`."
+            raise InvalidError("invalid_field", detail, "learner_ids")
+
+        catalogue, ids, at = (
+            service.tutor.catalogues.current(),
+            asked.question_ids,
+            seconds(asked.at),
+        )
+        skills = asked.skills if asked.skills or ids else list(catalogue.by_skill)
+        _check_size(len(names) * (len(ids) + len(skills)))
+        model, known = service.tutor.states(names)
+        states = [known[name].state for name in names]
+        questions = [catalogue.question(name) for name in ids]
+        chances = model.predict(states, [questions] * len(names), [at] * len(names))
+        levels = mastery(model, catalogue, states, skills, at)
+        histories = service.tutor.histories(names) if skills else ([] for _ in names)
+        rows = [
+            {
+                "learner_id": name,
+                "interactions": known[name].interactions,
+                "predictions": shapes.predictions(model.knows, ids, own_chances),
+                "skills": [s._asdict() for s in judged(skills, own, evidence(catalogue, history))],
+            }
+            for name, own_chances, own, history in zip(
+                names, chances, levels, histories, strict=True
+            )
+        ]
+        return json_response(
+            {"model_version": model.version, "granularity": model.granularity, "learners": rows}
+        )
+
+    return await service.tracer.aside(work)
+
+
+def _check_size(cells: int) -> None:
+    if cells > MAX_CELLS:
+        detail = f"That is {cells:,} cells, and the limit is {MAX_CELLS:,}. Ask in parts."
+        raise InvalidError("table_too_large", detail, "body")

@@ -1,0 +1,210 @@
+"""For a tutor: mastery, what to ask next, what would happen, and what has."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Annotated
+
+from fastapi import Query, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.api import shapes
+from app.api.answers import Correct
+from app.api.bodies import json_response
+from app.api.guard import LearnerId, Parts, guarded_router
+from app.api.paging import MAX_FILTER_SKILLS
+from app.api.routes.predictions import MAX_NAMED_QUESTIONS
+from app.fields import At, Id, SkillList, TextId, Time, seconds
+from app.roles import Role
+from app.service import Service
+from app.storage import questions
+from app.tutoring.learner import Learner
+from app.tutoring.recommendations import Strategy, Wish, recommend
+from app.tutoring.trajectory import trajectory
+from models.interface import Interaction
+
+router = guarded_router(Role.READ, "learners")
+
+
+class SkillsQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    skill: list[TextId] = Field([], max_length=MAX_FILTER_SKILLS, description="Only these skills.")
+    at: At = None
+
+
+class Skills(shapes.AboutLearner):
+    skills: list[shapes.Skill]
+
+
+@router.get("/learners/{learner_id:id}/skills", response_model=Skills)
+async def read_skills(
+    service: Parts, learner_id: LearnerId, query: Annotated[SkillsQuery, Query()]
+) -> Response:
+    """Mastery of each skill, the answers behind it, and a status."""
+
+    def work(learner: Learner) -> dict[str, object]:
+        names = query.skill or list(learner.catalogue.by_skill)
+        return {"skills": [skill._asdict() for skill in learner.skills(names, seconds(query.at))]}
+
+    return await _answer(service, learner_id, work)
+
+
+class RecommendationsQuery(SkillsQuery):
+    strategy: Strategy = Field(
+        "target", description="Nearest the `target`; from the `weakest` skills; or `review`."
+    )
+    target: float = Field(0.7, gt=0, lt=1, description="The success rate to aim at.")
+    limit: int = Field(5, ge=1, le=100)
+    question_id: list[TextId] = Field(
+        [], max_length=MAX_NAMED_QUESTIONS, description="Only these candidates."
+    )
+    recent: int = Field(10, ge=0, description="Leave out the questions of this many last answers.")
+
+
+class Recommendation(shapes.QuestionPrediction):
+    skills: list[str] = Field(examples=[["Fractions"]])
+    text: str | None = Field(examples=["What is 1/2 + 1/4?"])
+    reason: str = Field(examples=["Near the target of 70% success."])
+
+
+class Recommendations(shapes.AboutLearner):
+    strategy: Strategy
+    recommendations: list[Recommendation]
+
+
+@router.get("/learners/{learner_id:id}/recommendations", response_model=Recommendations)
+async def read_recommendations(
+    service: Parts, learner_id: LearnerId, query: Annotated[RecommendationsQuery, Query()]
+) -> Response:
+    """The next questions, best first. `review` is as of now, unless `at` says otherwise."""
+    at = query.at or (datetime.now(UTC) if query.strategy == "review" else None)
+    narrowing = (query.skill, query.question_id, query.recent)
+    wish = Wish(query.strategy, query.target, query.limit, *narrowing, seconds(at))
+
+    def work(learner: Learner) -> dict[str, object]:
+        found = recommend(learner, wish)
+        texts = service.database.read(questions.texts_of, [str(each.question.id) for each in found])
+        shown = [
+            {
+                "question_id": name,
+                "probability": probability,
+                "known": learner.model.knows(str(name)),
+                "skills": skills,
+                "text": texts.get(str(name)),
+                "reason": reason,
+            }
+            for (name, skills), probability, reason in found
+        ]
+        return {"strategy": wish.strategy, "recommendations": shown}
+
+    return await _answer(service, learner_id, work)
+
+
+class SupposedAnswer(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    question_id: Id = Field(examples=["q7"])
+    correct: Correct
+    timestamp: Time | None = Field(None, examples=[None])
+    skills: SkillList = Field([], description="For a question without tags.", examples=[[]])
+
+
+class Supposition(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    answers: list[SupposedAnswer] = Field(
+        max_length=1000, fail_fast=True, description="They follow the last answer, in this order."
+    )
+    question_ids: list[Id] | None = Field(
+        None,
+        max_length=MAX_NAMED_QUESTIONS,
+        description="Left out: the questions of `answers`.",
+        examples=[["q8"]],
+    )
+    skills: list[Id] | None = Field(
+        None,
+        max_length=MAX_FILTER_SKILLS,
+        description="Left out: the skills of `answers`.",
+        examples=[["Fractions"]],
+    )
+    at: At = None
+
+
+class Simulated(shapes.AboutLearner, shapes.Outlook):
+    before: shapes.Outlook = Field(description="The same, without the supposed answers.")
+
+
+@router.post("/learners/{learner_id:id}/simulate", response_model=Simulated)
+async def simulate(service: Parts, learner_id: LearnerId, supposed: Supposition) -> Response:
+    """Predictions and mastery after answers that have not been given. Nothing is stored."""
+
+    def work(learner: Learner) -> dict[str, object]:
+        # Tags count as they would if the answers were recorded.
+        tags: dict[str, tuple[str, ...]] = {}
+        for each in supposed.answers:
+            stored = learner.catalogue.question(each.question_id).skills
+            tags[each.question_id] = stored or tags.get(each.question_id) or tuple(each.skills)
+        answers = [
+            Interaction(
+                each.question_id, tags[each.question_id], each.correct, seconds(each.timestamp)
+            )
+            for each in supposed.answers
+        ]
+        ids = list(tags) if supposed.question_ids is None else supposed.question_ids
+        touched = sorted({skill for skills in tags.values() for skill in skills})
+        asked = (ids, touched if supposed.skills is None else supposed.skills, seconds(supposed.at))
+        after = learner.after(answers)
+        return {
+            "interactions": len(after.history),
+            **shapes.outlook(after, *asked),
+            "before": shapes.outlook(learner, *asked),
+        }
+
+    return await _answer(service, learner_id, work)
+
+
+class TrajectoryQuery(SkillsQuery):
+    points: int = Field(50, ge=1, le=500, description="A longer history is thinned to this many.")
+
+
+class Point(BaseModel):
+    interactions: int = Field(description="The answers so far.", examples=[4])
+    timestamp: datetime | None
+    mastery: dict[str, float] = Field(examples=[{"Fractions": 0.58}])
+
+
+class Trajectory(shapes.AboutLearner):
+    points: list[Point]
+
+
+@router.get("/learners/{learner_id:id}/trajectory", response_model=Trajectory)
+async def read_trajectory(
+    service: Parts, learner_id: LearnerId, query: Annotated[TrajectoryQuery, Query()]
+) -> Response:
+    """Mastery after each answer: of the named skills, or the 200 that were practised last."""
+
+    def work(learner: Learner) -> dict[str, object]:
+        last = learner.last_practised()
+        skills = query.skill or sorted(sorted(last, key=last.__getitem__)[-MAX_FILTER_SKILLS:])
+        points = [
+            {
+                "interactions": count,
+                "timestamp": None if time is None else datetime.fromtimestamp(time, UTC),
+                "mastery": dict(zip(skills, levels, strict=True)),
+            }
+            for count, time, levels in trajectory(learner, skills, query.points, seconds(query.at))
+        ]
+        return {"points": points}
+
+    return await _answer(service, learner_id, work)
+
+
+async def _answer(
+    service: Service, learner_id: str, work: Callable[[Learner], dict[str, object]]
+) -> Response:
+    def reply() -> Response:
+        learner = service.tutor.learner(learner_id)
+        about = shapes.about(learner_id, learner.model, len(learner.history))
+        return json_response(about | work(learner))
+
+    return await service.tracer.aside(reply)

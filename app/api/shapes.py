@@ -1,0 +1,68 @@
+"""Parts of replies that several routes share."""
+
+from collections.abc import Callable, Iterable
+
+from pydantic import BaseModel, Field
+
+from app.tutoring.learner import Learner
+from app.tutoring.mastery import Status
+from models.interface import Granularity, Model, Probabilities
+
+
+class QuestionPrediction(BaseModel):
+    question_id: str = Field(examples=["q7"])
+    probability: float = Field(examples=[0.81])
+    known: bool = Field(description="Whether the model was trained on this question.")
+
+
+class Skill(BaseModel):
+    skill: str = Field(examples=["Fractions"])
+    mastery: float = Field(description="The mean probability on its questions.", examples=[0.64])
+    answers: int = Field(description="The learner's answers on this skill.", examples=[9])
+    status: Status
+
+
+class FromModel(BaseModel):
+    model_version: str = Field(examples=["9f2c41d07be35a68"])
+    granularity: Granularity = Field(
+        description="`skill` if the model cannot tell apart the questions of one skill."
+    )
+
+
+class AboutLearner(FromModel):
+    learner_id: str = Field(examples=["l1"])
+    interactions: int = Field(examples=[12])
+
+
+def about(learner_id: str, model: Model, interactions: int) -> dict[str, object]:
+    return {
+        "learner_id": learner_id,
+        "model_version": model.version,
+        "granularity": model.granularity,
+        "interactions": interactions,
+    }
+
+
+def predictions(
+    knows: Callable[[str], bool], ids: Iterable[str], probabilities: Probabilities
+) -> list[dict[str, object]]:
+    return [
+        {"question_id": name, "probability": probability, "known": knows(name)}
+        for name, probability in zip(ids, probabilities, strict=True)
+    ]
+
+
+def outlook(
+    learner: Learner, question_ids: list[str], skills: list[str], at: float | None
+) -> dict[str, object]:
+    """The fields of `Outlook`."""
+    chances = learner.chances([learner.catalogue.question(name) for name in question_ids], at)
+    return {
+        "predictions": predictions(learner.model.knows, question_ids, chances),
+        "skills": [skill._asdict() for skill in learner.skills(skills, at)],
+    }
+
+
+class Outlook(BaseModel):
+    predictions: list[QuestionPrediction]
+    skills: list[Skill]

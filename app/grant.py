@@ -1,0 +1,29 @@
+"""What a key may do, and to whom."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from app.errors import ForbiddenError
+from app.roles import Role
+from app.storage import groups
+from app.storage.database import Database
+
+
+class Grant(NamedTuple):
+    role: Role
+    # A read key may be limited to the members of these groups.
+    groups: Collection[str] | None = None
+
+    def check_group(self, group_id: str) -> None:
+        if self.groups is not None and group_id not in self.groups:
+            raise outside_groups("group")
+
+    def check_learners(self, database: Database, learner_ids: Collection[str]) -> None:
+        if self.groups is not None and database.read(groups.outsiders, self.groups, learner_ids):
+            raise outside_groups("learner_id")
+
+
+def outside_groups(field: str) -> ForbiddenError:
+    return ForbiddenError(
+        "outside_groups", "This key is limited to some groups of learners.", field
+    )

@@ -1,0 +1,1 @@
+"""What an operator watches: live quality, questions that behave oddly, and upkeep."""

@@ -1,0 +1,101 @@
+"""Which questions are hard, easy, or missed by strong learners, from first attempts."""
+
+import time
+from collections.abc import Sequence
+from threading import Lock
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection
+
+from app.storage import histories, samples
+from app.storage.database import Database
+
+SAMPLE_ANSWERS = 300_000
+# Fewer attempts say nothing of a question, or of a learner's strength.
+MIN_ATTEMPTS = 10
+_MIN_OTHER_QUESTIONS = 3
+# How many standard errors a correlation must lie below zero.
+_SUSPECT_BELOW = -2.0
+_QUICK_SECONDS, _KEPT_SECONDS = 0.25, 60
+
+
+class Item(NamedTuple):
+    question_id: str
+    attempts: int
+    success_rate: float
+    # The correlation of success on it with the learner's strength on other questions.
+    discrimination: float | None
+    suspect: bool
+
+
+FirstAttempts = Sequence[dict[str, bool]]  # for each learner, by question
+
+
+class Items:
+    """The analysis of the stored log. One that took long is kept for a while."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._lock = Lock()
+        self._items: list[Item] = []
+        self._good_until = 0.0
+
+    def current(self) -> list[Item]:
+        with self._lock:
+            if (began := time.monotonic()) >= self._good_until:
+                self._items = analyse(self._database.snapshot(_sample_first_attempts))
+                took = time.monotonic() - began
+                self._good_until = began + (_KEPT_SECONDS if took > _QUICK_SECONDS else 0)
+            return self._items
+
+
+def _sample_first_attempts(connection: Connection) -> FirstAttempts:
+    return [
+        {answer.question_id: answer.correct for answer in reversed(history)}
+        for chunk in histories.chunks(samples.at_random(connection, SAMPLE_ANSWERS))
+        for history in histories.histories(connection, chunk)
+    ]
+
+
+def analyse(learners: FirstAttempts) -> list[Item]:
+    """The questions that have enough attempts."""
+    numbers: dict[str, int] = {}
+    question = np.array([numbers.setdefault(q, len(numbers)) for own in learners for q in own], int)
+    learner = np.repeat(np.arange(len(learners)), [len(own) for own in learners]).astype(int)
+    right = np.array([result for own in learners for result in own.values()], float)
+    attempts = np.bincount(question)
+    rate = np.bincount(question, right) / attempts
+
+    # Strength: how far above those questions' rates the learner's other results lie.
+    residual = right - rate[question]
+    others = np.bincount(learner)[learner] - 1
+    strength = (np.bincount(learner, residual)[learner] - residual) / np.maximum(others, 1)
+    counted = (others >= _MIN_OTHER_QUESTIONS).astype(float)
+
+    def mean(values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.bincount(question, values * counted) / np.maximum(size, 1)
+
+    size = np.bincount(question, counted)
+    x, y = strength - mean(strength)[question], right - mean(right)[question]
+    spread = np.sqrt(mean(x * x) * mean(y * y))
+    defined = (spread > 1e-9) & (size >= MIN_ATTEMPTS)
+    correlation = mean(x * y) / np.where(defined, spread, 1)
+    suspect = defined & (correlation * np.sqrt(size) < _SUSPECT_BELOW)
+    return [
+        Item(
+            name,
+            int(attempts[n]),
+            float(rate[n]),
+            float(correlation[n]) if defined[n] else None,
+            bool(suspect[n]),
+        )
+        for name, n in numbers.items()
+        if attempts[n] >= MIN_ATTEMPTS
+    ]
+
+
+def smoothed_rate(item: Item) -> float:
+    """For ranking: none right of 100 is harder than none of 10."""
+    return (item.success_rate * item.attempts + 1) / (item.attempts + 2)

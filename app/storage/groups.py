@@ -1,0 +1,79 @@
+"""Named groups of learners, such as a class. A member need not have answered yet."""
+
+from collections.abc import Collection, Iterable
+
+from sqlalchemy import Connection, Executable, Select, delete, func, insert, select
+
+from app.errors import NotFoundError
+from app.storage.bulk import Bulk, BulkStatement
+from app.storage.schema import group_members, groups, learners
+
+_g, _m = groups.c, group_members.c
+
+
+@BulkStatement
+def _add_members(bulk: Bulk) -> Executable:
+    return insert(group_members).from_select(_m.keys(), bulk.rows(*_m))
+
+
+def put(connection: Connection, group_id: str, learner_ids: Iterable[str]) -> None:
+    """Make the group, or replace its members."""
+    position = connection.scalar(
+        Bulk(connection.dialect.name)
+        .insert(groups)
+        .values(group_id=group_id)
+        .on_conflict_do_update(index_elements=[_g.group_id], set_={"group_id": group_id})
+        .returning(_g.position)
+    )
+    connection.execute(delete(group_members).where(_m.group == position))
+    _add_members(connection, ((position, learner_id) for learner_id in set(learner_ids)))
+
+
+def remove(connection: Connection, group_id: str) -> None:
+    connection.execute(delete(groups).where(_g.position == _position(connection, group_id)))
+
+
+def members(connection: Connection, group_id: str) -> list[str]:
+    query = select(_m.learner_id).where(_m.group == _position(connection, group_id))
+    return list(connection.scalars(query.order_by(_m.learner_id)))
+
+
+def sizes(connection: Connection, only: Collection[str] | None) -> dict[str, int]:
+    size = select(func.count()).where(_m.group == _g.position).scalar_subquery()
+    query = select(_g.group_id, size).order_by(_g.group_id)
+    rows = connection.execute(query if only is None else query.where(_g.group_id.in_(only)))
+    return {row[0]: row[1] for row in rows}
+
+
+def outsiders(
+    connection: Connection, group_ids: Collection[str], learner_ids: Collection[str]
+) -> set[str]:
+    """Those of the learners who are in none of the groups."""
+    inside = _members_of(group_ids).where(_m.learner_id.in_(learner_ids))
+    return set(learner_ids) - set(connection.scalars(inside))
+
+
+def page_of_learners(
+    connection: Connection, only: Collection[str] | None, prefix: str, after: str, limit: int
+) -> dict[str, int]:
+    """Learners by id, with their counts: all, or with `only`, those groups' members."""
+    source = learners if only is None else _members_of(only).distinct().subquery()
+    name = source.c.learner_id
+    stored = learners.alias()
+    count = select(stored.c.interactions).where(stored.c.learner_id == name).scalar_subquery()
+    query = select(name, func.coalesce(count, 0)).where(name > after).order_by(name).limit(limit)
+    if prefix:
+        # As a range, which the index serves and in which no character is special.
+        query = query.where(name >= prefix, name <= prefix + chr(0x10FFFF))
+    return {row[0]: row[1] for row in connection.execute(query)}
+
+
+def _members_of(group_ids: Collection[str]) -> Select[str]:
+    return select(_m.learner_id).join(groups).where(_g.group_id.in_(group_ids))
+
+
+def _position(connection: Connection, group_id: str) -> int:
+    position: int | None = connection.scalar(select(_g.position).where(_g.group_id == group_id))
+    if position is None:
+        raise NotFoundError("unknown_group", "There is no such group.", "group")
+    return position

@@ -1,0 +1,1 @@
+"""From probabilities to decisions. All of it goes through the model interface."""

@@ -1,0 +1,69 @@
+"""Mastery of a skill: the share of its questions that the learner would get right."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from app.tutoring.catalogue import Catalogue
+from models.interface import Interaction, Model, Probabilities
+
+Status = Literal["too little evidence", "struggling", "learning", "mastered"]
+
+MIN_EVIDENCE = 3
+LEARNING_FROM = 0.5
+MASTERED_FROM = 0.8
+
+
+class SkillMastery(NamedTuple):
+    skill: str
+    mastery: float
+    answers: int
+    status: Status
+
+
+def mastery(
+    model: Model,
+    catalogue: Catalogue,
+    states: Sequence[bytes],
+    skills: Sequence[str],
+    at: float | None = None,
+) -> Probabilities:
+    """(states, skills): the mean probability on each skill's panel of questions."""
+    if not states or not skills:
+        return np.empty((len(states), len(skills)), np.float32)
+    panels = [catalogue.panel(skill) for skill in skills]
+    asked = [question for panel in panels for question in panel]
+    sizes = np.array([len(panel) for panel in panels])
+    chances = np.stack(model.predict(states, [asked] * len(states), [at] * len(states)))
+    return np.asarray(np.add.reduceat(chances, sizes.cumsum() - sizes, axis=1) / sizes, np.float32)
+
+
+def evidence(catalogue: Catalogue, history: Iterable[Interaction]) -> Counter[str]:
+    """Answers by skill, under today's tags."""
+    return Counter(
+        skill for answer in history for skill in catalogue.question(answer.question_id).skills
+    )
+
+
+def judged(
+    skills: Sequence[str], levels: Probabilities, answers: Counter[str]
+) -> list[SkillMastery]:
+    return [
+        SkillMastery(skill, level, answers[skill], _status(level, answers[skill]))
+        for skill, level in zip(skills, rounded(levels), strict=True)
+    ]
+
+
+def rounded(probabilities: Probabilities) -> list[float]:
+    values: list[float] = probabilities.astype(float).round(6).tolist()
+    return values
+
+
+def _status(level: float, answers: int) -> Status:
+    if answers < MIN_EVIDENCE:
+        return "too little evidence"
+    if level < LEARNING_FROM:
+        return "struggling"
+    return "learning" if level < MASTERED_FROM else "mastered"

@@ -1,0 +1,106 @@
+"""What to ask next."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from app.tutoring.learner import Learner
+from app.tutoring.mastery import MIN_EVIDENCE
+from models.interface import Question
+
+Strategy = Literal["target", "weakest", "review"]
+
+# A smaller fall in mastery is not worth telling of.
+_FADING = 0.01
+
+
+class Recommendation(NamedTuple):
+    question: Question
+    probability: float
+    reason: str
+
+
+@dataclass(frozen=True)
+class Wish:
+    strategy: Strategy
+    target: float
+    limit: int
+    skills: Sequence[str]
+    candidates: Sequence[str]
+    recent: int
+    at: float | None
+
+
+def recommend(learner: Learner, wish: Wish) -> list[Recommendation]:
+    allowed = _allowed(learner, wish)
+    if wish.strategy == "target":
+        return _nearest(learner, allowed, wish, f"Near the target of {wish.target:.0%} success.")
+
+    by_skill: dict[str, list[Question]] = {}
+    for question in allowed:
+        for skill in question.skills:
+            by_skill.setdefault(skill, []).append(question)
+    skills = sorted(by_skill.keys() & set(wish.skills) if wish.skills else by_skill)
+    ranked = (_weakest if wish.strategy == "weakest" else _fading)(learner, skills, wish.at)
+    # The first choice of each skill in turn, then the second, and so on.
+    choices = [
+        _nearest(learner, by_skill[skill], wish, reason)
+        for skill, reason in islice(ranked, wish.limit)
+    ]
+    chosen: dict[Question, Recommendation] = {}
+    for turn in zip_longest(*choices):
+        for choice in filter(None, turn):
+            chosen.setdefault(choice.question, choice)
+    return list(chosen.values())[: wish.limit]
+
+
+def _allowed(learner: Learner, wish: Wish) -> list[Question]:
+    catalogue, skills = learner.catalogue, set(wish.skills)
+    just_answered = learner.history[max(0, len(learner.history) - wish.recent) :]
+    barred = catalogue.retired | {answer.question_id for answer in just_answered}
+    named = [catalogue.question(name) for name in dict.fromkeys(wish.candidates)]
+    return [
+        question
+        for question in named or catalogue.in_use
+        if question.id not in barred and not (skills and skills.isdisjoint(question.skills))
+    ]
+
+
+def _nearest(
+    learner: Learner, questions: Sequence[Question], wish: Wish, reason: str
+) -> list[Recommendation]:
+    chances = learner.chances(questions, wish.at)
+    best = np.argsort(np.abs(chances - wish.target), kind="stable")[: wish.limit]
+    return [Recommendation(questions[n], round(float(chances[n]), 6), reason) for n in best]
+
+
+def _weakest(learner: Learner, skills: list[str], at: float | None) -> Iterator[tuple[str, str]]:
+    """Skills with evidence come first: of the others, the model knows mainly how hard they are."""
+    levels = learner.skills(skills, at)
+    for skill, level, answers, _ in sorted(
+        levels, key=lambda s: (s.answers < MIN_EVIDENCE, s.mastery)
+    ):
+        basis = f"after {answers} answers" if answers >= MIN_EVIDENCE else "on too little evidence"
+        yield skill, f"Mastery of {skill} is {level:.0%}, {basis}."
+
+
+def _fading(learner: Learner, skills: list[str], at: float | None) -> Iterator[tuple[str, str]]:
+    """By the fall in mastery since each skill was last practised, then by how long ago that was."""
+    last = learner.last_practised()
+    met = sorted(last.keys() & set(skills), key=lambda skill: (last[skill], skill))
+    states = learner.states_after(last[skill] for skill in met)
+    then = learner.model.predict(states, [learner.catalogue.panel(skill) for skill in met])
+    falls = [
+        (now.skill, float(chances.mean()), now.mastery)
+        for now, chances in zip(learner.skills(met, at), then, strict=True)
+    ]
+    falls.sort(key=lambda fall: fall[2] - fall[1] if fall[1] - fall[2] >= _FADING else 0)
+    for skill, before, now in falls:
+        if before - now >= _FADING:
+            yield skill, f"Mastery of {skill} has faded from {before:.0%} to {now:.0%}."
+        else:
+            since = len(learner.history) - last[skill]
+            yield skill, f"{skill} has not faded; answers since it was practised: {since}."

@@ -1,0 +1,115 @@
+import math
+
+import numpy as np
+import polars as pl
+import pytest
+
+from app.oversight.item_analysis import analyse
+from app.oversight.upkeep import Upkeep
+from app.settings import Settings
+from app.storage import jobs
+from models.kinds import KINDS
+from tests.support.requests import answer, chances, metric, ok, post, post_log
+from training.evaluate import evaluate
+from training.holdout import held_out
+from training.log import Log
+
+
+@pytest.fixture
+def api(database, start_replica):
+    return start_replica()
+
+
+def test_live_quality_is_of_what_was_predicted_after_training(model, api, database):
+    assert ok(api.get("/admin/quality"))["auc"] is None
+    # This one is older than the bundle, which may have been trained on it.
+    post(api, answer(timestamp="2025-01-01T00:00:00Z"))
+    losses = []
+    for question, correct in (("q1", True), ("q2", False), ("new", True), ("q3", True)):
+        (chance,) = chances(api, "l1", question)
+        losses.append(-math.log(chance if correct else 1 - chance))
+        post(api, answer(question=question, correct=correct))
+
+    Upkeep(database, Settings()).measure()
+    assert metric(api, "ktserve_live_log_loss") == pytest.approx(np.mean(losses), abs=1e-4)
+    quality = ok(api.get("/admin/quality"))
+    assert (quality["answers"], quality["unknown_share"]) == (4, 0.25)
+    assert quality["log_loss"] == pytest.approx(np.mean(losses), abs=1e-4)
+    assert sum(each["answers"] for each in quality["calibration"]) == 4
+
+
+def test_any_version_is_scored_on_the_held_out_learners(model, api, course):
+    post_log(api, course)
+    quality = ok(api.get(f"/admin/models/{model.version}/quality"))
+    expected = evaluate(model, held_out(course))
+    assert (quality["answers"], quality["auc"]) == pytest.approx(
+        (expected["answers"], expected["auc"])
+    )
+    assert ok(api.get("/admin/models/starter/quality"))["answers"] == quality["answers"]
+
+
+def test_item_analysis_matches_a_plain_computation():
+    results = np.random.default_rng(0).random((40, 6)) < 0.6
+    items = analyse([{f"q{n}": bool(result) for n, result in enumerate(row)} for row in results])
+    assert items[0].success_rate == results[:, 0].mean()
+    expected = np.corrcoef(results[:, 0], results[:, 1:].mean(1))[0, 1]
+    assert items[0].discrimination == pytest.approx(expected)
+    assert analyse([]) == analyse([{"q": True}]) == []
+
+
+def test_a_wrongly_keyed_question_is_suspect(embedded, course):
+    flipped = pl.col("correct") ^ (pl.col("question_id") == "q5")
+    post_log(embedded, Log(course.answers.with_columns(flipped), course.questions))
+    analysis = ok(embedded.get("/questions/analysis"))
+    assert [each["question_id"] for each in analysis["suspect"]] == ["q5"]
+    assert (
+        analysis["hardest"][0]["success_rate"] < 0.4 < 0.7 < analysis["easiest"][0]["success_rate"]
+    )
+
+
+def queued(database):
+    return database.read(jobs.count_by_status).get("queued", 0)
+
+
+def test_retraining_is_queued_after_enough_new_answers(api, database):
+    upkeep = Upkeep(database, Settings(retrain_after_answers=3))
+    for _ in range(2):
+        post(api, [answer(), answer("l2")])
+        upkeep.schedule()
+        assert queued(database) == 0
+        post(api, answer())
+        upkeep.schedule()
+        upkeep.schedule()
+        assert queued(database) == 1
+        database.write(jobs.finish, database.write(jobs.claim_next), "failed", "Too little.")
+
+
+def test_retraining_on_a_schedule_needs_its_time_and_a_new_answer(api, database):
+    soon, late = (Upkeep(database, Settings(retrain_every_hours=hours)) for hours in (1e-9, 1))
+    soon.schedule()
+    post(api, answer())
+    late.schedule()
+    Upkeep(database, Settings()).schedule()
+    assert queued(database) == 0
+    soon.schedule()
+    assert queued(database) == 1
+
+
+@pytest.mark.parametrize("stored_in", ["sql", "a folder"])
+def test_pruning_keeps_the_version_to_roll_back_to(
+    stored_in, database, bundle_of, start_replica, monkeypatch, tmp_path
+):
+    if stored_in != "sql":
+        monkeypatch.setenv("KTSERVE_BUNDLE_URL", (tmp_path / "store").as_uri())
+    api = start_replica()
+    bundles = api.app_state["service"].bundles
+    oldest, unused, active, newest = (
+        bundles.add(bundle_of(name)).version for name in list(KINDS)[:4]
+    )
+    for version in (oldest, active, active):
+        bundles.activate(version)
+    Upkeep(database, Settings(keep_models=1)).prune()
+    left = [each["version"] for each in ok(api.get("/admin/models"))["models"]]
+    assert left == [newest, active, oldest, "starter"]
+    assert not list(tmp_path.glob(f"store/{unused}/*"))
+    ok(api.post(f"/admin/models/{oldest}/activate"))

@@ -1,0 +1,144 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from app.storage.questions import StoredQuestion
+from app.tutoring.catalogue import PANEL_SIZE, Catalogue
+from app.tutoring.learner import Learner
+from app.tutoring.trajectory import trajectory
+from models.interface import Interaction
+from models.kinds import KINDS
+from models.starter import Starter
+from tests.support.requests import answer, chances, ok, post, read, refused
+
+START = datetime(2026, 1, 1, tzinfo=UTC)
+SKILLS = {"a": ["a1", "a2", "a3"], "b": ["b1", "b2"], "c": ["c1"]}
+
+
+def get(client, route, learner="l1", **params):
+    return ok(client.get(f"/learners/{learner}/{route}", params=params))
+
+
+def recommended(client, **params):
+    return [r["question_id"] for r in get(client, "recommendations", **params)["recommendations"]]
+
+
+def fill(client):
+    questions = [
+        {"question_id": q, "skills": [s], "text": q * 2} for s in SKILLS for q in SKILLS[s]
+    ]
+    ok(client.put("/questions", json=questions))
+
+
+def practise(client):
+    """Under `starter`: overall 1/2, then a at 1/5, b at 4/5 and c at 1/2."""
+    fill(client)
+    post(client, [answer(question="a1", correct=False)] * 3 + [answer(question="b1")] * 3)
+
+
+def test_each_skill_has_mastery_evidence_and_a_status(client):
+    practise(client)
+    assert [tuple(skill.values()) for skill in get(client, "skills")["skills"]] == [
+        ("a", 0.2, 3, "struggling"),
+        ("b", 0.8, 3, "mastered"),
+        ("c", 0.5, 0, "too little evidence"),
+    ]
+    ok(client.put("/questions", json=[{"question_id": "a1", "skills": ["d"]}]))
+    answers = {skill["skill"]: skill["answers"] for skill in get(client, "skills")["skills"]}
+    assert answers == {"a": 0, "b": 3, "c": 0, "d": 3}
+    assert get(client, "skills", "nobody", skill="new")["skills"][0]["mastery"] == 0.5
+
+
+def test_recommendations_follow_their_strategy_and_filters(embedded):
+    practise(embedded)
+    assert recommended(embedded) == ["b2", "c1", "a2", "a3"]
+    assert recommended(embedded, target=0.1, recent=0, limit=2) == ["a1", "a2"]
+    assert recommended(embedded, strategy="weakest") == ["a2", "b2", "c1", "a3"]
+    assert recommended(embedded, strategy="review") == ["a2", "b2", "a3"]
+    assert recommended(embedded, skill=["a", "c"], recent=3) == ["c1", "a1", "a2", "a3"]
+    assert recommended(embedded, question_id=["a2", "b1", "new", "a2"]) == ["new", "a2"]
+    ok(embedded.put("/questions", json=[{"question_id": "b2", "retired": True}]))
+    assert (
+        recommended(embedded, question_id=["b2", "c1"]) == recommended(embedded, limit=1) == ["c1"]
+    )
+    (first,) = get(embedded, "recommendations", strategy="weakest", limit=1)["recommendations"]
+    assert (first["probability"], first["text"]) == (0.2, "a2a2")
+    assert first["reason"] == "Mastery of a is 20%, after 3 answers."
+    assert recommended(embedded, learner="nobody", strategy="review") == []
+    refused(embedded.get("/learners/l1/recommendations?target=1"), 422, "invalid_field", "target")
+
+
+def test_review_puts_first_what_has_fallen_most(embedded):
+    fill(embedded)
+    # Under `starter`, a skill with few answers follows the overall rate down further.
+    post(embedded, [answer(question="a1")] * 20 + [answer(question="b1")])
+    post(embedded, [answer(question="c1", correct=False)] * 20)
+    found = get(embedded, "recommendations", strategy="review", limit=2)["recommendations"]
+    assert [each["skills"] for each in found] == [["b"], ["a"]]
+    assert found[0]["reason"] == "Mastery of b has faded from 97% to 67%."
+
+
+@given(st.integers(1, 100))
+def test_a_panel_is_spread_over_the_skill(size):
+    panel = Catalogue(StoredQuestion(n, str(n), ("s",), None, False) for n in range(size)).panel(
+        "s"
+    )
+    places = [int(question.id) for question in panel]
+    assert len(set(places)) == min(size, PANEL_SIZE)
+    assert size - places[-1] <= -(-size // PANEL_SIZE)
+
+
+@given(st.lists(st.booleans(), max_size=40), st.integers(1, 12))
+def test_a_thinned_trajectory_is_part_of_the_whole_and_ends_with_it(results, most):
+    history = [Interaction("q", ("s",), correct) for correct in results]
+    learner = Learner(Starter(), Catalogue([]), b"", history)
+    whole, thinned = (trajectory(learner, ["s"], points, None) for points in (100, most))
+    assert [point.interactions for point in whole] == list(range(1, len(results) + 1))
+    assert len({point.interactions for point in thinned}) == min(most, len(results))
+    assert all(point in whole for point in thinned)
+    assert thinned[-1:] == whole[-1:]
+
+
+@pytest.mark.parametrize("name", ["starter", *KINDS])
+def test_every_route_agrees_with_plain_predictions(name, embedded, bundle_of, course):
+    ok(embedded.put("/questions", json=course.questions.to_dicts()))
+    if name != "starter":
+        bundles = embedded.app_state["service"].bundles
+        bundles.activate(bundles.add(bundle_of(name)).version)
+    (skill,) = course.questions["skills"][0]
+    times = [str(START + timedelta(minutes=n)) for n in range(6)]
+    answers = [answer(question=f"q{n + 1}", correct=n != 2, timestamp=times[n]) for n in range(6)]
+    post(embedded, answers[:4])
+    at = {"at": str(START + timedelta(days=9))}
+
+    supposed = [
+        {field: each[field] for field in each if field != "learner_id"} for each in answers[4:]
+    ]
+    body = {"answers": supposed, "question_ids": ["q7", "new"], "skills": [skill], **at}
+    simulated = ok(embedded.post("/learners/l1/simulate", json=body))
+    before = get(embedded, "skills", skill=skill, **at)["skills"]
+    assert (simulated["before"]["skills"], read(embedded)["interactions"]) == (before, 4)
+    post(embedded, answers[4:])
+
+    expected = pytest.approx(chances(embedded, "l1", "q7", "new", **at), abs=1e-4)
+    of_skill = chances(embedded, skill=skill, **at)
+    level = pytest.approx(sum(of_skill) / len(of_skill), abs=1e-4)
+    del body["answers"]
+    row = ok(embedded.post("/predictions", json={"learner_ids": ["x", "l1"], **body}))["learners"][
+        1
+    ]
+    for outlook in (simulated, row):
+        assert [p["probability"] for p in outlook["predictions"]] == expected
+        assert (outlook["skills"][0]["mastery"], outlook["interactions"]) == (level, 6)
+    assert get(embedded, "skills", skill=skill, **at)["skills"][0]["mastery"] == level
+    points = get(embedded, "trajectory", points=3, **at)["points"]
+    assert [point["interactions"] for point in points] == [2, 4, 6, 6]
+    assert points[-1]["mastery"][skill] == level
+
+    nearest = min(chances(embedded, **at)[6:], key=lambda chance: abs(chance - 0.6))
+    best = get(embedded, "recommendations", target=0.6, **at)["recommendations"][0]
+    assert best["probability"] == pytest.approx(nearest, abs=1e-4)
+    for strategy in ("weakest", "review"):
+        assert recommended(embedded, strategy=strategy)
