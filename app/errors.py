@@ -53,6 +53,9 @@ class UnavailableError(ServiceError):
 class BusyError(UnavailableError):
     """Rows that one request needs are held by another process. Other requests can go on."""
 
+    def __init__(self) -> None:
+        super().__init__("busy", "Another process holds these rows.")
+
 
 def database_unavailable() -> UnavailableError:
     return UnavailableError("database_unavailable", "The database cannot be used at the moment.")

@@ -38,6 +38,8 @@ _SETUP = {
         "SET lock_timeout = '3s'; SET idle_in_transaction_session_timeout = '20s'",
     ],
 }
+_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED"
+_PROMPT_WRITE = f"{_WRITE}; SET LOCAL lock_timeout = '50ms'"
 _SNAPSHOT = (
     "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
     " SET LOCAL idle_in_transaction_session_timeout = 0"
@@ -95,7 +97,12 @@ class Database:
 
     def write(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """One transaction, on disk when this returns."""
-        begin = "BEGIN IMMEDIATE" if self.embedded else "BEGIN ISOLATION LEVEL READ COMMITTED"
+        begin = "BEGIN IMMEDIATE" if self.embedded else _WRITE
+        return self._run(begin, lambda connection: work(connection, *args, **kwargs))
+
+    def write_promptly(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """`write`, but it raises `BusyError` rather than wait long for a row."""
+        begin = "BEGIN IMMEDIATE" if self.embedded else _PROMPT_WRITE
         return self._run(begin, lambda connection: work(connection, *args, **kwargs))
 
     def scrub(self) -> bool:
@@ -131,7 +138,7 @@ class Database:
             except (exc.DBAPIError, exc.TimeoutError) as error:
                 state = getattr(getattr(error, "orig", None), "sqlstate", None)
                 if state == _LOCK_TIMEOUT:
-                    raise BusyError("busy", "Another process holds these rows.") from error
+                    raise BusyError from error
                 if state == _READ_ONLY:
                     self._engine.dispose()  # After a failover, new connections reach the primary.
                 elif state != _IDLE_TIMEOUT and not isinstance(error, _OUTAGES):

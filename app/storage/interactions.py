@@ -131,12 +131,15 @@ def _select_known(bulk: Bulk) -> Executable:
 def _look_up(connection: Connection, answers: Sequence[Answer]) -> _Found:
     found, once_erased = _Found({}, {}, {}, set()), []
     mark = tombstones.Marks(connection).of
-    keys = ((place, mark(answer[0]), *answer[:3]) for place, answer in enumerate(answers))
-    for row in _select_known(connection, keys).all():
-        place, erasure, skills, digests, surrogate = row[:5]
+    marks = {learner_id: mark(learner_id) for learner_id in {answer[0] for answer in answers}}
+    keys = [
+        (place, marks[answer.learner_id], answer.learner_id, answer.event_id, answer.question_id)
+        for place, answer in enumerate(answers)
+    ]
+    for place, erasure, skills, digests, surrogate, *row in _select_known(connection, keys).all():
         learner_id, event_id, question_id = answers[place][:3]
         if surrogate is not None and learner_id not in found.learners:
-            found.learners[learner_id] = Learner(surrogate, learner_id, *row[5:])
+            found.learners[learner_id] = Learner(surrogate, learner_id, *row)
         if digests is not None:
             core, _, extras = digests.partition(" ")
             found.digests[learner_id, event_id] = Digest(int(core), int(extras) if extras else None)

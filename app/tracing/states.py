@@ -46,11 +46,18 @@ class States:
         self._stepping = Lock()
 
     def record(self, submissions: Sequence[Submission]) -> list[list[Receipt]]:
-        """Commit the answers, then step the cached states that they follow on from."""
+        """Commit the answers, then step the cached states that they follow on from.
+
+        It raises `BusyError` rather than wait for a learner whom another process holds.
+        """
         database, now, recorded = self._database, now_micros(), None
         if not database.embedded:
             recorded = database.read(interactions.record_unlocked, submissions, now)
-        return self._follow(recorded or database.write(interactions.record, submissions, now))
+        recorded = recorded or database.write_promptly(interactions.record, submissions, now)
+        return self._follow(recorded)
+
+    def record_patiently(self, submissions: Sequence[Submission]) -> list[list[Receipt]]:
+        return self._follow(self._database.write(interactions.record, submissions, now_micros()))
 
     def record_statements(self, sent: Sequence[Statements]) -> list[list[Receipt]]:
         return self._follow(self._database.write(statements.record, sent, now_micros()))

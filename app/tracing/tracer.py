@@ -1,10 +1,12 @@
 """What the routes call: the states' blocking work, batched and off the event loop."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from anyio import CapacityLimiter, to_thread
 
+from app.errors import BusyError
 from app.storage.admission import Receipt, Submission
 from app.storage.database import Database
 from app.storage.statements import Statements
@@ -14,6 +16,8 @@ from app.tracing.states import Known, States
 from models.interface import Model
 
 T = TypeVar("T")
+
+_TURN_SECONDS = 3
 
 
 class Tracer:
@@ -29,6 +33,10 @@ class Tracer:
             queue_weight=100_000,
             threads=1 if database.embedded else 3,
         )
+        # Writes that met another process's lock wait here, one to a thread.
+        self._held_up = Batcher(
+            "held up", self._record_in_turn, batch_weight=1, queue_weight=200, threads=4
+        )
         self._statements = Batcher(
             "statements", states.record_statements, batch_weight=1000, queue_weight=100_000
         )
@@ -37,7 +45,10 @@ class Tracer:
         self._large = CapacityLimiter(2)
 
     async def record(self, submission: Submission) -> list[Receipt]:
-        return await self._writes.submit(submission, len(submission.answers))
+        try:
+            return await self._writes.submit(submission, len(submission.answers))
+        except BusyError:
+            return await self._held_up.submit((submission, time.monotonic() + _TURN_SECONDS))
 
     async def record_statements(self, sent: Statements) -> None:
         await self._statements.submit(sent, len(sent.answers) + len(sent.voided))
@@ -60,8 +71,14 @@ class Tracer:
         return await to_thread.run_sync(work, limiter=self._large)
 
     async def close(self) -> None:
-        for batcher in (self._writes, self._statements, self._reads, self._replays):
+        for batcher in (self._writes, self._held_up, self._statements, self._reads, self._replays):
             await batcher.close()
+
+    def _record_in_turn(self, waiting: Sequence[tuple[Submission, float]]) -> list[list[Receipt]]:
+        ((submission, deadline),) = waiting
+        if time.monotonic() > deadline:
+            raise BusyError
+        return self._states.record_patiently([submission])
 
     def _read(self, reads: Sequence[Read]) -> list[Prediction | None]:
         view = self._states.cached({read.learner_id for read in reads})

@@ -1,5 +1,6 @@
 """Holds what the clients sent and saw against the stored log and a replay of its own."""
 
+import json
 from collections import Counter, defaultdict
 from datetime import datetime
 
@@ -10,24 +11,28 @@ from app.clock import to_micros
 from models.interface import Interaction, Question
 
 _LOG = text(
-    "SELECT learner_id, event_id, question_id, correct, received_at FROM interactions"
+    "SELECT learner_id, metadata, question_id, correct, received_at FROM interactions"
     " JOIN learners ON surrogate = learner ORDER BY arrival"
 )
 
 
-def audit(traffic, swaps, database, models, tags):
+def audit(traffic, breaker, database, models, tags):
     """How often each kind of breach occurred."""
     breaches = Counter()
     sent = {each.answer["event_id"]: each for each in traffic.sent}
     rows = database.read(lambda connection: connection.execute(_LOG).all())
-    stored = Counter(row.event_id for row in rows)
-    breaches["lost"] = len(sent.keys() - stored.keys())
-    breaches["doubled"] = len(rows) - len(sent.keys() & stored.keys())
+    names = [json.loads(row.metadata)["name"] for row in rows]
+    breaches["lost"] = len({name for name in sent if sent[name].receipts} - set(names))
+    breaches["doubled"] = len(names) - len(set(names))
+    breaches["refused with SQL up"] = sum(
+        not any(start <= ended and began <= end for start, end in breaker.outages)
+        for began, ended in traffic.refusals
+    )
 
     # SQL is trusted for one thing: in which order, and when, the answers arrived.
     arrivals = defaultdict(list)
-    for learner, event_id, question, correct, received_at in rows:
-        each, before = sent[event_id], arrivals[learner]
+    for name, (learner, _, question, correct, received_at) in zip(names, rows, strict=True):
+        each, before = sent[name], arrivals[learner]
         answer = each.answer
         content = (answer["learner_id"], answer["question_id"], answer["correct"])
         breaches["altered"] += content != (learner, question, correct)
@@ -48,7 +53,7 @@ def audit(traffic, swaps, database, models, tags):
         breaches["stale"] += any(each.acknowledged < seen.began for _, _, each in log[count:])
         early = count > len(log) or any(each.began > seen.ended for _, _, each in log[:count])
         breaches["from the future"] += early
-        breaches["wrong model"] += reply["model_version"] not in _possible(swaps, seen)
+        breaches["wrong model"] += reply["model_version"] not in _possible(breaker.swaps, seen)
         history = [step for _, step, _ in sorted(log[:count], key=lambda entry: entry[0])]
         by_version[reply["model_version"]].append((history, reply["predictions"]))
     for version, reads in by_version.items():

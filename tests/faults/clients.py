@@ -1,6 +1,7 @@
 """Clients that race on the same learners, retry, hang up and send late answers."""
 
 import json
+import math
 import random
 import socket
 import time
@@ -24,7 +25,7 @@ _PATIENCE_SECONDS = 200
 class Sent:
     answer: dict
     began: float
-    acknowledged: float | None = None
+    acknowledged: float = math.inf
     receipts: list = field(default_factory=list)
 
 
@@ -40,7 +41,7 @@ class Traffic:
 
     def __init__(self, ports, questions):
         self.ports, self.questions = ports, questions
-        self.sent, self.seen = [], []
+        self.sent, self.seen, self.refusals = [], [], []
         self.stopping = Event()
 
     def run_client(self, seed):
@@ -63,13 +64,21 @@ class Client:
         sent = [Sent(answer, time.monotonic()) for answer in body]
         self.traffic.sent += sent
         if self.random.random() < 0.1:
-            self.hang_up(body)
-        for _ in range(2 if self.random.random() < 0.1 else 1):
-            receipts = self.insist("POST", "/interactions", json=body)[1]
-            for each, receipt in zip(sent, receipts, strict=True):
-                each.acknowledged = each.acknowledged or time.monotonic()
-                each.receipts.append(receipt)
+            # Without event ids a request is sent once only, and nothing but the service's own
+            # care keeps it from counting twice.
+            bare = [each | {"event_id": None} for each in body]
+            self.note(sent, self.attempt("POST", "/interactions", json=bare))
+        else:
+            if self.random.random() < 0.1:
+                self.hang_up(body)
+            for _ in range(2 if self.random.random() < 0.1 else 1):
+                self.note(sent, self.insist("POST", "/interactions", json=body)[1])
         return body[0]["learner_id"]
+
+    def note(self, sent, receipts):
+        for each, receipt in zip(sent, receipts, strict=True) if receipts else ():
+            each.acknowledged = min(each.acknowledged, time.monotonic())
+            each.receipts.append(receipt)
 
     def read(self, learner):
         asked = {"question_id": self.random.sample(self.traffic.questions, 3)}
@@ -85,7 +94,8 @@ class Client:
         late = now - timedelta(seconds=self.random.randrange(100_000))
         return {
             "learner_id": learner,
-            "event_id": next(self.event_ids),
+            "event_id": (name := next(self.event_ids)),
+            "metadata": {"name": name},
             "question_id": self.random.choice(self.traffic.questions),
             "correct": self.random.random() < 0.6,
             "timestamp": late.isoformat()
@@ -110,12 +120,18 @@ class Client:
         """Try replicas until one answers. Gives when that try began, and its reply."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while (began := time.monotonic()) < deadline:
-            url = f"http://127.0.0.1:{self.random.choice(self.traffic.ports)}{path}"
-            with suppress(httpx2.TransportError):
-                response = self.http.request(method, url, **options)
-                if response.status_code == 200:
-                    return began, response.json()
-                assert response.status_code == 503, response.text
-                assert response.json()["code"] != "model_unavailable"
+            if reply := self.attempt(method, path, **options):
+                return began, reply
             time.sleep(0.05)
         raise TimeoutError("the service did not come back")
+
+    def attempt(self, method, path, **options):
+        url = f"http://127.0.0.1:{self.random.choice(self.traffic.ports)}{path}"
+        began = time.monotonic()
+        with suppress(httpx2.TransportError):
+            response = self.http.request(method, url, **options)
+            if response.status_code == 200:
+                return response.json()
+            assert response.status_code == 503, response.text
+            self.traffic.refusals.append((began, time.monotonic()))
+        return None

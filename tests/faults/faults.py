@@ -5,12 +5,16 @@ import time
 
 from tests.support.requests import job_when, ok
 
+_RECOVERY_SECONDS = 1
+
 
 class Faults:
     def __init__(self, random, apis, bundles, versions):
         self.random, self.apis, self.bundles, self.versions = random, apis, bundles, versions
         # When each activation began and ended, and of which version.
         self.swaps = [(0, 0, versions[-1])]
+        # When SQL was away, the only time at which a request may be refused.
+        self.outages = []
 
     def kinds(self):
         return [self.kill_api, self.swap_model]
@@ -87,8 +91,10 @@ class ProductionFaults(Faults):
 
     def restart_postgres(self):
         # SIGQUIT ends it without a checkpoint, so that it recovers as from a crash.
+        began = time.monotonic()
         self.postgres.stop(self.random.choice([signal.SIGINT, signal.SIGQUIT]))
         self.postgres.start()
+        self.outages.append((began, time.monotonic() + _RECOVERY_SECONDS))
 
     def check_recovery(self):
         super().check_recovery()

@@ -73,8 +73,12 @@ def run(paths, *, answers, faults, seed, embedded=False, unchecked=False):
                 began, reply = time.monotonic(), read(api.client, learner, *list(tags)[-3:])
                 traffic.seen.append(Seen(began, time.monotonic(), reply))
         models = {version: bundles.load(version) for version in versions}
-        breaches = audit(traffic, breaker.swaps, database, models, tags)
-    counts = {"answers": len(traffic.sent), "reads": len(traffic.seen)}
+        breaches = audit(traffic, breaker, database, models, tags)
+    counts = {
+        "answers": len(traffic.sent),
+        "reads": len(traffic.seen),
+        "503s": len(traffic.refusals),
+    }
     return {**counts, "faults": dict(done), "breaches": breaches}
 
 

@@ -88,10 +88,12 @@ def test_a_learner_who_is_locked_elsewhere_does_not_stop_the_others(holding, sta
     client = start_replica()
     post(client, answer("held"))
     with holding("SELECT FROM learners FOR UPDATE") as until_waiting, ThreadPoolExecutor() as pool:
-        stuck = pool.submit(client.post, "/interactions", json=answer("held"))
+        stuck = [pool.submit(client.post, "/interactions", json=answer("held")) for _ in range(3)]
         until_waiting()
         assert post(client, answer("free"))["status"] == "recorded"
-        refused(stuck.result(), 503, "busy")
+        assert not any(request.done() for request in stuck)
+        for request in stuck:
+            refused(request.result(), 503, "busy")
     assert read(client, "held")["interactions"] == 1
 
 

@@ -122,3 +122,11 @@ def test_reading_creates_no_learner(client, database):
     assert (reply["interactions"], reply["model_version"]) == (0, "starter")
     assert reply["predictions"] == [{"question_id": "q1", "probability": 0.5, "known": False}]
     assert count_learners(database) == 0
+
+
+def test_a_slip_in_the_path_does_not_pass_for_an_erasure(embedded):
+    post(embedded, [answer("ada"), answer("ada/")])
+    for path in ("/learners/ada/", "/learners/ada/interactions", "/learners/ada/interactions/"):
+        refused(embedded.delete(path), 422, "invalid_field", "learner_id")
+    assert ok(embedded.delete("/learners/ada%2F"))["erased"] == 1
+    assert read(embedded, "ada")["interactions"] == 1

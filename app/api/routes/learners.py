@@ -4,13 +4,14 @@ import json
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from fastapi import Path, Query
+from fastapi import Path, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.answers import Correct
 from app.api.guard import LearnerId, Parts, guarded_router
 from app.api.paging import NextCursor
 from app.clock import from_micros
+from app.errors import InvalidError
 from app.fields import TextId
 from app.roles import Role
 from app.storage import amendments, listing, tags
@@ -111,8 +112,12 @@ def withdraw_answer(service: Parts, learner_id: LearnerId, event_id: EventId) ->
 
 # An id may hold slashes, so this has to come after every other DELETE under /learners.
 @writing.delete("/learners/{learner_id:id}")
-def erase_learner(service: Parts, learner_id: LearnerId) -> Erasure:
+def erase_learner(request: Request, service: Parts, learner_id: LearnerId) -> Erasure:
     """Erase the learner's id, answers and state. Those answers are not taken again."""
+    # A slip in the path must not pass for an erasure of somebody who has no answers.
+    if request.scope["path"].endswith(("/", "/interactions")):
+        detail = "learner_id: To erase a learner, end the path with the id, percent-encoded."
+        raise InvalidError("invalid_field", detail, "learner_id")
     erased = service.states.erase(learner_id, service.settings.state_lifetime)
     return Erasure(learner_id=learner_id, erased=erased)
 
