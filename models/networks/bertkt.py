@@ -132,7 +132,8 @@ class BertKT(Network):
 
     def _fitted(self, skills: Tensor) -> Tensor:
         """As many columns as the state has: only a new question can have more skills."""
-        return pad(skills, (0, self.most_skills))[..., : self.most_skills]
+        # ONNX Runtime pads no integers on CUDA. A float holds a skill's number exactly.
+        return pad(skills.float(), (0, self.most_skills))[..., : self.most_skills].long()
 
 
 class StaticBertKT(BertKT):
