@@ -13,6 +13,7 @@ from app.api import openapi, problems
 from app.api.edge import Edge
 from app.api.routes import (
     classes,
+    dashboard,
     health,
     interactions,
     jobs,
@@ -23,6 +24,7 @@ from app.api.routes import (
     predictions,
     questions,
     tutoring,
+    upload,
     xapi,
 )
 from app.service import Service, open_service
@@ -44,8 +46,10 @@ _ROUTERS = (
     jobs.router,
     models.router,
     oversight.admin,
+    upload.router,
     keys.router,
     health.router,
+    dashboard.router,
 )
 
 

@@ -1,0 +1,33 @@
+"""The dashboard's files. They hold no data, and so need no key."""
+
+from fastapi import APIRouter, Request, Response
+from starlette.staticfiles import StaticFiles
+
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    # The browser then refuses to read any string as markup or code.
+    "require-trusted-types-for 'script'; trusted-types 'none'"
+)
+_HEADERS = {
+    "Content-Security-Policy": _POLICY,
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    # Checked at each use, so that the files of two releases never mix.
+    "Cache-Control": "no-cache",
+}
+_FILES = StaticFiles(packages=[("app", "dashboard")])
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/")
+async def read_page(request: Request) -> Response:
+    return await read_file(request, "index.html")
+
+
+@router.get("/dashboard/{name:path}")
+async def read_file(request: Request, name: str) -> Response:
+    response = await _FILES.get_response(name, request.scope)
+    response.headers.update(_HEADERS)
+    return response

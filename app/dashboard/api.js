@@ -1,0 +1,45 @@
+// The keyed API. The key is kept for this tab alone, and is sent only as a header.
+
+const STORED = "ktserve key";
+
+export const key = {
+  get: () => sessionStorage.getItem(STORED),
+  set: (value) => sessionStorage.setItem(STORED, value),
+  forget: () => sessionStorage.removeItem(STORED),
+};
+
+export class Problem extends Error {
+  constructor({ detail, status, code }) {
+    super(detail);
+    Object.assign(this, { status, code });
+  }
+}
+
+/** A query string, in which a list repeats its name and an empty value is left out. */
+export function query(values) {
+  const pairs = Object.entries(values).flatMap(([name, value]) => [value].flat().map((each) => [name, each]));
+  const text = new URLSearchParams(pairs.filter(([, value]) => value != null && value !== "")).toString();
+  return text && `?${text}`;
+}
+
+async function call(url, options = {}) {
+  const headers = { ...options.headers, ...(key.get() && { Authorization: `Bearer ${key.get()}` }) };
+  const response = await fetch(url, { ...options, headers, cache: "no-store" }).catch(() => {
+    throw new Problem({ detail: "The service cannot be reached." });
+  });
+  if (response.ok) return response.json();
+  if (response.status === 401 && key.get()) {
+    key.forget();
+    dispatchEvent(new Event("keyrefused"));
+  }
+  // A proxy's own errors are not problem documents.
+  const problem = await response.json().catch(() => ({}));
+  throw new Problem({ detail: `The reply was HTTP ${response.status}.`, ...problem, status: response.status });
+}
+
+export const get = (path, values = {}) => call(path + query(values));
+
+export const post = (path, body = {}) =>
+  call(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+
+export const send = (path, values, file) => call(path + query(values), { method: "POST", body: file });

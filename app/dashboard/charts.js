@@ -1,0 +1,68 @@
+import { h, svg } from "./dom.js";
+import { count, counted, percent, points } from "./format.js";
+
+const [LEFT, RIGHT, TOP, BOTTOM] = [56, 22, 10, 42];
+// What the page's and the card's padding take on a phone.
+const MARGINS = 60;
+
+/** Axes for shares against 0 to `xMax`. `marks(x, y)` draws on them, given the two scales. */
+function plot({ label, widest, height, xMax, xTicks, xText, xTitle, yTicks, yTitle }, marks) {
+  const width = Math.min(widest, innerWidth - MARGINS);
+  const x = (value) => LEFT + (value / xMax) * (width - LEFT - RIGHT);
+  const y = (share) => TOP + (1 - share) * (height - TOP - BOTTOM);
+  return svg("svg", { class: "chart", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label },
+    yTicks.map((share) => [
+      svg("line", { class: "grid", x1: x(0), x2: x(xMax), y1: y(share), y2: y(share) }),
+      svg("text", { x: LEFT - 8, y: y(share) + 4, "text-anchor": "end" }, percent(share)),
+    ]),
+    xTicks.map((value) => svg("text", { x: x(value), y: y(0) + 18, "text-anchor": "middle" }, xText(value))),
+    svg("text", { x: x(xMax / 2), y: height - 4, "text-anchor": "middle" }, xTitle),
+    svg("text", { transform: `translate(11 ${y(0.5)}) rotate(-90)`, "text-anchor": "middle" }, yTitle),
+    marks(x, y));
+}
+
+function roundTicks(most) {
+  const unit = 10 ** Math.floor(Math.log10(Math.max(most / 6, 1)));
+  const step = unit * [1, 2, 5, 10].find((times) => most / (unit * times) <= 6);
+  return Array.from({ length: Math.floor(most / step) + 1 }, (_, n) => n * step);
+}
+
+/** `lines` maps each skill to the number of its style: a colour, and dashes for who cannot see it. */
+export function masteryChart(trajectory, lines) {
+  const last = trajectory.at(-1);
+  const drawn = [...lines].filter(([skill]) => Object.hasOwn(last.mastery, skill));
+  const axes = {
+    label: `Mastery over ${counted(last.interactions, "answer")}`,
+    widest: 680, height: 280,
+    xMax: last.interactions, xTicks: roundTicks(last.interactions), xText: count, xTitle: "Answers given, on any skill",
+    yTicks: [0, 0.5, 0.8, 1], yTitle: "Mastery",
+  };
+  return [
+    plot(axes, (x, y) => drawn.map(([skill, style]) =>
+      svg("g", { class: `series series-${style}` },
+        svg("title", {}, skill),
+        svg("polyline", { points: trajectory.map((at) => `${x(at.interactions)},${y(at.mastery[skill])}`).join(" ") }),
+        svg("circle", { cx: x(last.interactions), cy: y(last.mastery[skill]), r: 3.5 })))),
+    h("ul", { class: "legend" }, drawn.map(([skill, style]) =>
+      h("li", {},
+        svg("svg", { class: `series series-${style}`, width: 28, height: 8, "aria-hidden": "true" }, svg("polyline", { points: "0,4 28,4" })),
+        h("span", { class: "clamp" }, skill), h("span", { class: "quiet" }, `${points(last.mastery[skill])}%`)))),
+  ];
+}
+
+export function calibrationChart(bins) {
+  const most = Math.max(...bins.map((bin) => bin.answers));
+  const ticks = [0, 0.25, 0.5, 0.75, 1];
+  const axes = {
+    label: "Calibration: the share of right answers at each predicted chance",
+    widest: 440, height: 300,
+    xMax: 1, xTicks: ticks, xText: percent, xTitle: "Predicted chance",
+    yTicks: ticks, yTitle: "Answered right",
+  };
+  return plot(axes, (x, y) => [
+    svg("line", { class: "ideal", x1: x(0), y1: y(0), x2: x(1), y2: y(1) }),
+    bins.map(({ predicted, observed, answers }) =>
+      svg("circle", { class: "bin", cx: x(predicted), cy: y(observed), r: 2.5 + 6 * Math.sqrt(answers / most) },
+        svg("title", {}, `Predicted ${percent(predicted)}, right ${percent(observed)}, ${counted(answers, "answer")}`))),
+  ]);
+}

@@ -1,0 +1,95 @@
+// Signing in, and which page the address shows.
+
+import { get, key } from "./api.js";
+import { fill, h } from "./dom.js";
+import { capital } from "./format.js";
+import { classPage } from "./pages/class.js";
+import { learnerPage } from "./pages/learner.js";
+import { modelsPage } from "./pages/models.js";
+import { questionsPage } from "./pages/questions.js";
+import { signInPage } from "./pages/sign-in.js";
+import { uploadPage } from "./pages/upload.js";
+import { address, badge, button, failure, heading } from "./parts.js";
+
+const PAGES = {
+  class: { title: "Learners", show: classPage },
+  learner: { title: "Learner", show: learnerPage, under: "class" },
+  questions: { title: "Questions", show: questionsPage },
+  models: { title: "Models", show: modelsPage, admin: true },
+  upload: { title: "Upload", show: uploadPage, admin: true },
+};
+const [nav, account, main] = ["nav", "#account", "main"].map((name) => document.querySelector(name));
+let visit = new AbortController();
+
+function leave() {
+  visit.abort();
+  visit = new AbortController();
+  return visit.signal;
+}
+
+async function route() {
+  const signal = leave();
+  if (location.hash.startsWith("#key=")) {
+    const given = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")).get("key");
+    history.replaceState(null, "", address("class"));
+    return signIn(given);
+  }
+  try {
+    // With KTSERVE_AUTH off, these answer without a key.
+    const [{ role, groups: limit }, { groups }] = await Promise.all([get("key"), get("groups")]);
+    if (!signal.aborted) show({ signal, role, admin: role === "admin", limited: limit !== null, groups });
+  } catch (error) {
+    if (signal.aborted) return;
+    if (error.status === 401) askForKey();
+    else fill(main, failure(error), button("Try again", route));
+  }
+}
+
+function show(session) {
+  const [, name, search] = location.hash.match(/^#\/(\w+)(.*)/) ?? [];
+  const current = Object.hasOwn(PAGES, name) ? name : "class";
+  const page = PAGES[current];
+  const allowed = (each) => session.admin || !each.admin;
+  const tabs = Object.entries(PAGES).filter(([, each]) => allowed(each) && !each.under);
+
+  fill(nav, tabs.map(([tab, { title }]) =>
+    h("a", { href: address(tab), "aria-current": tab === (page.under ?? current) && "page" }, title)));
+  fill(account,
+    session.groups.some(({ group_id }) => group_id.endsWith("(simulated)")) && badge("Simulated data", "notice"),
+    key.get() && [h("span", { class: "quiet role" }, `${capital(session.role)} key`), button("Sign out", signOut)]);
+  document.title = `${page.title} · ktserve`;
+  fill(main, allowed(page)
+    ? page.show(Object.fromEntries(new URLSearchParams(search)), session)
+    : heading(page.title, "This page needs an admin key."));
+  main.focus({ preventScroll: true });
+  scrollTo(0, 0);
+}
+
+function signIn(given) {
+  // A header cannot carry anything else.
+  if (!/^[ -~]+$/.test(given)) return refuse();
+  key.set(given);
+  return route();
+}
+
+function signOut() {
+  key.forget();
+  history.replaceState(null, "", address("class"));
+  route();
+}
+
+function askForKey(error) {
+  leave();
+  document.title = "Sign in · ktserve";
+  fill(nav);
+  fill(account);
+  fill(main, signInPage(signIn, error));
+  main.querySelector("input").focus();
+}
+
+const refuse = () => askForKey(new Error("That key is unknown or revoked."));
+
+document.querySelector("#skip").addEventListener("click", () => main.focus());
+addEventListener("keyrefused", refuse);
+addEventListener("hashchange", route);
+route();

@@ -1,0 +1,20 @@
+import { h } from "../dom.js";
+import { failure, field } from "../parts.js";
+
+export function signInPage(signIn, error) {
+  const input = h("input", { type: "password", required: true });
+
+  function onsubmit(event) {
+    event.preventDefault();
+    signIn(input.value.trim());
+  }
+
+  return h("form", { class: "card sign-in stack", onsubmit },
+    h("div", {}, h("h1", {}, "Sign in"), h("p", { class: "quiet" }, "See who needs help with what.")),
+    field("Key", input),
+    error && failure(error),
+    h("button", { class: "primary" }, "Sign in"),
+    h("small", { class: "quiet" },
+      "Whoever runs this service makes keys with ", h("code", {}, "ktserve keys create"),
+      ". On a first start, its log says where the admin key is."));
+}

@@ -1,0 +1,63 @@
+// What several pages are made of.
+
+import { query } from "./api.js";
+import { h, svg } from "./dom.js";
+import { capital } from "./format.js";
+
+export const address = (page, values = {}) => `#/${page}${query(values)}`;
+
+export const heading = (title, remark, ...controls) =>
+  h("div", { class: "heading" },
+    h("div", {}, h("h1", {}, title), remark && h("p", { class: "quiet" }, remark)),
+    controls.length > 0 && h("div", { class: "controls" }, controls));
+
+export const card = (title, remark, ...content) =>
+  h("section", { class: "card", "aria-label": title },
+    h("h2", {}, title), remark && h("p", { class: "quiet remark" }, remark), content);
+
+/** Each tile is a label, a value and perhaps a remark. */
+export const tiles = (...all) =>
+  h("dl", { class: "tiles" }, all.filter(Boolean).map(([label, value, remark]) =>
+    h("div", {}, h("dt", {}, label), h("dd", { class: "value", title: value }, value),
+      remark && h("dd", { class: "quiet" }, remark))));
+
+export const scrolling = (label, content, kind = "") =>
+  h("div", { class: `scroll ${kind}`, tabindex: 0, role: "group", "aria-label": label, "data-key": label }, content);
+
+/** `columns` maps each title to the class of its cells. */
+export function table(label, columns, rows) {
+  const kinds = Object.values(columns);
+  return scrolling(label, h("table", { class: "list" },
+    h("thead", {}, h("tr", {}, Object.keys(columns).map((title, n) => h("th", { scope: "col", class: kinds[n] }, title)))),
+    h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map((cell, n) => h("td", { class: kinds[n] }, cell)))))));
+}
+
+export const field = (label, control, hint) =>
+  h("label", { class: "field" }, h("span", {}, label), control, hint && h("small", { class: "quiet" }, hint));
+
+/** `choices` are pairs of a value and its label. */
+export const select = (attributes, choices, chosen) =>
+  h("select", attributes, choices.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+
+export const button = (label, onclick, attributes = {}) =>
+  h("button", { type: "button", onclick, "data-key": label, ...attributes }, label);
+
+export const badge = (text, kind = "") => h("span", { class: `badge ${kind}` }, text);
+export const statusClass = (status) => status.replaceAll(" ", "-");
+export const statusBadge = (status) => badge(capital(status), statusClass(status));
+
+export const bar = (share, text, kind = "") => [
+  svg("svg", { class: `bar ${kind}`, "aria-hidden": "true" },
+    svg("rect", { width: "100%", height: "100%" }),
+    svg("rect", { width: `${share * 100}%`, height: "100%" })),
+  h("span", {}, text),
+];
+
+export const question = ({ question_id, text, skills }) => [
+  h("div", { class: "clamp", dir: "auto", title: text }, text ?? question_id),
+  h("small", { class: "quiet clamp" }, [...(text ? [question_id] : []), ...skills].join(" · ")),
+];
+
+export const nothing = (text) => h("p", { class: "nothing" }, text);
+export const waiting = (text = "Loading…") => h("p", { class: "nothing waiting", role: "status" }, text);
+export const failure = (error) => h("p", { class: "failure", role: "alert" }, error.message);

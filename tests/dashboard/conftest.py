@@ -1,0 +1,61 @@
+"""Headless Chromium on a running service."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.fixtures.servers import go_without
+from tests.support.processes import ADMIN_KEY, Api
+
+_PATIENCE_MS = 60_000
+
+
+# Playwright runs an event loop in the tests' thread, so it ends with each module.
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        go_without("chromium is not installed")
+    expect.set_options(timeout=_PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture(scope="module")
+def module_environment(tmp_path_factory):
+    """Settings for a service that outlives a test, and so starts before `own_environment`."""
+    cleared = {name: "" for name in os.environ if name.startswith("KTSERVE_")}
+    own = {"KTSERVE_DATA_DIR": str(tmp_path_factory.mktemp("data")), "KTSERVE_ADMIN_KEY": ADMIN_KEY}
+    return cleared | own
+
+
+@pytest.fixture
+def api(own_environment):
+    with Api("--no-train") as running:
+        yield running
+
+
+@pytest.fixture
+def page(browser, api):
+    """It fails the test on a script's error, a breach of the policy or a request to elsewhere."""
+    page, faults, urls = browser.new_page(), [], []
+    page.set_default_timeout(_PATIENCE_MS)
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+    page.on("request", lambda request: urls.append(request.url.partition("#")[0]))
+    yield page
+    page.close()
+    assert [fault for fault in faults if "responded with a status of 4" not in fault] == []
+    assert [url for url in urls if not url.startswith(f"{api.url}/") or ADMIN_KEY in url] == []
+
+
+@pytest.fixture
+def sign_in(page, api):
+    def by_link(key=ADMIN_KEY, tab=None):
+        page.goto(f"{api.url}/#key={key}")
+        expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+        if tab:
+            page.get_by_role("link", name=tab, exact=True).click()
+
+    return by_link
