@@ -7,8 +7,8 @@ from app.cli.serve import Port
 
 
 def demo(port: Port = 8000) -> None:
-    """Simulate a course, train on it and serve it, in a folder that is removed afterwards."""
-    from app.demo import run_demo
+    """Simulate a course, train on it and serve it with its dashboard. Nothing is kept."""
+    from app.demo.run import run_demo
 
     with TemporaryDirectory(prefix="ktserve-demo-") as folder:
         run_demo(Path(folder), port)

@@ -7,9 +7,11 @@ import subprocess
 from app.settings import Settings
 from tests.fixtures.servers import go_without
 from tests.support.processes import Api
+from tests.support.requests import ok
+from tests.support.servers import wait_until
 
 
-def test_the_demos_printed_requests_work_and_it_touches_no_real_data(tmp_path):
+def test_the_demos_printed_link_and_requests_work_and_it_touches_no_real_data(tmp_path):
     if not shutil.which("curl"):
         go_without("curl is not installed")
     real = tmp_path / "real.db"
@@ -20,9 +22,17 @@ def test_the_demos_printed_requests_work_and_it_touches_no_real_data(tmp_path):
         before, recorded, after = (
             json.loads(subprocess.check_output(command, shell=True)) for command in printed
         )
+        link = wait_until(lambda: re.search(rf"{demo.url}/#key=(\S+)\n", demo.output()), "the link")
+        demo.client.headers["Authorization"] = f"Bearer {link[1]}"
+        classes = [group["group_id"] for group in ok(demo.client.get("/groups"))["groups"]]
+        suspects = ok(demo.client.get("/questions/analysis"))["suspect"]
+        wait_until(lambda: ok(demo.client.get("/admin/quality"))["answers"] > 2, "the stream")
+        miskeyed = re.findall(r"(\w+) is keyed wrongly", demo.output())
         assert demo.stop(signal.SIGINT) == 0
     assert recorded["status"] == "recorded"
     assert before["model_version"] != "starter"
     assert after["predictions"][1]["probability"] > before["predictions"][1]["probability"]
+    assert {name.endswith("(simulated)") for name in classes} == {True}
+    assert [suspect["question_id"] for suspect in suspects] == miskeyed
     assert not real.exists()
     assert not Settings().data_dir.exists()

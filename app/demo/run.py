@@ -1,23 +1,28 @@
 """A simulated course, a model trained on it, and the service that serves both."""
 
 import os
+import sys
+import webbrowser
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
+from urllib.parse import quote
 
 import polars as pl
 
 from app.bundles import Bundles
 from app.cli.common import console
 from app.cli.progress import training_progress
+from app.demo.course import Course
+from app.demo.stream import streaming
 from app.importing.importer import import_answers
 from app.server import check_port, run_server
 from app.settings import Settings
-from app.storage import keys, questions
+from app.storage import groups, keys, questions
 from app.storage.migrate import open_database
 from training.extra import check_train_extra
 from training.log import Log
 from training.readers import read_file
-from training.simulate import simulate_course
 
 _HOST = "127.0.0.1"
 
@@ -33,35 +38,50 @@ def run_demo(folder: Path, port: int) -> None:
     key = os.environ["KTSERVE_ADMIN_KEY"] = os.environ.get("KTSERVE_ADMIN_KEY") or keys.generate()
     settings = Settings()
 
-    course = simulate_course(end=datetime.now(UTC))
-    learners = course.answers["learner_id"].n_unique()
-    console.print(f"Simulated {len(course.answers):,} answers by {learners} learners.")
-    _load(course, settings)
-    print(_requests(f"http://{_HOST}:{port}", key, course), flush=True)
-    run_server(settings, _HOST, port)
+    course = Course()
+    term = course.term(end=datetime.now(UTC))
+    learners = term.answers["learner_id"].n_unique()
+    console.print(f"Simulated {len(term.answers):,} answers by {learners} learners.")
+    _load(term, course.classes, settings)
+    url = f"http://{_HOST}:{port}"
+    print(_requests(url, key, term), flush=True)
+    link = f"{url}/#key={quote(key, safe='')}"
+    with streaming(course, _HOST, port, key, partial(_invite, link, course.miskeyed)):
+        run_server(settings, _HOST, port)
 
 
-def _load(course: Log, settings: Settings) -> None:
+def _invite(link: str, miskeyed: str) -> None:
+    print(f"\nSimulated answers are streaming in, and {miskeyed} is keyed wrongly on purpose.")
+    print(f"The dashboard, signed in: {link}", flush=True)
+    # Without a screen, a text browser would take over the terminal.
+    screen = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
+    if sys.stdout.isatty() and screen:
+        webbrowser.open(link)
+
+
+def _load(term: Log, classes: dict[str, list[str]], settings: Settings) -> None:
     from training.train import train
 
     database = open_database(settings)
     catalogue = [
         questions.QuestionChange(question_id=name, skills=tuple(skills), text=text)
-        for name, skills, text in course.questions.iter_rows()
+        for name, skills, text in term.questions.iter_rows()
     ]
     database.write(questions.upsert, catalogue)
+    for name, members in classes.items():
+        database.write(groups.put, name, members)
     file, bundle = settings.data_path("course.csv"), settings.data_path("trained")
-    course.answers.with_columns(pl.col("skills").list.join("|")).write_csv(file)
+    term.answers.with_columns(pl.col("skills").list.join("|")).write_csv(file)
     import_answers(database, read_file(file, datetime.now(UTC)))
     with training_progress() as show:
-        train(course, bundle, device=settings.device, progress=show)
+        train(term, bundle, device=settings.device, progress=show)
     bundles = Bundles(database, settings)
     bundles.activate(bundles.add(bundle).version)
     database.close()
 
 
-def _requests(url: str, key: str, course: Log) -> str:
-    skill = course.questions["skills"][0][0].replace(" ", "%20")
+def _requests(url: str, key: str, term: Log) -> str:
+    skill = term.questions["skills"][0][0].replace(" ", "%20")
     curl = f"curl -H 'Authorization: Bearer {key}'"
     return f"""
 The course is simulated. Paste these into another terminal; Ctrl-C here ends the demo.
@@ -77,4 +97,5 @@ The course is simulated. Paste these into another terminal; Ctrl-C here ends the
 {curl} '{url}/learners/ada/predictions?skill={skill}'
 
 Every route, with examples: {url}/docs
+The key: {key}
 """

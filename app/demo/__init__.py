@@ -1,0 +1,1 @@
+"""`ktserve demo`: a simulated course, served."""
