@@ -14,6 +14,7 @@ from sqlalchemy import Connection
 from app.storage import listing, questions, tags
 from app.storage.database import Database
 from models.errors import UserError
+from training.readers.ids import IDS, marked
 from training.readers.table import typed
 
 _LOG = pl.Schema(
@@ -32,7 +33,7 @@ _CATALOGUE = pl.Schema(
     {"question_id": pl.String(), "skills": pl.String(), "text": pl.String(), "retired": pl.Int8()}
 )
 _QUESTIONS_AT_ONCE = 5000
-_PLAIN_SKILL = re.compile(r"\w([^|]*[\w).])?")
+_PLAIN_SKILL = re.compile(r"\w([^|,;]*[\w).])?")
 
 
 class Exported(NamedTuple):
@@ -106,7 +107,8 @@ def _write_csv(parts: Iterable[pl.DataFrame], path: Path) -> int:
     with path.open("wb") as file:
         for number, part in enumerate(parts):
             skills = pl.Series("skills", map(_joined, part["skills"]), pl.String)
-            part.with_columns(skills).with_columns(typed(pl.col(pl.String))).write_csv(
+            ids = (marked(pl.col(name)) for name in IDS if name in part)
+            part.with_columns(skills, *ids).with_columns(typed(pl.col(pl.String))).write_csv(
                 file, include_header=number == 0, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ"
             )
             rows += len(part)

@@ -11,6 +11,16 @@ class DateOrder(StrEnum):
     YEAR_FIRST = "year-first"
 
 
+class RowOrder(StrEnum):
+    OLDEST_FIRST = "oldest-first"
+    NEWEST_FIRST = "newest-first"
+
+
+class SkillRows(StrEnum):
+    MERGE = "merge"
+    SEPARATE = "separate"
+
+
 @dataclass(frozen=True)
 class ReadOptions:
     # The file's column for a field. An empty name leaves the field out.
@@ -24,3 +34,6 @@ class ReadOptions:
     quiz: str | None = None
     sheet: str | None = None
     skip_bad_rows: bool = False
+    row_order: RowOrder | None = None
+    skill_rows: SkillRows | None = None
+    skill_separator: str | None = None

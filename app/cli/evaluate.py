@@ -62,11 +62,13 @@ def evaluate(
 def _write_predictions(log: "Log", probabilities: "Probabilities", path: Path) -> None:
     import polars as pl
 
-    from training.spreadsheet import as_text
+    from training.readers.table import typed
 
+    ids = pl.col("learner_id", "question_id")
+    # A signed number is no formula, and must still join with the log that it came from.
+    is_number = ids.str.contains(r"^[+-][0-9]+(\.[0-9]+)?$")
     rows = log.answers.select(
-        as_text("learner_id"),
-        as_text("question_id"),
+        pl.when(is_number).then(ids).otherwise(typed(ids)),
         pl.col("correct").cast(pl.Int8),
         probability=probabilities,
     )

@@ -11,7 +11,7 @@ import typer
 
 from app.cli.common import console
 from models.errors import UserError
-from training.read_options import DateOrder, ReadOptions
+from training.read_options import DateOrder, ReadOptions, RowOrder, SkillRows
 
 if TYPE_CHECKING:
     from training.log import Log
@@ -34,6 +34,16 @@ def _read_options(
         str | None, _option(help="Of times without one, as in Europe/Paris.", show_default="UTC")
     ] = None,
     dates: Annotated[DateOrder | None, _option(help="How to read a date like 01/02/03.")] = None,
+    row_order: Annotated[
+        RowOrder | None, _option(help="How rows with the same time, or with none, are listed.")
+    ] = None,
+    skill_rows: Annotated[
+        SkillRows | None,
+        _option(help="Whether rows that differ only in their skill are one answer."),
+    ] = None,
+    skill_separator: Annotated[
+        str | None, _option(help="What joins a cell's skills, besides |.")
+    ] = None,
     pass_mark: Annotated[
         float | None,
         _option(help="The share of the maximum from which a score is right.", show_default="1"),
@@ -66,6 +76,9 @@ def _read_options(
         columns={field.strip(): name.strip() for field, _, name in pairs},
         timezone=timezone,
         dates=dates,
+        row_order=row_order,
+        skill_rows=skill_rows,
+        skill_separator=skill_separator,
         pass_mark=pass_mark,
         max_score=max_score,
         skill_model=skill_model,

@@ -128,7 +128,15 @@ def test_canvas_has_an_answer_for_each_question_shown_and_marked(read):
         ("8", "13", [], False),
     ]
     assert reading.log().questions["text"].to_list() == ["Which\ncolour?", "Add."]
-    assert len(read(CANVAS.replace("Words,0", "Words,1")).rows) == 5
+
+
+def test_a_canvas_essay_awaits_marking_whatever_others_got_for_theirs(read):
+    rows = ["1,5,0", "1,0,0", "0,0,1", "0,0,2"]
+    lines = (f"{n},,x,{r[0]},x,{r[2]},0,{r[4]}" for n, r in enumerate(rows))
+    text = "\n".join(["id,submitted,11: Pick.,1,12: Write.,5,n correct,n incorrect", *lines])
+    marked = read(text).rows.select("learner_id", "question_id").rows()
+    assert [learner for learner, question in marked if question == "12"] == ["0", "3"]
+    assert len(marked) == 6
 
 
 def test_three_lines_a_learner(read):

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 from training.readers import delimited, read_file, read_log, table
 from training.readers.problems import FileError
-from training.spreadsheet import as_text
 
 NOW = datetime(2025, 1, 1, tzinfo=UTC)
 HEAD = "learner_id,question_id,skills,correct"
@@ -209,7 +208,7 @@ def test_lines_are_counted_on_when_the_slower_reader_takes_over(read, monkeypatc
 def test_an_apostrophe_that_keeps_a_spreadsheet_from_running_a_cell_is_dropped(read):
     ids = ["=1+1", "@ada", "-x", "+5", "\tq", "'tis"]
     cells = pl.DataFrame({"learner_id": ids, "question_id": "q", "correct": 1})
-    text = cells.with_columns(as_text("learner_id")).write_csv() + "'NA,q,1\n''=1,q,1"
+    text = cells.with_columns(table.typed(pl.col("learner_id"))).write_csv() + "'NA,q,1\n''=1,q,1"
     assert read(text).rows["learner_id"].to_list() == [*ids, "NA", "'=1"]
 
 

@@ -102,6 +102,23 @@ def test_an_export_imports_into_an_empty_service_to_the_same_predictions(
     check()
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_ids_and_skills_that_look_rewritten_or_joined_are_exported_as_they_are(
+    suffix, embedded, tmp_path
+):
+    ids = ["1.5E+10", "'1.5E+10", "12.0"]
+    sent = [
+        answer(name, f"{n}.0", event_id=name, skills=[skill])
+        for n, (name, skill) in enumerate(zip(ids, ["Add, Sub", "Add;Sub", "Add"], strict=True))
+    ]
+    post(embedded, sent)
+    catalogue = ok(embedded.get("/questions"))
+    files = run("export", tmp_path / f"log{suffix}")
+    run("import", files["catalogue"])
+    assert run("import", files["log"])["duplicates"] == 3
+    assert ok(embedded.get("/questions")) == catalogue
+
+
 @given(st.lists(st.text("' \t\n\r;\"=+-@NA\xa0x", min_size=1, max_size=6), min_size=50))
 def test_any_text_reads_back_from_its_cell(texts):
     cells = pl.DataFrame({"text": texts}).select(typed(pl.col("text")), line=1)

@@ -39,7 +39,7 @@ def read_file(
             table = open_table(source, account)
             batches = _known_export(table, path, account)
             if batches is None and bank.is_bank(table, account):
-                return bank.read_questions(table, account)
+                return bank.read_unless_a_log(table, account)
             batches = batches or read_plain(table, account)
         return read_answers(batches, account, progress)
 

@@ -11,6 +11,8 @@ from training.read_options import ReadOptions
 from training.readers.problems import FileError, Rule, quoted
 
 _SHOWN = 5
+# In microseconds.
+SECOND, MINUTE, DAY = 1_000_000, 60_000_000, 86_400_000_000
 
 
 @dataclass
@@ -23,6 +25,15 @@ class Account:
     merged: int = 0  # rows that gave an earlier row's answer a further skill
     repeats: int = 0  # rows that repeat an earlier row's event
     notes: list[str] = field(default_factory=list)
+    # Whether the container has no way to tell text from a number.
+    untyped: bool = False
+    # Whether it is a table of anyone's making, whose rows follow no platform's known rules.
+    any_table: bool = False
+    # The name of a column that may give the rows' order. Its numbers come as `place`.
+    place: str = ""
+    # The unit that all times are written in, and whether some have no zone.
+    grain: int = SECOND
+    local_times: bool = False
     # Whether rows with one event id and different skills are one answer.
     row_a_skill: bool = False
     # Whether it is normal for the format to hold no answer at all.

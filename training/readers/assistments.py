@@ -1,10 +1,13 @@
 """The ASSISTments data sets of 2009, 2012 and 2017."""
 
+from collections.abc import Sequence
+
 import orjson
 import polars as pl
 
 from training.readers import columns
 from training.readers.account import Account
+from training.readers.columns import USUAL
 from training.readers.table import Batches, Table
 from training.readers.values import mapped, number
 
@@ -25,21 +28,29 @@ _EDITIONS = {
     ),
 }
 _COMMON = {"question_id": "problemid", "score": "correct", "original": "original"}
+_SKILLS = ("skillname", "skillid")
+_ITS_OWN = ("original", "assistmentid", "msfirstresponse")
 
 
 def edition(table: Table) -> str | None:
-    return next((year for year, (keys, _) in _EDITIONS.items() if columns.has(table, keys)), None)
+    year = next((year for year, (keys, _) in _EDITIONS.items() if columns.has(table, keys)), None)
+    # Any platform may use the names that tell 2009.
+    others = set(map(columns.key, table.header)) - {*_EDITIONS["2009"][0].split(), *_SKILLS, ""}
+    return None if year == "2009" and others and others.isdisjoint(_ITS_OWN) else year
 
 
 def read_assistments(table: Table, year: str, account: Account) -> Batches:
     account.format, account.row_a_skill = f"ASSISTments {year}", True
-    names = {field: (name,) for field, name in (_COMMON | _EDITIONS[year][1]).items()}
+    names: dict[str, Sequence[str]] = {"timestamp": USUAL["timestamp"], "skills": ("skill",)}
+    for field, name in (_COMMON | _EDITIONS[year][1]).items():
+        names[field] = (name, *names.get(field, ()))
     if "skills" not in account.options.columns:
         names["skill_id"] = ("skillid",)
     found = columns.find(table, names, account)
     columns.require(table, found, ["correct" if "correct" in found else "score"])
     if year == "2012":  # It has this column twice.
         found.setdefault("event_id", [list(map(columns.key, table.header)).index("problemlogid")])
+    columns.note_unused(table, found, account)
     skill_names = _skill_names(table, found)
 
     def tags(ids: str) -> str:

@@ -1,5 +1,6 @@
 """A question bank: each question's skills, its text, and whether it is retired."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,14 +12,17 @@ from training.readers import columns
 from training.readers.account import Account
 from training.readers.columns import OF_A_BANK, USUAL, key
 from training.readers.containers import named_in_errors, open_table
+from training.readers.doubts import read_checked
 from training.readers.events import TOO_MANY_SKILLS, united
+from training.readers.ids import as_meant
 from training.readers.problems import FileError, Rule, listed
 from training.readers.reading import CATALOGUE, ROWS, Reading, skill_lists
 from training.readers.source import Source
 from training.readers.table import Table
-from training.readers.values import NO_SKILLS, mapped, read_values
+from training.readers.values import NO_SKILLS, mapped, may_be_results, read_values
 
 _CONTENT = ("skills", "text", "retired")
+_RESULTS = ("correct", "score")
 
 
 def read_bank(path: Path) -> pl.DataFrame:
@@ -31,15 +35,30 @@ def read_bank(path: Path) -> pl.DataFrame:
 
 
 def is_bank(table: Table, account: Account) -> bool:
-    """It describes questions, and has no sign of learners or of results."""
-    keys = set(map(key, table.header))
-    named = {
-        field
-        for field, tiers in {**USUAL, **OF_A_BANK}.items()
-        if account.options.columns.get(field) or keys & set(" ".join(tiers).split())
-    }
-    of_a_log = named & {"learner_id", "correct"}
+    """It describes questions, and names no learners."""
+    given = {field for field, name in account.options.columns.items() if name}
+    named = given | {field for field, tiers in {**USUAL, **OF_A_BANK}.items() if _at(table, tiers)}
+    of_a_log = "learner_id" in named or given & set(_RESULTS)
     return "question_id" in named and bool(named & set(_CONTENT)) and not of_a_log
+
+
+def read_unless_a_log(table: Table, account: Account) -> Reading:
+    """A log whose learners have a column of an unknown name must not overwrite the catalogue."""
+    reading = read_questions(table, account)
+    if account.options.columns.keys() & set(_RESULTS):
+        return reading
+    left_out = columns.unused(table, columns.find(table, OF_A_BANK, account))
+    named = {str(at): at for field in _RESULTS for at in _at(table, USUAL[field])}
+    sample = next(table.batches(named)) if named else pl.DataFrame()
+    results = [table.header[at] for name, at in named.items() if may_be_results(sample[name])]
+    if results or (left_out and account.repeats):
+        sign = f"{listed(results)} may hold results" if results else "it repeats its questions"
+        raise FileError(
+            f"{sign}, but no column is named learner_id. For a log of answers, name it with "
+            f"--column learner_id=NAME, from {listed(left_out.values())}. For a question bank, "
+            "say that it has no results with --column correct="
+        )
+    return reading
 
 
 def read_questions(table: Table, account: Account) -> Reading:
@@ -53,7 +72,7 @@ def read_questions(table: Table, account: Account) -> Reading:
             f"line {table.header_line} has {listed(table.header)}; a question bank needs a header "
             "with question_id, and skills, text or retired."
         )
-    batches = [read_values(cells, account) for cells in columns.read(table, found, account)]
+    batches = [read_values(cells, account) for cells in read_checked(table, found, account)]
     if not any(map(len, batches)):
         raise FileError("there are no questions below the header.")
     kinds = {"skills": pl.String, "text": pl.String, "retired": pl.Boolean}
@@ -61,13 +80,7 @@ def read_questions(table: Table, account: Account) -> Reading:
         pl.lit(None, kind).alias(name) for name, kind in kinds.items() if name not in found
     )
     rows = every.unique(CATALOGUE.names(), keep="first", maintain_order=True)
-    if left_out := columns.unused(table, found):
-        account.note(f"Columns left out: {listed(left_out.values())}.")
-        if len(every) > 2 * len(rows):
-            raise FileError(
-                "it repeats its questions as a log does, but no column is named learner_id or "
-                f"correct. Name them with --column, from {listed(left_out.values())}."
-            )
+    columns.note_unused(table, found, account)
     rows = account.check(rows, [_contradicted(name) for name in ("text", "retired")])
     bank = rows.group_by("question_id", maintain_order=True).agg(
         pl.col("line", "text", "retired").drop_nulls().first(),
@@ -76,7 +89,13 @@ def read_questions(table: Table, account: Account) -> Reading:
     account.repeats, account.merged = len(every) - len(rows), len(rows) - len(bank)
     bank = bank.with_columns(mapped(bank["skills"], united))
     bank = account.check(bank, [Rule("skills", pl.col("skills").is_null(), TOO_MANY_SKILLS)])
-    return Reading(ROWS.to_frame(), bank.with_columns(skill_lists()).select(*CATALOGUE), account)
+    bank = as_meant(bank, account).with_columns(skill_lists())
+    return Reading(ROWS.to_frame(), bank.select(*CATALOGUE), account)
+
+
+def _at(table: Table, tiers: Sequence[str]) -> list[int]:
+    names = " ".join(tiers).split()
+    return [at for at, name in enumerate(table.header) if key(name) in names]
 
 
 def _contradicted(field: str) -> Rule:

@@ -121,6 +121,11 @@ def unused(table: Table, found: Positions) -> dict[int, str]:
     return {at: name for at, name in enumerate(table.header) if name and at not in used}
 
 
+def note_unused(table: Table, found: Positions, account: Account) -> None:
+    if left_out := unused(table, found):
+        account.note(f"Columns left out: {listed(left_out.values())}.")
+
+
 def _joined(field: str, positions: list[int]) -> pl.Expr:
     if len(positions) == 1:
         return pl.col(str(positions[0]))

@@ -59,12 +59,14 @@ def open_table(source: Source, account: Account) -> Table:
     if source.start.startswith(parquet.MAGIC):
         return parquet.open_parquet(source)
     if source.start.startswith(workbook.MAGIC):
+        account.untyped = True
         return workbook.open_workbook(source, score, account)
     if not "".join(source.top).strip():
         raise FileError("the file is empty.")
     if not source.encoding.lower().startswith("utf"):
         account.note(f"The file is not in UTF-8, and was read as {source.encoding}.")
-    return open_records(source) if is_json(source) else open_delimited(source, score)
+    account.untyped = not is_json(source)
+    return open_delimited(source, score) if account.untyped else open_records(source)
 
 
 def _score_header(known: set[str], names: Sequence[str]) -> int:

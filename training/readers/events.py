@@ -1,27 +1,25 @@
-"""An `event_id` counts once for its learner, however often a file repeats it."""
+"""Rows that are one answer: they repeat an `event_id`, or only add a skill."""
 
 import numpy as np
 import orjson
 import polars as pl
 
 from models.limits import MAX_SKILLS_PER_QUESTION
+from training.read_options import SkillRows
 from training.readers.account import Account
 from training.readers.problems import FileError, Rule, quoted
-from training.readers.values import mapped
+from training.readers.values import NO_SKILLS, mapped
 
 TOO_MANY_SKILLS = f"and further rows give more than {MAX_SKILLS_PER_QUESTION} skills"
 _EVENT = ("learner_id", "event_id")
+_ANSWER = ("learner_id", "question_id", "correct", "timestamp")
 _CONTENT = ("question_id", "correct", "timestamp", "metadata")
 
 
 def without_repeats(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
     """Keep each event's first row. A repeat with other content is an error."""
     rows = rows.with_row_index("row")
-    repeated = _sharing_a_hash(rows)
-    firsts = repeated.unique(_EVENT, keep="first")
-    pairs = repeated.join(firsts, on=_EVENT, suffix="_first").filter(
-        pl.col("row") != pl.col("row_first")
-    )
+    pairs = _with_firsts(_sharing_a_hash(rows), _EVENT)
     if pairs.is_empty():
         return rows.drop("row")
     _check_content(pairs, _CONTENT if account.row_a_skill else (*_CONTENT, "skills"), account)
@@ -31,6 +29,43 @@ def without_repeats(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
     account.repeats += len(pairs) - len(further)
     if len(further):
         rows = _with_skills_of(further, rows, account)
+    return _without(pairs, rows)
+
+
+def without_skill_rows(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
+    """Merge rows without an id that differ only in skill. A skill that comes again is a retry."""
+    told = account.options.skill_rows
+    if not (account.any_table and account.row_a_skill) or told == SkillRows.SEPARATE:
+        return rows
+    tagged = pl.col("event_id").is_null() & (pl.col("skills") != NO_SKILLS)
+    parts = (part.filter(tagged) for part in rows.iter_slices(500_000))
+    tags = pl.concat(part.select("question_id", "skills").unique() for part in parts).unique()
+    several = tags.filter(pl.col("question_id").is_duplicated())["question_id"]
+    if several.is_empty():
+        return rows
+    rows = rows.with_row_index("row")
+    alike = rows.filter(tagged & pl.col("question_id").is_in(several.implode()))
+    alike = alike.select("row", "line", "skills", *_ANSWER)
+    alike = alike.with_columns(attempt=pl.int_range(pl.len()).over(*_ANSWER, "skills"))
+    pairs = _with_firsts(alike, (*_ANSWER, "attempt"))
+    untimed = pairs.filter(pl.col("timestamp").is_null()).sort("line").select("line_first", "line")
+    if len(untimed) and told is None:
+        first, second = untimed.row(0)
+        raise FileError(
+            f"lines {first} and {second} differ only in their skill, and have no time. Give "
+            "--skill-rows merge if such rows are one answer, and --skill-rows separate if not."
+        )
+    account.merged += len(pairs)
+    return _without(pairs, _with_skills_of(pairs, rows, account) if len(pairs) else rows)
+
+
+def _with_firsts(rows: pl.DataFrame, key: tuple[str, ...]) -> pl.DataFrame:
+    """The rows that repeat a key, each beside the first row with that key."""
+    pairs = rows.join(rows.unique(key, keep="first"), on=key, suffix="_first", nulls_equal=True)
+    return pairs.filter(pl.col("row") != pl.col("row_first"))
+
+
+def _without(pairs: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
     return rows.remove(pl.col("row").is_in(pairs["row"].implode())).drop("row")
 
 

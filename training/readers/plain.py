@@ -2,14 +2,19 @@
 
 import re
 
+import polars as pl
+
 from training.readers import columns
 from training.readers.account import Account
 from training.readers.columns import USUAL, Positions, key
+from training.readers.doubts import read_checked
 from training.readers.problems import FileError, listed
 from training.readers.table import Batches, Table
 from training.readers.times import look_like_times
+from training.readers.values import number
 
 _TIMELY = re.compile(r"(?i:timestamp|datetime)|[_ ](at|on)$|[a-z]At$")
+_PLACE = re.compile(r"(answer)?(position|order|seq|sequence)(no|nr|num|number|index)?|orderid")
 
 
 def read_plain(table: Table, account: Account) -> Batches:
@@ -18,13 +23,18 @@ def read_plain(table: Table, account: Account) -> Batches:
         key(table.header[found[field][0]]) == key(field) for field in ("learner_id", "question_id")
     )
     account.format = "plain log" if is_plain else "table of answers"
-    account.row_a_skill = not is_plain
+    account.any_table, account.row_a_skill = True, not is_plain
     if left_out := columns.unused(table, found):
         vague = "timestamp" not in found or _is_only_a_date(table, found)
         if vague and "timestamp" not in account.options.columns:
             _ask_about_times(table, left_out)
-        account.note(f"Columns left out: {listed(left_out.values())}.")
-    return columns.read(table, found, account)
+    columns.note_unused(table, found, account)
+    places = [at for at, name in left_out.items() if _PLACE.fullmatch(key(name))]
+    if not places or "order" in account.options.columns:
+        return read_checked(table, found, account)
+    account.place = table.header[places[0]]
+    batches = read_checked(table, found | {"place": places[:1]}, account)
+    return (cells.with_columns(place=number(pl.col("place"))) for cells in batches)
 
 
 def _fields(table: Table, account: Account) -> Positions:

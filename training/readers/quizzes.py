@@ -73,13 +73,27 @@ def read_canvas(table: Table, account: Account) -> Batches:
     batches = list(columns.read(table, found, account))
     if not batches or not questions:
         return
-    attempts = pl.concat(batches)
-    for question in questions:
-        # An essay that awaits marking shows 0 for everyone, and yet is not counted as incorrect.
-        mark = number(pl.col(str(question.at)))
-        awaits = (mark.max() == 0) & ((mark == 0) & (number(pl.col("wrong")) == 0)).any()
-        attempts = attempts.with_columns(pl.when(~awaits).then(str(question.at)).name.keep())
-    yield _answers(attempts, questions, account)
+    yield _answers(_without_unmarked(pl.concat(batches), questions), questions, account)
+
+
+def _without_unmarked(attempts: pl.DataFrame, questions: list[_Question]) -> pl.DataFrame:
+    """An essay that awaits marking shows 0, and yet is not counted in its row's `n incorrect`."""
+    names = [str(question.at) for question in questions]
+    marks, wrong = attempts.select(number(pl.col(names)).name.keep()), number(pl.col("wrong"))
+    zeros = attempts.select("wrong").hstack((marks <= 0).fill_null(value=False))
+    # Where a row has too many zeros, these questions are the likely ones.
+    sure = {name for name in names if zeros.select((pl.col(name) & (wrong == 0)).any()).item()}
+    essays = sure or {name for name in names if marks[name].max() == 0}
+    too_many = zeros.select(
+        essay=pl.sum_horizontal(names) > wrong,
+        other=pl.sum_horizontal(pl.lit(0), *(name for name in names if name not in essays)) > wrong,
+    ).fill_null(value=False)
+    return attempts.with_columns(
+        pl.when(~(zeros[name] & too_many["essay" if name in essays else "other"]))
+        .then(name)
+        .alias(name)
+        for name in names
+    )
 
 
 def _marks(questions: list[_Question]) -> columns.Positions:

@@ -8,7 +8,9 @@ import polars as pl
 
 from training.log import Log
 from training.readers.account import Account
-from training.readers.events import without_repeats
+from training.readers.events import without_repeats, without_skill_rows
+from training.readers.ids import as_meant
+from training.readers.order import check_order, in_order
 from training.readers.problems import FileError
 from training.readers.table import Batches, check_size
 from training.readers.times import TIME, settle_times, split_times
@@ -104,7 +106,6 @@ def read_answers(batches: Batches, account: Account, progress: Progress) -> Read
             columns.setdefault(column.name, []).append(column)
     # Column by column, so that the whole is never held twice.
     rows = pl.DataFrame([pl.concat(columns.pop(name), rechunk=True) for name in list(columns)])
-    rows = _without_points(rows, account)
     if "clock" in rows:
         rows = settle_times(rows, account)
     if rows.is_empty():
@@ -112,34 +113,22 @@ def read_answers(batches: Batches, account: Account, progress: Progress) -> Read
             return Reading(ROWS.to_frame(), CATALOGUE.to_frame(), account)
         why = "".join(f" Skipped {n:,}: {reason}." for reason, n in (+account.skipped).items())
         raise FileError(f"there are no answers in it.{why}")
-    if "order" in rows:
-        rows = rows.sort("order", maintain_order=True)
     absent = (pl.lit(None, kind).alias(name) for name, kind in ROWS.items() if name not in rows)
-    rows = without_repeats(rows.with_columns(absent).select(*ROWS), account)
-    return Reading(rows, _questions(rows, texts), account)
+    rows = in_order(rows, account).with_columns(absent).drop("order", strict=False)
+    rows = without_skill_rows(without_repeats(rows, account), account)
+    check_order(rows, account)
+    questions = as_meant(_questions(rows, texts), account)
+    return Reading(as_meant(rows.select(*ROWS), account), questions, account)
 
 
 def _compact(values: pl.DataFrame, account: Account) -> pl.DataFrame:
-    values = values.select(name for name in (*ROWS, "order") if name in values)
+    values = values.select(name for name in (*ROWS, "order", "place") if name in values)
     tags = pl.col("skills").fill_null(NO_SKILLS) if "skills" in values else pl.lit(NO_SKILLS)
     values = values.with_columns(skills=tags)
     values = values.with_columns(
         pl.col("learner_id", "question_id", "^.*skills$").cast(pl.Categorical)
     )
     return split_times(values, account) if "timestamp" in values else values
-
-
-def _without_points(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
-    """pandas writes a column of whole numbers with a gap as 12.0, which must still be the id 12."""
-    for name in ("learner_id", "question_id", "event_id"):
-        if name not in rows or not rows[name].count():
-            continue
-        parts = (part.to_series().cast(pl.String) for part in rows.select(name).iter_slices())
-        if all(ids.str.contains(r"^[0-9]+\.0$").all() for ids in parts):
-            whole = pl.col(name).cast(pl.String).str.strip_suffix(".0")
-            rows = rows.with_columns(whole.cast(ROWS[name]))
-            account.note(f"Every {name} ends in .0, which was dropped.")
-    return rows
 
 
 def _questions(rows: pl.DataFrame, texts: dict[str, str]) -> pl.DataFrame:

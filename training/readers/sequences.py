@@ -18,6 +18,7 @@ from training.readers.table import Batches, frame, in_batches
 
 _Line = tuple[int, list[str]]
 _Answer = tuple[int, str, str, str, list[str]]  # line, learner, question, result and skills
+_JOINED_SKILLS = re.compile(r"[0-9]+(_[0-9]+)+")
 
 
 def lines_a_learner(source: Source) -> int | None:
@@ -55,7 +56,8 @@ def _answers(source: Source, size: int, account: Account) -> Iterator[_Answer]:
             learner = f"{place}-{fingerprint(' '.join(questions + results))}"
             account.note("The file names no learners, so each id is made from place and answers.")
         answers: list[_Answer] = []
-        for question, result, *skills in zip(questions, results, *tags, strict=True):
+        for question, result, *tag in zip(questions, results, *tags, strict=True):
+            skills = tag[0].split("_") if tag and _JOINED_SKILLS.fullmatch(tag[0]) else tag
             same = expanded and answers and answers[-1][2:4] == (question, result)
             # A skill that comes again starts a retry, unless the answer was right already.
             if same and (skills[0] not in answers[-1][4] or result == "1"):

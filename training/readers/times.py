@@ -13,7 +13,7 @@ import polars as pl
 
 from models.limits import EARLIEST_TIME, MAX_TIME_AHEAD
 from training.read_options import DateOrder
-from training.readers.account import Account
+from training.readers.account import DAY, MINUTE, SECOND, Account
 from training.readers.problems import FileError, Rule
 
 TIME = pl.Datetime("us", "UTC")
@@ -33,7 +33,6 @@ _READINGS = {
 }
 _NOT_THE_DATE = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|[-/.,]")
 _WAY_OUT = "Say which with --dates day-first, month-first or year-first."
-_DAY = 86_400_000_000
 _SERIAL_OF_1970 = 25_569
 
 
@@ -56,9 +55,11 @@ def look_like_times(texts: pl.Series) -> bool:
 
 def settle_times(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
     """Put `timestamp` back, by the one reading that fits every row."""
+    fitting = (unit for unit in (DAY, MINUTE) if (rows["clock"] % unit == 0).all())
+    account.grain = next(fitting, SECOND)
     days = rows.group_by("day").agg(pl.col("line").min()).drop_nulls().sort("line")
     dates = _dates(dict(days.iter_rows()), account)
-    midnights = pl.Series(dates, dtype=pl.Date).cast(pl.Int64) * _DAY
+    midnights = pl.Series(dates, dtype=pl.Date).cast(pl.Int64) * DAY
     midnight = (
         pl.col("day")
         .to_physical()
@@ -136,6 +137,7 @@ def _in_zone(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
     ).row(0)
     if bare is None:
         return rows
+    account.local_times = True
     account.note(f"Times without a zone were read as {zone or 'UTC; --timezone sets that'}.")
     if zone is None:
         if zoned:

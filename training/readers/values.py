@@ -17,6 +17,7 @@ from models.limits import (
     MAX_TEXT_LENGTH,
 )
 from training.readers.account import Account
+from training.readers.ids import IDS, ROUNDED
 from training.readers.problems import Rule
 
 NO_SKILLS = "[]"
@@ -83,19 +84,23 @@ def number(text: pl.Expr) -> pl.Expr:
     return pl.when(value.is_finite()).then(value)
 
 
+def may_be_results(texts: pl.Series) -> bool:
+    known = texts.drop_nulls().to_frame().select(_score(texts).is_not_null()).to_series()
+    return known.sum() > len(known) / 2
+
+
 def _rules(cells: pl.DataFrame, account: Account) -> Iterator[Rule]:
     for name in _REQUIRED:
         yield Rule(name, pl.col(name).is_null(), "is empty, or has only a mark such as NA")
-    ids = ("learner_id", "question_id", "event_id")
-    for name, most in (*((name, MAX_ID_LENGTH) for name in ids), ("text", MAX_TEXT_LENGTH)):
+    for name, most in (*((name, MAX_ID_LENGTH) for name in IDS), ("text", MAX_TEXT_LENGTH)):
         yield Rule(name, pl.col(name).str.len_chars() > most, f"is longer than {most:,} characters")
-    for name in ids:
+    for name in IDS if account.untyped else ():
         yield Rule(
             name,
-            pl.col(name).str.contains(r"^[0-9][.,][0-9]+[Ee]\+[0-9]{2}$"),
+            pl.col(name).str.contains(f"^{ROUNDED}$"),
             "is a long id that a spreadsheet has rounded. Export the column as text",
         )
-    for name in (*ids, "text"):
+    for name in (*IDS, "text"):
         yield Rule(name, pl.col(name).str.contains("\0", literal=True), "holds a NUL character")
     size = pl.col("read_metadata").str.len_bytes()
     yield Rule("metadata", size > MAX_METADATA_BYTES, f"is larger than {MAX_METADATA_BYTES} bytes")

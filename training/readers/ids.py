@@ -1,0 +1,33 @@
+"""Ids that look like numbers, which programs rewrite in files that cannot mark them as text."""
+
+import polars as pl
+
+from training.readers.account import Account
+
+IDS = ("learner_id", "question_id", "event_id")
+ROUNDED = r"[0-9][.,][0-9]+[Ee]\+[0-9]{2}"
+_WHOLE = r"[0-9]+\.0"
+_NEEDS_APOSTROPHE = f"('*(?:{ROUNDED}|{_WHOLE}))$"
+
+
+def marked(ids: pl.Expr) -> pl.Expr:
+    """With an apostrophe before those that would be taken for rewritten ones."""
+    return ids.str.replace(f"^{_NEEDS_APOSTROPHE}", "'$1")
+
+
+def as_meant(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
+    """pandas writes a column of whole numbers with a gap as 12.0, which must still be the id 12."""
+    for name in IDS:
+        if not account.untyped or name not in rows or not rows[name].count():
+            continue
+        ids = pl.col(name).cast(pl.String)
+        parts = list(rows.select(name).iter_slices(500_000))
+        if all(part.select(ids.str.contains(f"^{_WHOLE}$").all()).item() for part in parts):
+            ids = ids.str.strip_suffix(".0")
+            account.note(f"Every {name} ends in .0, which was dropped.")
+        elif any(part.select(ids.str.starts_with("'").any()).item() for part in parts):
+            ids = ids.str.replace(f"^'{_NEEDS_APOSTROPHE}", "$1")
+        else:
+            continue
+        rows = rows.with_columns(ids.cast(rows.schema[name]))
+    return rows
