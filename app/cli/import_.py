@@ -22,7 +22,8 @@ def import_(
         Overlap | None,
         typer.Option(
             help="Whether rows that cannot be told from stored answers are the same answers or "
-            "new ones. The import asks when it needs this."
+            "new ones. The same answer with another result is regraded. The import asks when it "
+            "needs this."
         ),
     ] = None,
     dry_run: Annotated[
@@ -35,7 +36,7 @@ def import_(
 
     from app.importing import catalogue
     from app.importing.importer import Summary, import_answers
-    from app.importing.voiding import follow_voidings
+    from app.importing.voiding import check_statements, follow_voidings
     from training.readers import read_file
 
     columns = ("{task.description}", BarColumn(), "{task.completed:,} rows", TimeElapsedColumn())
@@ -51,8 +52,9 @@ def import_(
         reading = read_file(file, datetime.now(UTC), read_options, advance)
         bars.update(tasks["Reading"], total=bars.tasks[0].completed)
         bars.stop_task(tasks["Reading"])
-        summary = Summary(0, 0)
+        summary = Summary(0, 0, 0)
         with closing(database()) as opened:
+            withdrawn = check_statements(opened, reading)
             if len(reading.rows):
                 summary = import_answers(opened, reading, overlap, show, dry_run=dry_run)
             elif not dry_run:
@@ -62,11 +64,15 @@ def import_(
 
     understood = reading.understood()
     if as_json:
-        print_json(summary._asdict() | understood | {"dry_run": dry_run})
+        print_json(summary._asdict() | {"withdrawn": withdrawn} | understood | {"dry_run": dry_run})
         return
     print(*describe(understood), sep="\n")
     if len(reading.rows):
         print(count_line("New" if dry_run else "Imported", summary.imported))
         print(count_line("Duplicates", summary.duplicates, "stored already, erased or repeated"))
+    if summary.regraded:
+        print(count_line("Regraded", summary.regraded, "stored with another result"))
+    if withdrawn:
+        print(count_line("Withdrawn", withdrawn, "stored answers that the file voids"))
     if dry_run:
         print("This was a dry run: nothing was stored.")

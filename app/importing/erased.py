@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from app.importing.matching import CLOCK_ERROR
 from app.importing.overlap import Overlap, OverlapError
 from app.importing.rows import Chunk, FileRows, Row
 from app.storage import tombstones
@@ -12,6 +13,10 @@ from app.storage.tombstones import Marks
 from training.readers.table import in_batches
 
 _AT_ONCE = 10_000
+_LIKENESS = (
+    "Each has the learner and question of an erased answer, and no event id or later time tells "
+    "it from that answer."
+)
 
 
 class _Sifted(NamedTuple):
@@ -31,7 +36,7 @@ def check_erased(database: Database, rows: FileRows) -> None:
         for row in database.read(_sift, own, erased[name], None).doubtful
     ]
     if doubtful:
-        raise OverlapError(len(doubtful), min(doubtful), erased=True)
+        raise OverlapError(doubtful, _LIKENESS)
 
 
 def without_erased(connection: Connection, chunk: Chunk, overlap: Overlap | None) -> Chunk:
@@ -56,7 +61,7 @@ def _sift(connection: Connection, rows: list[Row], when: int, overlap: Overlap |
     gone.update(answer.event_id for answer in bare[:length])
 
     rest = [
-        (row, marks.pool(row.answer, named=row.named, timed=row.answer.answered_at is not None))
+        (row, marks.pool(row.answer, named=row.named))
         for row in rows
         if row.answer.event_id not in gone
     ]
@@ -64,7 +69,9 @@ def _sift(connection: Connection, rows: list[Row], when: int, overlap: Overlap |
     left.subtract(m for row in rows if row.answer.event_id in gone for m in marks.pools(row.answer))
     sifted = _Sifted([], [])
     for row, pool in rest:
-        doubtful = left[pool] > 0 and (row.answer.answered_at or 0) <= when
-        left[pool] -= doubtful
+        time = row.answer.answered_at
+        doubtful = left[pool] > 0 and (time or 0) <= when + row.local * CLOCK_ERROR
+        # Untimed rows come in order. Of timed ones, any may be the erased one on another clock.
+        left[pool] -= doubtful and time is None
         (sifted.doubtful if doubtful else sifted.new).append(row)
     return sifted

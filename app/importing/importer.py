@@ -1,19 +1,22 @@
 """An import: compare the whole file with the log, and only then store it, chunk by chunk."""
 
 import time
+from collections import Counter
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from sqlalchemy import Connection
 
 from app.clock import now_micros
 from app.importing import catalogue
+from app.importing.clock import Clock
 from app.importing.erased import without_erased
 from app.importing.matching import EventConflictError
 from app.importing.overlap import Overlap
 from app.importing.plan import Plan, Progress, compared, make_plan
 from app.importing.quiz_name import check_quiz_name
 from app.importing.rows import Chunk, FileRows
-from app.storage import imported, learners, tags
+from app.storage import amendments, imported, learners, tags
 from app.storage.answers import Answer
 from app.storage.database import Database
 from app.storage.interactions import Submission, record
@@ -27,6 +30,7 @@ CHUNK_ROWS = 500
 class Summary(NamedTuple):
     imported: int
     duplicates: int  # stored already, erased, or repeated in the file
+    regraded: int
 
 
 def import_answers(
@@ -38,29 +42,38 @@ def import_answers(
     dry_run: bool = False,
 ) -> Summary:
     """Store what is new in a file. After an interruption, the same call stores the rest."""
-    rows = FileRows(reading.rows)
-    plan = make_plan(database, rows, overlap, progress)
-    if reading.account.guessed_quiz:
+    account = reading.account
+    rows = FileRows(reading.rows, local=account.local_times)
+    clock = Clock(account.grain, ZoneInfo(account.options.timezone or "UTC"), account.local_times)
+    plan = make_plan(database, rows, clock, overlap, progress)
+    if account.guessed_quiz:
         returning = compared(database, rows, plan.returning, overlap, "Comparing", progress)
-        check_quiz_name(reading.account.guessed_quiz, returning)
+        check_quiz_name(account.guessed_quiz, returning)
     if dry_run:
-        new = _count_new(database, rows, plan, progress)
+        done = _count(database, rows, plan, progress)
     else:
         filled = catalogue.fill(database, reading.questions)
         skills = {question_id: tags.encode(own) for question_id, own in filled.items()}
-        new = _store_all(database, rows, plan, skills, progress)
-    return Summary(new, len(rows) - new + reading.account.repeats)
+        done = _store_all(database, rows, plan, skills, progress)
+    duplicates = len(rows) - done.total() + account.repeats
+    return Summary(done["new"], duplicates, done["regraded"])
 
 
-def _count_new(database: Database, rows: FileRows, plan: Plan, progress: Progress) -> int:
-    pending = compared(database, rows, plan.pending, plan.overlap, "Counting", progress)
-    return sum(len(plan.new_answers(own, stored)) for _, own, stored in pending)
+def _count(database: Database, rows: FileRows, plan: Plan, progress: Progress) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for _, own, stored in compared(
+        database, rows, plan.pending, plan.overlap, "Counting", progress
+    ):
+        changes = plan.changes(own, stored)
+        counts.update(new=len(changes.new), regraded=len(changes.regraded))
+    return counts
 
 
 def _store_all(
     database: Database, rows: FileRows, plan: Plan, skills: dict[str, str], progress: Progress
-) -> int:
-    stored, resume = 0, 0.0
+) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    resume = 0.0
     for chunk, done in rows.chunks(CHUNK_ROWS, plan.pending):
         now = now_micros()
         newcomers = {
@@ -71,36 +84,40 @@ def _store_all(
         time.sleep(max(0, resume - time.monotonic()))
         began = time.monotonic()
         for name in database.write(imported.add_newcomers, newcomers) if newcomers else ():
-            stored += len(chunk.pop(name))
+            counts["new"] += len(chunk.pop(name))
         try:
-            stored += database.write(_store, chunk, plan, now) if chunk else 0
+            counts.update(database.write(_store, chunk, plan, now) if chunk else ())
         except EventConflictError as error:
             raise EventConflictError(
-                f"{error} It arrived during the import, which stopped after {stored:,} answers."
+                f"{error} It arrived during the import, which stopped after "
+                f"{counts['new']:,} answers."
             ) from None
         if database.embedded:
             # SQLite's writers poll for the lock and do not queue, so a service needs these gaps.
             resume = began + (time.monotonic() - began) * 1.5
         progress("Storing", done, len(rows))
-    return stored
+    return counts
 
 
-def _store(connection: Connection, chunk: Chunk, plan: Plan, now: int) -> int:
+def _store(connection: Connection, chunk: Chunk, plan: Plan, now: int) -> Counter[str]:
     # Rows are paired again under the lock, because answers may have come since the check.
     locked = learners.lock(connection, chunk)
     known = [learner_id for learner_id, learner in locked.items() if learner.arrivals]
     stored = imported.answers_of(connection, known) if known else {}
-    answers = [
-        _placed(answer, locked[learner_id].last_order_key)
-        for learner_id, rows in without_erased(connection, chunk, plan.overlap).items()
-        for answer in plan.new_answers(rows, stored.get(learner_id, []))
-    ]
+    answers: list[Answer] = []
+    counts: Counter[str] = Counter()
+    for learner_id, rows in without_erased(connection, chunk, plan.overlap).items():
+        new, regraded = plan.changes(rows, stored.get(learner_id, []))
+        answers += (_placed(answer, locked[learner_id].last_order_key) for answer in new)
+        for row, answer in regraded:
+            amendments.amend(connection, learner_id, answer.event_id, row.answer.correct)
+        counts["regraded"] += len(regraded)
     answering = {answer.learner_id for answer in answers}
     learners.drop_unused(connection, (locked[name] for name in locked.keys() - answering))
-    if not answers:
-        return 0
-    (receipts,) = record(connection, [Submission(answers)], now).receipts
-    return sum(status == "recorded" for status, _ in receipts)
+    if answers:
+        (receipts,) = record(connection, [Submission(answers)], now).receipts
+        counts["new"] = sum(status == "recorded" for status, _ in receipts)
+    return counts
 
 
 def _placed(answer: Answer, last_order_key: int) -> Answer:

@@ -4,19 +4,22 @@ Each step takes rows and stored answers, and gives back those that it could not 
 """
 
 from collections import defaultdict, deque
-from collections.abc import Container, Hashable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from datetime import timedelta
 from itertools import groupby, product
 from typing import NamedTuple
 
-from app.importing.rows import SOURCE_LENGTH, Row
-from app.storage.answers import FILE_PREFIX, MADE_UP
+from app.importing.clock import Clock
+from app.importing.rows import Row
+from app.storage.answers import file_source, is_ours
 from app.storage.imported import StoredAnswer
 from models.errors import UserError
 from models.limits import MAX_TIME_AHEAD
 from training.readers.problems import quoted
 
-_CLOCK_ERROR = MAX_TIME_AHEAD // timedelta(microseconds=1)
+CLOCK_ERROR = MAX_TIME_AHEAD // timedelta(microseconds=1)
+
+Pairs = list[tuple[Row, StoredAnswer]]
 
 
 class EventConflictError(UserError):
@@ -28,46 +31,73 @@ class Unpaired(NamedTuple):
     stored: list[StoredAnswer]
 
 
-def pair_certain(rows: list[Row], stored: list[StoredAnswer]) -> Unpaired:
-    """Pair by event id, and then timed rows by content."""
-    if not stored:
-        return Unpaired(rows, stored)
+def pair_by_id(rows: list[Row], stored: list[StoredAnswer]) -> tuple[Pairs, Unpaired]:
+    """Also gives the pairs whose content differs."""
     rest = {answer.event_id: answer for answer in stored}
-    unknown = []
+    changed, unknown = [], []
     for row in rows:
         answer = rest.pop(row.answer.event_id, None)
         if answer is None:
             unknown.append(row)
-        elif row.digest not in answer.digests():
-            raise EventConflictError(
-                f"line {row.line}, column event_id: {quoted(answer.event_id)} is stored for this "
-                "learner with another question, result or time."
-            )
+        elif row.digest != answer.digest:
+            changed.append((row, answer))
+    return changed, Unpaired(unknown, list(rest.values()))
 
-    # By digest, which is of the answer as first sent, or as regraded.
-    ours: dict[int, list[str]] = defaultdict(list)
-    theirs: dict[int, list[str]] = defaultdict(list)
-    for answer in rest.values():
-        for digest in () if answer.answered_at is None else answer.digests():
-            (ours if _is_ours(answer) else theirs)[digest].append(answer.event_id)
-    new = []
-    for row in unknown:
-        for twins in (None if row.named else theirs.get(row.digest), ours.get(row.digest)):
-            while twins and twins[-1] not in rest:
-                twins.pop()
-            if twins:
-                del rest[twins.pop()]
-                break
-        else:
-            new.append(row)
-    return Unpaired(new, list(rest.values()))
+
+def check_same(row: Row, answer: StoredAnswer, clock: Clock, *, told: bool) -> None:
+    """Raise unless a row is the answer whose id it has. `told` is the operator's word for that."""
+    time, ticks = row.answer.answered_at, set(clock.of_stored(answer))
+    way_out = "If it is that answer, --overlap same keeps its time and takes the file's result."
+    if row.answer.question_id != answer.question_id:
+        field, way_out = "question", "Give each answer its own id."
+    elif told:
+        return
+    elif row.answer.correct not in answer.results():
+        field = "result"
+    elif time is not None and ticks and ticks.isdisjoint(clock.of_row(time)):
+        field = "time"
+    else:
+        return
+    raise EventConflictError(
+        f"line {row.line}, column event_id: {quoted(answer.event_id)} is stored for this learner "
+        f"with another {field}. {way_out}"
+    )
+
+
+def pair_by_content(unpaired: Unpaired) -> Unpaired:
+    """Pair the timed rows that have a stored answer's question, time and result."""
+
+    def exact(answer: StoredAnswer) -> list[int]:
+        return [] if answer.answered_at is None else [answer.answered_at]
+
+    return _pair(unpaired, lambda time: [time], exact)[1]
+
+
+def pair_lookalikes(unpaired: Unpaired, clock: Clock) -> tuple[Pairs, Unpaired]:
+    """Pair the rows that may be stored answers, the likeliest first."""
+
+    def ticks(time: int | None) -> Iterable[Hashable]:
+        return () if time is None else clock.of_row(time)
+
+    close, rest = _pair(unpaired, ticks, clock.of_stored)
+    regraded, rest = _pair(rest, ticks, clock.of_stored, other_result=True)
+    untimed, rest = _pair(
+        rest,
+        lambda time: ["any" if time is None else "untimed"],
+        lambda answer: ["any", "untimed"] if answer.answered_at is None else ["any"],
+    )
+    return close + regraded + untimed, rest
+
+
+def regrades(pairs: Pairs) -> Pairs:
+    return [(row, answer) for row, answer in pairs if row.answer.correct not in answer.results()]
 
 
 def repeated_runs(
     unpaired: Unpaired, sources: Container[str] | None = None
 ) -> Iterator[list[StoredAnswer]]:
     """Each way in which the first untimed rows repeat all that successive files gave a learner."""
-    untimed = (a for a in unpaired.stored if a.answered_at is None and _is_from_file(a))
+    untimed = (a for a in unpaired.stored if a.answered_at is None and source_of(a))
     runs = [(source, list(run)) for source, run in groupby(untimed, source_of)]
     digests = [row.digest for row in _bare(unpaired.rows)]
     # An untimed answer is not repeated here if the timed one that gave it its place is missing.
@@ -100,58 +130,49 @@ def pair_earlier_files(unpaired: Unpaired, sources: Container[str]) -> Unpaired:
     return Unpaired([row for row in rows if row not in paired], later)
 
 
-def split_lookalikes(unpaired: Unpaired) -> tuple[list[Row], list[Row]]:
-    """The rows that are surely new, and those that may be a stored answer.
+def source_of(answer: StoredAnswer) -> str:
+    return file_source(answer.event_id) or ""
 
-    A lookalike has the question and result of a stored answer, and no time says otherwise.
-    """
+
+def _pair(
+    unpaired: Unpaired,
+    of_row: Callable[[int | None], Iterable[Hashable]],
+    of_stored: Callable[[StoredAnswer], Iterable[Hashable]],
+    *,
+    other_result: bool = False,
+) -> tuple[Pairs, Unpaired]:
+    """Pair rows and answers that have the same question and result, and a key for their time."""
     rows, stored = unpaired
-    if not stored:
-        return rows, []
+    questions = {row.answer.question_id for row in rows} & {a.question_id for a in stored}
     pools: dict[Hashable, deque[StoredAnswer]] = defaultdict(deque)
-    for answer in stored:
-        for named in (False, True) if _is_ours(answer) else (False,):
-            for correct, when in product(answer.results(), ("any", _second(answer.answered_at))):
-                pools[named, answer.question_id, correct, when].append(answer)
-
+    # An amended answer fits either result, so it is kept for the row that nothing else fits.
+    for answer in sorted(stored, key=lambda answer: len(answer.results())):
+        if answer.question_id in questions:
+            ours = is_ours(answer.event_id)
+            for result, when in product(answer.results(), of_stored(answer)):
+                pools[answer.question_id, result, when, ours].append(answer)
     taken: set[str] = set()
 
-    def take(row: Row, when: str | int) -> bool:
-        pool = pools.get((row.named, row.answer.question_id, row.answer.correct, when))
-        while pool:
-            answer = pool.popleft()
-            possible = (row.answer.answered_at or 0) <= answer.received_at + _CLOCK_ERROR
-            if possible and answer.event_id not in taken:
-                taken.add(answer.event_id)
-                return True
-        return False
+    def take(row: Row) -> StoredAnswer | None:
+        _, _, question_id, correct, time = row.answer[:5]
+        for when, ours in product(of_row(time), (True,) if row.named else (False, True)):
+            pool = pools.get((question_id, correct != other_result, when, ours))
+            while pool:
+                answer = pool.popleft()
+                possible = (time or 0) <= answer.received_at + CLOCK_ERROR
+                if possible and answer.event_id not in taken:
+                    taken.add(answer.event_id)
+                    return answer
+        return None
 
-    new: list[Row] = []
-    lookalikes: list[Row] = []
+    pairs, rest = [], []
     for row in rows:
-        time = row.answer.answered_at
-        places = ("any",) if time is None else (_second(time), "untimed")
-        (lookalikes if any(take(row, when) for when in places) else new).append(row)
-    return new, lookalikes
-
-
-def source_of(answer: StoredAnswer) -> str:
-    return answer.event_id[:SOURCE_LENGTH]
-
-
-def _is_ours(answer: StoredAnswer) -> bool:
-    """Only then can a row with another id be this answer: two ids of the platform's are two."""
-    return answer.event_id.startswith((FILE_PREFIX, MADE_UP))
-
-
-def _is_from_file(answer: StoredAnswer) -> bool:
-    return answer.event_id.startswith(FILE_PREFIX)
+        if row.answer.question_id in questions and (twin := take(row)):
+            pairs.append((row, twin))
+        else:
+            rest.append(row)
+    return pairs, Unpaired(rest, [answer for answer in stored if answer.event_id not in taken])
 
 
 def _bare(rows: list[Row]) -> list[Row]:
     return [row for row in rows if not row.named and row.answer.answered_at is None]
-
-
-def _second(time: int | None) -> str | int:
-    """Exports often drop the fraction of a second that an answer was sent with."""
-    return "untimed" if time is None else time // 1_000_000

@@ -1,5 +1,6 @@
 """What an operator can say of rows that cannot be told from stored answers."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 
 from models.errors import UserError
@@ -11,12 +12,10 @@ class Overlap(StrEnum):
 
 
 class OverlapError(UserError):
-    def __init__(self, rows: int, first_line: int, *, erased: bool = False) -> None:
-        like = " and question of an erased" if erased else ", question and result of a stored"
+    def __init__(self, lines: Sequence[int], likeness: str) -> None:
         super().__init__(
-            f"Rows that may be stored already: {rows:,}, the first on line {first_line}. Each has "
-            f"the learner{like} answer, and no event id or time tells "
-            "whether it is that answer. Nothing was stored. Run the import again with\n"
+            f"Rows that may be stored already: {len(lines):,}, the first on line {min(lines)}. "
+            f"{likeness} Nothing was stored. Run the import again with\n"
             "  --overlap same   if the file repeats stored answers (an overlapping export), or\n"
             "  --overlap new    if these are further answers (another term's file)."
         )

@@ -3,22 +3,29 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from app.importing.clock import Clock, Votes
 from app.importing.erased import check_erased, without_erased
 from app.importing.matching import (
+    Pairs,
     Unpaired,
-    pair_certain,
+    check_same,
+    pair_by_content,
+    pair_by_id,
     pair_earlier_files,
+    pair_lookalikes,
+    regrades,
     repeated_runs,
     source_of,
-    split_lookalikes,
 )
 from app.importing.overlap import Overlap, OverlapError
 from app.importing.rows import EXTENSION_MARK, SOURCE_LENGTH, FileRows, Row
 from app.storage import imported
-from app.storage.answers import Answer
+from app.storage.answers import Answer, file_source
 from app.storage.database import Database
 from app.storage.imported import StoredAnswer
+from training.readers.account import MINUTE
 from training.readers.table import in_batches
 
 _CHUNK_ROWS = 10_000
@@ -27,34 +34,44 @@ _CHUNK_ROWS = 10_000
 Progress = Callable[[str, int, int], None]
 
 
+class Changes(NamedTuple):
+    """What a file does to one learner's log."""
+
+    new: list[Answer]
+    regraded: Pairs
+
+
 @dataclass(frozen=True)
 class Plan:
     source: str
     extends: frozenset[str]  # the sources of earlier files that this one holds whole
+    clock: Clock
     overlap: Overlap | None
-    pending: Set[str]  # the learners who may have new rows
+    pending: Set[str]  # the learners who may have new or changed rows
     returning: Set[str]  # those of them who have stored answers
 
-    def new_answers(self, rows: list[Row], stored: list[StoredAnswer]) -> list[Answer]:
-        rest = self.unpaired(rows, stored)
-        new = split_lookalikes(rest)[0] if self.overlap == Overlap.SAME else rest.rows
-        return [self.marked(row.answer) for row in new]
+    def changes(self, rows: list[Row], stored: list[StoredAnswer]) -> Changes:
+        pairs, rest = self.unpaired(rows, stored)
+        if self.overlap == Overlap.SAME:
+            lookalikes, rest = pair_lookalikes(rest, self.clock)
+            pairs += lookalikes
+        return Changes([self.marked(row.answer) for row in rest.rows], regrades(pairs))
 
-    def unpaired(self, rows: list[Row], stored: list[StoredAnswer]) -> Unpaired:
-        rest = pair_certain(rows, stored)
+    def unpaired(self, rows: list[Row], stored: list[StoredAnswer]) -> tuple[Pairs, Unpaired]:
+        changed, rest = _pair_certain(rows, stored, self.clock, self.overlap)
         # A file is imported for a learner whole or not at all.
         if any(source_of(answer) == self.source for answer in stored):
-            return Unpaired([], [])
-        return pair_earlier_files(rest, self.extends) if self.extends else rest
+            return changed, Unpaired([], [])
+        return changed, pair_earlier_files(rest, self.extends) if self.extends else rest
 
     def marked(self, answer: Answer) -> Answer:
-        if self.extends and answer.event_id.startswith(self.source):
+        if self.extends and file_source(answer.event_id) == self.source:
             return answer._replace(event_id=answer.event_id + EXTENSION_MARK)
         return answer
 
 
 def make_plan(
-    database: Database, rows: FileRows, overlap: Overlap | None, progress: Progress
+    database: Database, rows: FileRows, clock: Clock, overlap: Overlap | None, progress: Progress
 ) -> Plan:
     """Raise if an event id conflicts, or if `overlap` is needed and not given."""
     if overlap is None:
@@ -68,12 +85,14 @@ def make_plan(
     repeated: Counter[str] = Counter()
     originals: set[str] = set()
     undecided: set[str] = set()
+    votes = Votes()
     for name, own, stored in compared(database, rows, known, overlap, "Checking", progress):
-        rest = pair_certain(own, stored)
-        if not rest.rows:
-            pending.remove(name)
-        elif rest.stored:
+        changed, rest = _pair_certain(own, stored, clock, overlap)
+        if rest.rows and rest.stored:
             undecided.add(name)
+            votes.update(clock.votes(*rest))
+        elif not rest.rows and not regrades(changed):
+            pending.remove(name)
         answers = {answer for run in repeated_runs(rest) for answer in run}
         repeated.update(map(source_of, answers))
         originals.update(source_of(a) for a in answers if not a.event_id.endswith(EXTENSION_MARK))
@@ -85,18 +104,9 @@ def make_plan(
         sizes = database.read(imported.count_by_prefix, repeated, SOURCE_LENGTH)
         whole = frozenset(source for source, size in sizes.items() if repeated[source] == size)
     extends = whole if whole & originals else frozenset()
-    plan = Plan(rows.source, extends, overlap, pending, pending & known)
-
+    plan = Plan(rows.source, extends, clock.shifted(votes), overlap, pending, pending & known)
     if overlap is None:
-        doubtful = [
-            row.line
-            for _, own, stored in compared(
-                database, rows, undecided, overlap, "Comparing", progress
-            )
-            for row in split_lookalikes(plan.unpaired(own, stored))[1]
-        ]
-        if doubtful:
-            raise OverlapError(len(doubtful), min(doubtful))
+        _ask(plan, compared(database, rows, undecided, overlap, "Comparing", progress))
     return plan
 
 
@@ -114,3 +124,32 @@ def compared(
         for learner_id, own in database.read(without_erased, chunk, overlap).items():
             yield learner_id, own, stored.get(learner_id, [])
         progress(stage, done, len(rows))
+
+
+def _pair_certain(
+    rows: list[Row], stored: list[StoredAnswer], clock: Clock, overlap: Overlap | None
+) -> tuple[Pairs, Unpaired]:
+    changed, rest = pair_by_id(rows, stored)
+    for row, answer in changed:
+        check_same(row, answer, clock, told=overlap == Overlap.SAME)
+    return changed, pair_by_content(rest)
+
+
+def _ask(plan: Plan, learners: Iterator[tuple[str, list[Row], list[StoredAnswer]]]) -> None:
+    lines, regraded = [], 0
+    for _, rows, stored in learners:
+        lookalikes = pair_lookalikes(plan.unpaired(rows, stored)[1], plan.clock)[0]
+        lines += [row.line for row, _ in lookalikes]
+        regraded += len(regrades(lookalikes))
+    if not lines:
+        return
+    likeness = (
+        "Each has the learner and question of a stored answer, and no event id or time tells it "
+        "from that answer."
+    )
+    if shift := plan.clock.shifts[0] // MINUTE:
+        way = "later" if shift > 0 else "earlier"
+        likeness += f" The file's times are {abs(shift) / 60:g} h {way}, so check --timezone."
+    if regraded:
+        likeness += f" With another result, which --overlap same makes a regrade: {regraded:,}."
+    raise OverlapError(lines, likeness)

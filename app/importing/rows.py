@@ -31,13 +31,15 @@ class Row(NamedTuple):
     answer: Answer
     digest: int
     named: bool  # whether the file gave the event id
+    local: bool  # whether the file has times without a zone
 
 
 Chunk = dict[str, list[Row]]  # by learner
 
 
 class FileRows:
-    def __init__(self, rows: pl.DataFrame) -> None:
+    def __init__(self, rows: pl.DataFrame, *, local: bool) -> None:
+        self._local = local
         self._rows = rows.select(*_CONTENT, "metadata", "frozen_skills", "line")
         # Each learner's row numbers, by learner id.
         self._learners = (
@@ -105,7 +107,7 @@ class FileRows:
                 nth = occurrences[content] = occurrences.get(content, 0) + 1
                 source = self.source if time is None else FILE_PREFIX + "timed"
                 event_id = f"{source}:{content % 2**64:016x}:{nth}"
-            yield Row(line, Answer(learner, event_id, *rest), content, named)
+            yield Row(line, Answer(learner, event_id, *rest), content, named, self._local)
 
 
 def _by_learner(slab: pl.DataFrame) -> Iterator[list[tuple[Any, ...]]]:

@@ -1,7 +1,13 @@
-"""A file's xAPI statements void, and can be voided, as those sent over HTTP do."""
+"""A file's xAPI statements are one learner's each, and void others, as over HTTP."""
 
+from collections.abc import Iterator
+
+import polars as pl
+
+from app.importing.matching import EventConflictError
 from app.storage import statements
 from app.storage.database import Database
+from training.readers.problems import quoted
 from training.readers.reading import Reading
 from training.readers.statements import FORMAT
 from training.readers.table import in_batches
@@ -9,11 +15,42 @@ from training.readers.table import in_batches
 _CHUNK = 500
 
 
+def check_statements(database: Database, reading: Reading) -> int:
+    """Raise if a statement's id is another learner's. Gives the stored answers that are voided."""
+    named = _named(reading)
+    for statement_id in named.filter(pl.col("event_id").is_duplicated())["event_id"]:
+        raise _conflict(named, statement_id, "Nothing was stored.")
+    for part in _parts(named):
+        claimed = {statement_id: learner_id for learner_id, statement_id in part}
+        for learner_id, statement_id, _ in database.read(statements.owners, claimed):
+            if learner_id != claimed[statement_id]:
+                raise _conflict(named, statement_id, "Nothing was stored.")
+    voided = in_batches(reading.account.voided, _CHUNK)
+    return sum(owner.counts for some in voided for owner in database.read(statements.owners, some))
+
+
 def follow_voidings(database: Database, reading: Reading) -> None:
     """Once the file's answers are stored."""
-    if reading.account.format != FORMAT:
-        return
-    for part in reading.rows.select("learner_id", "event_id").drop_nulls().iter_slices(_CHUNK):
-        database.write(statements.index, part.rows())
+    named = _named(reading)
+    taken = [each for part in _parts(named) for each in database.write(statements.index, part)]
     for some in in_batches(reading.account.voided, _CHUNK):
         database.write(statements.void, some)
+    if taken:
+        raise _conflict(named, taken[0], "That one arrived during the import, so both are stored.")
+
+
+def _named(reading: Reading) -> pl.DataFrame:
+    rows = reading.rows if reading.account.format == FORMAT else reading.rows.clear()
+    return rows.select("line", "learner_id", "event_id").drop_nulls()
+
+
+def _parts(named: pl.DataFrame) -> Iterator[list[tuple[str, str]]]:
+    return (part.rows() for part in named.drop("line").iter_slices(_CHUNK))
+
+
+def _conflict(named: pl.DataFrame, statement_id: str, outcome: str) -> EventConflictError:
+    line = named.filter(event_id=statement_id)["line"][-1]
+    return EventConflictError(
+        f"statement or line {line}: the id {quoted(statement_id)} is also that of another "
+        f"learner's statement. {outcome}"
+    )

@@ -1,5 +1,6 @@
 """An answer on its way into the log, and how a repeat of it is recognised."""
 
+import re
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -9,8 +10,11 @@ from app.randomness import random_bits
 from app.storage.tags import Skills
 
 # How the event ids start that the service makes, for a request and for a row of a file.
-MADE_UP = "auto:"
+_MADE_UP = "auto:"
 FILE_PREFIX = "file:"
+# A platform's own ids may start the same way, so only the whole form tells ours.
+_OF_A_REQUEST = re.compile(_MADE_UP + "[0-9a-f]{24}")
+_OF_A_ROW = re.compile(rf"({FILE_PREFIX}(?:timed|[0-9a-f]{{16}})):[0-9a-f]{{16}}:[0-9]+\+?")
 
 
 class Answer(NamedTuple):
@@ -46,7 +50,18 @@ class Digest(NamedTuple):
 
 def made_up_id() -> str:
     """An event id for an answer that came without one."""
-    return f"{MADE_UP}{random_bits(96):024x}"
+    return f"{_MADE_UP}{random_bits(96):024x}"
+
+
+def file_source(event_id: str) -> str | None:
+    """Of an id that an import made, the part that tells the file; see `app.importing.rows`."""
+    match = _OF_A_ROW.fullmatch(event_id)
+    return match[1] if match else None
+
+
+def is_ours(event_id: str) -> bool:
+    """Only then can a row with another id be this answer: two ids of the platform's are two."""
+    return bool(_OF_A_REQUEST.fullmatch(event_id) or _OF_A_ROW.fullmatch(event_id))
 
 
 def digest(answer: Answer) -> Digest:

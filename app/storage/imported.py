@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, Executable, delete, func, insert, select, update
 
 from app.storage import tombstones
-from app.storage.answers import Answer, digest
+from app.storage.answers import Answer
 from app.storage.bulk import Bulk, BulkStatement
 from app.storage.schema import interactions, learners, questions
 
@@ -24,15 +24,9 @@ class StoredAnswer(NamedTuple):
     order_key: int
     first_correct: bool | None
 
-    def results(self) -> set[bool]:
-        """As first sent and as regraded: a file may have either."""
-        return {result for result in (self.first_correct, self.correct) if result is not None}
-
-    def digests(self) -> list[int]:
-        if self.first_correct is None:
-            return [self.digest]
-        question, time = self.question_id, self.answered_at
-        return [digest(Answer("", "", question, each, time)).core for each in self.results()]
+    def results(self) -> tuple[bool | None, ...]:
+        """Those that a row may have and be a repeat: any, once it was regraded or withdrawn."""
+        return (self.correct,) if self.first_correct is None else (False, True)
 
 
 class Newcomer(NamedTuple):

@@ -1,6 +1,6 @@
 """Answers that came as xAPI statements, whose ids are unique across learners and can be voided."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection, Executable, false, func, select, true
@@ -23,6 +23,12 @@ class Statements(NamedTuple):
     texts: Mapping[str, str]  # by question id
 
 
+class Owner(NamedTuple):
+    learner_id: str
+    statement_id: str
+    counts: bool  # false once the answer is withdrawn
+
+
 @BulkStatement
 def _link(bulk: Bulk) -> Executable:
     given = bulk.rows(_i.event_id, _i.learner).subquery()
@@ -43,8 +49,9 @@ def _mark_voided(bulk: Bulk) -> Executable:
 
 @BulkStatement
 def _select_owners(bulk: Bulk) -> Executable:
+    counts = select(schema.COUNTS).where(_i.learner == _s.learner, _i.event_id == _s.statement_id)
     return (
-        select(_l.learner_id, _s.statement_id)
+        select(_l.learner_id, _s.statement_id, counts.scalar_subquery())
         .join_from(schema.statements, schema.learners, _s.learner == _l.surrogate)
         .where(_s.statement_id.in_(bulk.rows(_s.statement_id)))
         .order_by(_l.learner_id)
@@ -76,11 +83,11 @@ def index(connection: Connection, answers: Sequence[tuple[str, str]]) -> list[st
     """
     _, heads = learners.heads(connection, {learner_id for learner_id, _ in answers})
     claims = [(event_id, heads[name].surrogate) for name, event_id in answers if name in heads]
-    owners = dict(claims)
-    linked = _link(connection, sorted(owners.items())).all()
-    owners.update((statement_id, learner) for statement_id, learner, _ in linked)
+    holders = dict(claims)
+    linked = _link(connection, sorted(holders.items())).all()
+    holders.update((statement_id, learner) for statement_id, learner, _ in linked)
     _withdraw(connection, [statement_id for statement_id, _, voided in linked if voided])
-    return [statement_id for statement_id, learner in claims if learner != owners[statement_id]]
+    return [statement_id for statement_id, learner in claims if learner != holders[statement_id]]
 
 
 def void(connection: Connection, statement_ids: Collection[str]) -> None:
@@ -90,9 +97,14 @@ def void(connection: Connection, statement_ids: Collection[str]) -> None:
         _withdraw(connection, statement_ids)
 
 
+def owners(connection: Connection, statement_ids: Iterable[str]) -> list[Owner]:
+    """Of those statements that are stored answers."""
+    return [Owner(*row) for row in _select_owners(connection, zip(statement_ids)).all()]
+
+
 def _withdraw(connection: Connection, statement_ids: Collection[str]) -> None:
     if statement_ids:
-        for learner_id, statement_id in _select_owners(connection, zip(statement_ids)).all():
+        for learner_id, statement_id, _ in owners(connection, statement_ids):
             amendments.amend(connection, learner_id, statement_id, None)
 
 

@@ -11,7 +11,7 @@ from hashlib import blake2b
 import orjson
 from sqlalchemy import Connection, Executable, select
 
-from app.storage.answers import FILE_PREFIX, MADE_UP, Answer
+from app.storage.answers import Answer, file_source, is_ours
 from app.storage.bulk import Bulk, BulkStatement
 from app.storage.schema import deployment, erasures, tombstones
 
@@ -36,22 +36,20 @@ class Marks:
         if time is not None:
             # Exports often drop the fraction of a second.
             yield self.of(learner_id, "time", question_id, time // 1_000_000)
-        if not event_id.startswith(FILE_PREFIX):
+        if not (source := file_source(event_id)):
             yield self.of(learner_id, "event", event_id)
         elif time is None:
             # The rest of such an id is a digest of the result.
-            yield self.of(learner_id, "file", event_id.split(":")[1])
+            yield self.of(learner_id, "file", source)
 
-    def pool(self, answer: Answer, *, named: bool, timed: bool) -> int:
-        """Counts the erased answers to this question that a row of this kind might be."""
-        return self.of(answer.learner_id, "pool", answer.question_id, named, timed)
+    def pool(self, answer: Answer, *, named: bool) -> int:
+        """Counts the erased answers to this question that a row with or without an id might be."""
+        return self.of(answer.learner_id, "pool", answer.question_id, named)
 
     def pools(self, answer: Answer) -> Iterator[int]:
-        """Those that an answer counts in. Two ids of the platform's, or two times, tell apart."""
-        ours = answer.event_id.startswith((FILE_PREFIX, MADE_UP))
-        for named in (False, True) if ours else (False,):
-            for timed in (False, True) if answer.answered_at is None else (False,):
-                yield self.pool(answer, named=named, timed=timed)
+        """Those that an answer counts in."""
+        for named in (False, True) if is_ours(answer.event_id) else (False,):
+            yield self.pool(answer, named=named)
 
     def openings(self, answers: Iterable[Answer]) -> Iterator[int]:
         """For each answer, a mark of the questions up to it, in their order."""
