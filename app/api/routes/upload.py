@@ -16,7 +16,7 @@ from app.errors import InvalidError, MalformedError, TooLargeError
 from app.fields import TextId
 from app.importing.overlap import Overlap
 from app.roles import Role
-from training.read_options import DateOrder
+from training.read_options import DateOrder, RowOrder, SkillRows
 
 MAX_FILE_BYTES = 512 << 20
 _MAX_NAME_BYTES = 255
@@ -40,6 +40,9 @@ class Upload(BaseModel):
     column: list[TextId] = Field([], max_length=32, description="As in learner_id=Pupil.")
     timezone: TextId | None = None
     dates: DateOrder | None = None
+    row_order: RowOrder | None = None
+    skill_rows: SkillRows | None = None
+    skill_separator: TextId | None = None
     pass_mark: float | None = Field(None, gt=0, le=1)
     max_score: float | None = Field(None, gt=0, allow_inf_nan=False)
     skill_model: TextId | None = None
