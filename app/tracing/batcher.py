@@ -12,6 +12,9 @@ from app.errors import BusyError, UnavailableError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# Turns of the event loop from a client's reply to its next request reaching the queue.
+_TURNS_TO_ARRIVE = 4
+
 
 class _Waiting(NamedTuple, Generic[Item, Result]):
     item: Item
@@ -64,9 +67,19 @@ class Batcher(Generic[Item, Result]):
     async def _drain(self) -> None:
         try:
             while self._queue and (len(self._draining) == 1 or self._weight >= self._batch_weight):
-                await self._run(self._take(self._batch_weight))
+                await self._gather()
+                if batch := self._take(self._batch_weight):
+                    await self._run(batch)
         finally:
             self._draining.discard(asyncio.current_task())
+
+    async def _gather(self) -> None:
+        """Let requests that have already reached this process join. It waits for no others."""
+        idle_turns = 0
+        while idle_turns < _TURNS_TO_ARRIVE and self._weight < self._batch_weight:
+            weight = self._weight
+            await asyncio.sleep(0)
+            idle_turns = idle_turns + 1 if self._weight == weight else 0
 
     def _take(self, limit: int) -> list[_Waiting[Item, Result]]:
         batch = []

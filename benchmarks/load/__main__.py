@@ -81,7 +81,8 @@ def measure(api, wrk, rivals, rounds):
             # A connection's cycle at half the rate, less the part that it spends waiting.
             pause = 1000 * 64 / (top.rate / 2) - top.p50_ms / 3
             run(f"{kind}, half rate", api.port, kind, pause_ms=pause)
-        run("array", api.port, "array")
+        # One array takes seconds at 64 connections, and those in flight at the end do not count.
+        run("array", api.port, "array", seconds=12)
     for kind in ("one", "twenty", "all"):
         run(f"{kind}, one connection", api.port, kind, connections=1, seconds=2)
     with ThreadPoolExecutor() as pool:
