@@ -1,8 +1,9 @@
 """The one place where the parts of an API process are built and handed to each other."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from app.bundles import Bundles
 from app.keyring import Keyring
@@ -33,6 +34,8 @@ class Service:
     tracer: Tracer
     tutor: Tutor
     items: Items
+    # Uploads are imported one at a time, since each may take gigabytes.
+    importing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 @asynccontextmanager

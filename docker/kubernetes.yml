@@ -45,7 +45,7 @@ spec:
           lifecycle: {preStop: {exec: {command: [sleep, "5"]}}}
           resources:
             requests: {cpu: "1", memory: 400Mi}
-            limits: {memory: 1Gi}
+            limits: {memory: 3Gi}  # An uploaded file is imported here.
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}

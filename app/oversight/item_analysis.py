@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from statistics import NormalDist
 from threading import Lock
 from typing import NamedTuple
 
@@ -16,8 +17,8 @@ SAMPLE_ANSWERS = 300_000
 # Fewer attempts say nothing of a question, or of a learner's strength.
 MIN_ATTEMPTS = 10
 _MIN_OTHER_QUESTIONS = 3
-# How many standard errors a correlation must lie below zero.
-_SUSPECT_BELOW = -2.0
+# How many questions may be called suspect by chance, on average.
+_FALSE_ALARMS = 0.5
 _QUICK_SECONDS, _KEPT_SECONDS = 0.25, 60
 
 
@@ -82,7 +83,9 @@ def analyse(learners: FirstAttempts) -> list[Item]:
     spread = np.sqrt(mean(x * x) * mean(y * y))
     defined = (spread > 1e-9) & (size >= MIN_ATTEMPTS)
     correlation = mean(x * y) / np.where(defined, spread, 1)
-    suspect = defined & (correlation * np.sqrt(size) < _SUSPECT_BELOW)
+    # In standard errors below zero: two at least, and more in a large bank, as Bonferroni has it.
+    bar = min(-2, NormalDist().inv_cdf(_FALSE_ALARMS / max(defined.sum(), 1)))
+    suspect = defined & (correlation * np.sqrt(size) < bar)
     return [
         Item(
             name,

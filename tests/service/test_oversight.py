@@ -113,3 +113,9 @@ def test_pruning_keeps_the_version_to_roll_back_to(
     assert left == [newest, active, oldest, "starter"]
     assert not list(tmp_path.glob(f"store/{unused}/*"))
     ok(api.post(f"/admin/models/{oldest}/activate"))
+
+
+def test_chance_alone_names_hardly_any_suspect_in_a_large_bank():
+    results = np.random.default_rng(0).random((30, 3000)) < 0.6
+    items = analyse([{f"q{n}": bool(result) for n, result in enumerate(row)} for row in results])
+    assert sum(item.suspect for item in items) <= 2

@@ -23,6 +23,8 @@ def test_generated_requests_meet_no_5xx_and_replies_follow_the_document(
         command = [
             *(Path(sys.executable).with_name("schemathesis"), "run", f"{api.url}/openapi.json"),
             *("--header", f"Authorization: Bearer {ADMIN_KEY}", "--checks", CHECKS),
+            # Each upload starts a process. `tests/dashboard` gives that route its bad input.
+            *("--exclude-path", "/admin/import"),
             *("--phases", "examples,coverage,fuzzing", "--max-examples", "15", "--seed", "1"),
         ]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

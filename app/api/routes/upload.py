@@ -11,7 +11,7 @@ from fastapi import Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 from starlette.requests import ClientDisconnect
 
-from app.api.guard import guarded_router
+from app.api.guard import guarded_router, service_of
 from app.errors import InvalidError, MalformedError, TooLargeError
 from app.fields import TextId
 from app.importing.overlap import Overlap
@@ -79,7 +79,8 @@ async def import_file(request: Request, upload: Annotated[Upload, Query()]) -> R
         file = Path(folder, upload.name)
         await _receive(request, file)
         command = [*_IMPORT, "import", "--json", *upload.options(), str(file)]
-        done = await anyio.run_process(command, check=False, env=os.environ | _PLAIN_TEXT)
+        async with service_of(request).importing:
+            done = await anyio.run_process(command, check=False, env=os.environ | _PLAIN_TEXT)
     if done.returncode == 0:
         return Response(done.stdout, media_type="application/json")
     _, refused, cause = f"\n{done.stderr.decode(errors='replace')}".partition("\nError: ")
