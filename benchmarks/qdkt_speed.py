@@ -68,7 +68,7 @@ def main(data: Path):
     for fasttext in (True, False):
         for penalty in (0, 5):
             name = f"assist2009, {fasttext=}, {penalty=}"
-            show(name, data / "assist2009.csv.gz", 3, fasttext=fasttext, penalty=penalty)
+            show(name, data / "assist2009.csv.gz", 5, fasttext=fasttext, penalty=penalty)
     show("algebra2005-sample", data / "algebra2005-sample.csv.gz", 2)
     with TemporaryDirectory() as scratch:
         for name, size in SIMULATED.items():

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor, nn
+from torch.nn.functional import embedding_bag
 
 from models.networks.similarity import similar_texts
 from models.vocabulary import Indices
@@ -26,6 +27,8 @@ class Laplacian(nn.Module):
     """
 
     groups: Tensor
+    members: Tensor
+    starts: Tensor
     weights: Tensor
     degrees: Tensor
 
@@ -41,6 +44,8 @@ class Laplacian(nn.Module):
                 torch.tensor(np.stack(edges.coords)), edges.data, edges.shape, dtype=torch.float32
             )
         self.register_buffer("groups", torch.tensor(groups), persistent=False)
+        self.register_buffer("members", self.groups.argsort(stable=True), persistent=False)
+        self.register_buffer("starts", torch.tensor(sizes.cumsum() - sizes), persistent=False)
         self.register_buffer("weights", matrix.coalesce(), persistent=False)
         self.register_buffer("degrees", torch.tensor(degrees[:, None]).float(), persistent=False)
 
@@ -90,7 +95,7 @@ class Laplacian(nn.Module):
 
     def _neighbours(self, y: Tensor) -> Tensor:
         """Ay: the weighted sum of the rows of each question's neighbours."""
-        sums = y.new_zeros(len(self.weights), y.shape[1]).index_add_(0, self.groups, y)
+        sums = embedding_bag(self.members, y.detach(), self.starts, mode="sum")
         return (self.weights @ sums).index_select(0, self.groups)
 
 
