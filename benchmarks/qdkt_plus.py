@@ -8,8 +8,8 @@ from hashlib import sha256
 from pathlib import Path
 from resource import RUSAGE_SELF, getrusage
 from tempfile import TemporaryDirectory
-from time import process_time
-from timeit import timeit
+from time import process_time, thread_time
+from timeit import repeat
 from typing import Annotated, Any
 from unittest.mock import patch
 
@@ -155,12 +155,15 @@ def scale(answers: int) -> None:
 
 
 @cli.command()
-def speed(bundles: list[Path], rounds: int = 30) -> None:
-    """Median microseconds for a call. The bundles take turns, so that they meet the same noise."""
+def speed(bundles: list[Path], rounds: int = 10) -> None:
+    """Median processor time of a call. The bundles take turns, to meet the same noise."""
     calls = {
         (bundle.name, name): call for bundle in bundles for name, call in _calls(bundle).items()
     }
-    times = [[timeit(call, number=3) / 3 for call in calls.values()] for _ in range(rounds)]
+    times = [
+        [np.median(repeat(call, timer=thread_time, repeat=9, number=1)) for call in calls.values()]
+        for _ in range(rounds)
+    ]
     for (bundle, name), seconds in zip(calls, np.median(times, 0), strict=True):
         print(json.dumps({"bundle": bundle, "call": name, "microseconds": round(seconds * 1e6)}))
 

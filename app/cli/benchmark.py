@@ -33,7 +33,8 @@ def benchmark(
         list[int] | None, typer.Option("--fold", help="Test on this fold only. Repeatable.")
     ] = None,
     seed: Annotated[
-        int, typer.Option(min=0, max=2**32 - 1, help="Of training, and of folds that it deals.")
+        int,
+        typer.Option(min=0, max=2**32 - 1, help="Seeds training, and the folds if none are given."),
     ] = 0,
     window: Annotated[
         int | None,

@@ -17,6 +17,8 @@ from models.errors import UserError
 
 cli = typer.Typer(
     help="Online knowledge tracing. Settings come from KTSERVE_* environment variables.",
+    epilog="A bundle is a trained model, as a folder. Answers are kept in KTSERVE_DATA_DIR, or at "
+    "KTSERVE_DATABASE_URL; docs/operations.md lists every setting.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -10,7 +10,7 @@ from models.errors import UserError
 
 Assignments = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="A setting of the model. Repeatable."),
+    typer.Option("--set", metavar="NAME=VALUE", help="A setting from docs/models.md. Repeatable."),
 ]
 FirstAttempts = Annotated[
     bool,

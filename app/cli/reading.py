@@ -31,7 +31,8 @@ def _read_options(
         ),
     ] = None,
     timezone: Annotated[
-        str | None, _option(help="Of times without one, as in Europe/Paris.", show_default="UTC")
+        str | None,
+        _option(help="For times that name no zone, as in Europe/Paris.", show_default="UTC"),
     ] = None,
     dates: Annotated[DateOrder | None, _option(help="How to read a date like 01/02/03.")] = None,
     row_order: Annotated[

@@ -24,7 +24,7 @@ def serve(
         ),
     ] = None,
 ) -> None:
-    """Serve the HTTP API."""
+    """Serve the HTTP API and the dashboard."""
     from app.server import run_server
     from app.settings import Settings
 

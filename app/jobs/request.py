@@ -30,9 +30,14 @@ def enqueue(connection: Connection, request: RetrainRequest) -> jobs.Job:
     """Queue the job, once its model is settled and its settings are known to be sound."""
     active = registry.get(connection, registry.deployed(connection).active)
     model = request.model or (active.name if active.name in KINDS else DEFAULT_MODEL)
+    settings = request.settings
+    if request.model is None and active.manifest and model == active.name:
+        kept = active.manifest["settings"].keys() & KINDS[model].settings.model_fields
+        settings = {name: active.manifest["settings"][name] for name in sorted(kept)} | settings
     try:
-        parse_settings(model, request.settings)
+        parse_settings(model, settings)
     except UserError as error:
         field = "settings" if model in KINDS else "model"
         raise InvalidError("invalid_field", str(error), field) from None
-    return jobs.enqueue(connection, {**request.model_dump(mode="json"), "model": model})
+    settled = {"model": model, "settings": settings}
+    return jobs.enqueue(connection, request.model_dump(mode="json") | settled)

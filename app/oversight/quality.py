@@ -28,9 +28,8 @@ def live_quality(database: Database, model: Model) -> dict[str, Any]:
         heads = samples.latest(connection, to_micros(since), SAMPLE_ANSWERS)
         flags = samples.lateness(connection, heads, to_micros(since))
         received, given = np.array([tuple(row) for row in flags], bool).reshape(-1, 2).T
-        # The file that a bundle was trained on may be imported afterwards.
-        from_a_file = manifest and not manifest.cutoff
-        return histories.histories(connection, heads), received & given if from_a_file else received
+        # Answers that it was trained on may be imported afterwards, here or into a new database.
+        return histories.histories(connection, heads), received & given if manifest else received
 
     quality = _figures(model, *database.snapshot(sample)) | {"since": since.isoformat()}
     database.write(registry.set_quality, model.version, quality)

@@ -43,6 +43,7 @@ class Tracer:
         self._reads = Batcher("read", self._read, batch_weight=5000, queue_weight=500_000)
         self._replays = Batcher("replay", self._replay, batch_weight=64, queue_weight=5000)
         self._large = CapacityLimiter(2)
+        self._bulk = CapacityLimiter(2)
 
     async def record(self, submission: Submission) -> list[Receipt]:
         try:
@@ -69,6 +70,10 @@ class Tracer:
     async def aside(self, work: Callable[[], T]) -> T:
         """Run blocking work in the lane for large reads."""
         return await to_thread.run_sync(work, limiter=self._large)
+
+    async def in_bulk(self, work: Callable[[], T]) -> T:
+        """Run work that may take seconds, where no learner's next question waits for it."""
+        return await to_thread.run_sync(work, limiter=self._bulk)
 
     async def close(self) -> None:
         for batcher in (self._writes, self._held_up, self._statements, self._reads, self._replays):

@@ -43,7 +43,9 @@ def mastery(
 def evidence(catalogue: Catalogue, history: Iterable[Interaction]) -> Counter[str]:
     """Answers by skill, under today's tags."""
     return Counter(
-        skill for answer in history for skill in catalogue.question(answer.question_id).skills
+        skill
+        for answer in history
+        for skill in catalogue.question(answer.question_id).skills or answer.skills
     )
 
 

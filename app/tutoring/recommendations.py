@@ -13,8 +13,8 @@ from models.interface import Question
 
 Strategy = Literal["target", "weakest", "review"]
 
-# A smaller fall in mastery is not worth telling of.
-_FADING = 0.01
+# Mastery moves by less than this with any answer on another skill.
+_FADING = 0.05
 
 
 class Recommendation(NamedTuple):
@@ -100,7 +100,10 @@ def _fading(learner: Learner, skills: list[str], at: float | None) -> Iterator[t
     falls.sort(key=lambda fall: fall[2] - fall[1] if fall[1] - fall[2] >= _FADING else 0)
     for skill, before, now in falls:
         if before - now >= _FADING:
-            yield skill, f"Mastery of {skill} has faded from {before:.0%} to {now:.0%}."
+            yield (
+                skill,
+                f"Mastery of {skill} fell from {before:.0%} to {now:.0%} since its last practice.",
+            )
         else:
             since = len(learner.history) - last[skill]
-            yield skill, f"{skill} has not faded; answers since it was practised: {since}."
+            yield skill, f"{skill} holds; answers since its last practice: {since}."

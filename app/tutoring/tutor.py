@@ -14,7 +14,7 @@ _NOBODY = Head(0, 0, 0)
 
 
 class Tutor:
-    """Blocking: routes call it through `Tracer.aside`."""
+    """Blocking: routes call it through `Tracer.aside` or `in_bulk`."""
 
     def __init__(self, database: Database, states: States) -> None:
         self._database = database

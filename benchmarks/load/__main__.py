@@ -83,7 +83,7 @@ def measure(api, wrk, rivals, rounds):
             run(f"{kind}, half rate", api.port, kind, pause_ms=pause)
         # One array takes seconds at 64 connections, and those in flight at the end do not count.
         run("array", api.port, "array", seconds=12)
-    for kind in ("one", "twenty", "all"):
+    for kind in ("one", "twenty", "all", "recommend"):
         run(f"{kind}, one connection", api.port, kind, connections=1, seconds=2)
     with ThreadPoolExecutor() as pool:
         pool.submit(run, "all, beside small reads", api.port, "all", connections=1, seconds=2)

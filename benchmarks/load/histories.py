@@ -11,7 +11,7 @@ from sqlalchemy import func, select
 from app.settings import Settings
 from app.storage.migrate import open_database
 from app.storage.schema import interactions
-from tests.support.requests import answer, post, read
+from tests.support.requests import answer, ok, post, read
 
 SHORT, LONG = 10, 10_000
 _PAIRS = 300
@@ -58,6 +58,14 @@ def long_against_short(client, questions):
         pairs = [(timed(request, "long"), timed(request, learner)) for learner in short]
         of_long, of_short = map(median, zip(*pairs, strict=True))
         found[f"{name}, {LONG:,} answers / {SHORT}"] = round(of_long / of_short, 2)
+
+    everything = median(
+        timed(client.get, "/learners/long/predictions?limit=100000") for _ in range(5)
+    )
+    for strategy in ("target", "weakest", "review"):
+        path = f"/learners/long/recommendations?strategy={strategy}"
+        seconds = median(timed(lambda url: ok(client.get(url)), path) for _ in range(5))
+        found[f"{strategy} / all predictions, {LONG:,} answers"] = round(seconds / everything, 2)
     return found
 
 

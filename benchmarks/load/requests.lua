@@ -39,6 +39,9 @@ function request()
     end
     return wrk.format("POST", "/interactions", nil, "[" .. table.concat(answers, ",") .. "]")
   end
+  if kind == "recommend" then
+    return wrk.format("GET", "/learners/l" .. learner .. "/recommendations")
+  end
   local query = {"limit=100000"}
   if kind == "twenty" then
     for i = 1, 20 do query[i] = "question_id=" .. question() end

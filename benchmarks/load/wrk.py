@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tests.support.processes import ADMIN_KEY
 
-ANSWERS_IN = {"one": 1, "array": 1000, "twenty": 0, "all": 0}
+ANSWERS_IN = {"one": 1, "array": 1000, "twenty": 0, "all": 0, "recommend": 0}
 
 
 class Run(NamedTuple):

@@ -4,6 +4,7 @@ import signal
 import time
 
 from tests.support.requests import job_when, ok
+from tests.support.servers import wait_until
 
 _RECOVERY_SECONDS = 1
 
@@ -40,6 +41,7 @@ class ProductionFaults(Faults):
         super().__init__(*common)
         self.postgres, self.redis, self.worker = postgres, redis, worker
         self.job = None
+        wait_until(worker.output, "the worker")
 
     def kinds(self):
         return [
@@ -60,9 +62,20 @@ class ProductionFaults(Faults):
             client.post(f"/admin/jobs/{self.job}/cancel")
         request = {"activate": False, "max_learners": 20}
         self.job = ok(client.post("/admin/retrain", json=request), 202)["job_id"]
-        job_when(client, self.job, lambda job: job["status"] == "running")
+        job_when(client, self.job, lambda job: job["status"] != "queued")
         self.worker.stop(signal.SIGKILL)
+        self.start_worker()
+
+    def start_worker(self):
+        """A worker that starts while SQL is away ends at once, so the next fault has to wait."""
+        starts = self.worker.output().count("Waiting for retraining jobs")
         self.worker.start()
+
+        def is_up():
+            assert self.worker.process.poll() is None, self.worker.output()
+            return self.worker.output().count("Waiting for retraining jobs") > starts
+
+        wait_until(is_up, "the worker")
 
     def kill_redis(self):
         self.redis.stop(signal.SIGKILL)

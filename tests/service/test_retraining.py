@@ -154,6 +154,13 @@ def test_a_job_without_a_worker_says_so_and_can_be_cancelled(api):
     refused(api.get("/admin/jobs/none"), 404, "unknown_job", "job_id")
 
 
+def test_the_active_models_settings_carry_over_unless_a_model_is_named(api, model):
+    kept = ok(api.post("/admin/retrain", json={"settings": {"epochs": 9}}), 202)["request"]
+    assert kept["settings"].items() >= (TINY | {"epochs": 9}).items()
+    named = ok(api.post("/admin/retrain", json={"model": DEFAULT_MODEL}), 202)["request"]
+    assert named["settings"] == {}
+
+
 def test_a_bad_request_queues_nothing(api):
     for request, field in (({"model": "x"}, "model"), ({"settings": {"x": 1}}, "settings")):
         refused(api.post("/admin/retrain", json=request), 422, "invalid_field", field)

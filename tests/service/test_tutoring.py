@@ -70,6 +70,12 @@ def test_recommendations_follow_their_strategy_and_filters(embedded):
     refused(embedded.get("/learners/l1/recommendations?target=1"), 422, "invalid_field", "target")
 
 
+def test_supposed_answers_count_as_evidence_for_the_skills_that_they_bring(embedded):
+    answers = [{"question_id": "new", "correct": True, "skills": ["z"]}] * 3
+    (skill,) = ok(embedded.post("/learners/l1/simulate", json={"answers": answers}))["skills"]
+    assert (skill["skill"], skill["answers"], skill["status"]) == ("z", 3, "mastered")
+
+
 def test_review_puts_first_what_has_fallen_most(embedded):
     fill(embedded)
     # Under `starter`, a skill with few answers follows the overall rate down further.
@@ -77,7 +83,7 @@ def test_review_puts_first_what_has_fallen_most(embedded):
     post(embedded, [answer(question="c1", correct=False)] * 20)
     found = get(embedded, "recommendations", strategy="review", limit=2)["recommendations"]
     assert [each["skills"] for each in found] == [["b"], ["a"]]
-    assert found[0]["reason"] == "Mastery of b has faded from 97% to 67%."
+    assert found[0]["reason"] == "Mastery of b fell from 97% to 67% since its last practice."
 
 
 @given(st.integers(1, 100))

@@ -172,7 +172,7 @@ async def predict_many(service: Parts, key: Key, asked: TableRequest) -> Respons
             {"model_version": model.version, "granularity": model.granularity, "learners": rows}
         )
 
-    return await service.tracer.aside(work)
+    return await service.tracer.in_bulk(work)
 
 
 def _check_size(cells: int) -> None:

@@ -50,13 +50,13 @@ async def read_live_quality(service: Parts) -> Any:
         model = service.models.use(service.database.read(registry.deployed).active)
         return live_quality(service.database, model)
 
-    return await service.tracer.aside(work)
+    return await service.tracer.in_bulk(work)
 
 
 @admin.get("/admin/models/{version:id}/quality", response_model=Quality)
 async def read_held_out_quality(service: Parts, version: TextId) -> Any:
     """Any version, on the held-out learners, so that versions can be compared."""
-    return await service.tracer.aside(
+    return await service.tracer.in_bulk(
         lambda: held_out_quality(service.database, service.bundles.checked(version))
     )
 
@@ -115,4 +115,4 @@ async def analyse_questions(
             suspect=shown(suspect),
         )
 
-    return await service.tracer.aside(work)
+    return await service.tracer.in_bulk(work)

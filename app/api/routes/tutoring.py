@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from typing import Annotated
 
 from fastapi import Query, Response
@@ -46,7 +47,7 @@ async def read_skills(
         names = query.skill or list(learner.catalogue.by_skill)
         return {"skills": [skill._asdict() for skill in learner.skills(names, seconds(query.at))]}
 
-    return await _answer(service, learner_id, work)
+    return await service.tracer.aside(partial(_reply, service, learner_id, work))
 
 
 class RecommendationsQuery(SkillsQuery):
@@ -97,7 +98,7 @@ async def read_recommendations(
         ]
         return {"strategy": wish.strategy, "recommendations": shown}
 
-    return await _answer(service, learner_id, work)
+    return await service.tracer.aside(partial(_reply, service, learner_id, work))
 
 
 class SupposedAnswer(BaseModel):
@@ -160,7 +161,7 @@ async def simulate(service: Parts, learner_id: LearnerId, supposed: Supposition)
             "before": shapes.outlook(learner, *asked),
         }
 
-    return await _answer(service, learner_id, work)
+    return await service.tracer.aside(partial(_reply, service, learner_id, work))
 
 
 class TrajectoryQuery(SkillsQuery):
@@ -196,15 +197,12 @@ async def read_trajectory(
         ]
         return {"points": points}
 
-    return await _answer(service, learner_id, work)
+    return await service.tracer.in_bulk(partial(_reply, service, learner_id, work))
 
 
-async def _answer(
+def _reply(
     service: Service, learner_id: str, work: Callable[[Learner], dict[str, object]]
 ) -> Response:
-    def reply() -> Response:
-        learner = service.tutor.learner(learner_id)
-        about = shapes.about(learner_id, learner.model, len(learner.history))
-        return json_response(about | work(learner))
-
-    return await service.tracer.aside(reply)
+    learner = service.tutor.learner(learner_id)
+    about = shapes.about(learner_id, learner.model, len(learner.history))
+    return json_response(about | work(learner))

@@ -53,6 +53,7 @@ class _Memory(NamedTuple):
 
 class QDKTPlus(Stacked):
     own_row: Tensor
+    longest_away: Tensor
 
     def __init__(self, vocabulary: Vocabulary, settings: PlusSettings) -> None:
         super().__init__()
@@ -60,6 +61,7 @@ class QDKTPlus(Stacked):
         units = settings.units
         width = self.width = units // 2
         self.evidence, self.backbone = Evidence(vocabulary), Backbone()
+        self.register_buffer("longest_away", torch.zeros(AWAY))
         self.register_buffer("own_row", torch.zeros(len(self.tags), dtype=torch.int64))
         self.own = nn.Parameter(torch.zeros(min(len(self.tags), _MAX_OWN_VECTORS), width))
         self.skills = nn.Parameter(0.1 * torch.randn(len(vocabulary.skills) + 1, width))
@@ -78,6 +80,7 @@ class QDKTPlus(Stacked):
         rows = torch.randperm(everyone.starts[training])[:_MAX_BACKBONE_ANSWERS]
         correct = torch.tensor(everyone.correct[rows.numpy()]).float()
         self.backbone.fit(Features.unpacked(packed[rows].float()), correct)
+        self.longest_away.copy_(Features.unpacked(packed).away.amax(0))
         trust = self.evidence.questions[:, TRUST].numpy()
         owners = np.argsort(-trust, kind="stable")[: len(self.own) - 1]
         self.own_row[owners] = torch.arange(1, len(self.own))
@@ -101,7 +104,8 @@ class QDKTPlus(Stacked):
         parts = state["h"], state["trace"], state["pending"][:, :-1]
         memory = _Memory(*(part.unsqueeze(1) for part in parts))
         logits, rates = self._head(vectors, scaled, self.backbone(scaled), memory)
-        return logits - _forgotten(rates, features.away)
+        # Of longer breaks than the log had, and so of any if it had no times, nothing is known.
+        return logits - _forgotten(rates, torch.minimum(features.away, self.longest_away))
 
     def second_stage(
         self, state: State, answers: Answers, features: Tensor, real: Tensor
