@@ -15,6 +15,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import httpx2
+import psycopg
 import typer
 
 from benchmarks.load.histories import count_answers, long_against_short, seed
@@ -141,7 +142,8 @@ def main(
         if not embedded:
             postgres = PostgresServer("-c", "shared_buffers=1GB", "-c", "max_wal_size=4GB")
             environment["KTSERVE_DATABASE_URL"] = running.enter_context(postgres).url()
-            environment["KTSERVE_REDIS_URL"] = running.enter_context(RedisServer()).url()
+            redis = running.enter_context(RedisServer())
+            environment["KTSERVE_REDIS_URL"] = redis.url()
             rivals["litserve"] = start_rival(
                 running, "litserve", bundle, cores=[API_CORE, OTHER_CORE]
             )
@@ -158,7 +160,18 @@ def main(
             "api_peak_megabytes": peak_megabytes(api.process),
             "seconds": round(time.monotonic() - began),
         }
+        if not embedded:
+            results["bytes"] = storage(postgres, redis.client())
     print(json.dumps(results, indent=1))
+
+
+def storage(postgres, redis):
+    with psycopg.connect(postgres.url()) as connection:
+        (log,) = connection.execute("SELECT pg_total_relation_size('interactions')").fetchone()
+    return {
+        "an answer in PostgreSQL": round(log / count_answers()),
+        "a state in Redis": round(redis.info()["used_memory"] / redis.dbsize()),
+    }
 
 
 def peak_megabytes(process):
