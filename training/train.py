@@ -51,7 +51,9 @@ def train(
     progress: Report | None = None,
 ) -> Manifest:
     """Write a bundle to `out` that has seen nothing of the held-out learners."""
-    training, stopping = holdout.split(log)
+    # The split copies the answers, so it gets only the columns that training reads.
+    read = log.answers.select("learner_id", "question_id", "correct", "timestamp")
+    training, stopping = holdout.split(replace(log, answers=read))
     return train_on_split(
         training,
         stopping,
@@ -105,13 +107,14 @@ def train_on_split(
             report,
         )
 
-    report(Progress("exporting"))
-    # Cloned, since on CUDA an LSTM's weights share one buffer, which safetensors refuses.
-    weights = {name: weight.clone() for name, weight in network.state_dict().items()}
-    files = export(network) | {
-        VOCABULARY: vocabulary.to_json(),
-        CHECKPOINT: safetensors.torch.save(weights),
-    }
+        report(Progress("exporting"))
+        # Cloned, since on CUDA an LSTM's weights share one buffer, which safetensors refuses.
+        weights = {name: weight.clone() for name, weight in network.state_dict().items()}
+        files = export(network) | {
+            VOCABULARY: vocabulary.to_json(),
+            CHECKPOINT: safetensors.torch.save(weights),
+        }
+
     checksums = checksums_of(files)
     manifest = Manifest(
         version=version_of(checksums),
@@ -132,7 +135,7 @@ def train_on_split(
         cutoff=cutoff,
         checksums=checksums,
     )
-    with new_bundle(out) as draft:
+    with new_bundle(out) as draft, repeatable(seed, where):
         for name, content in files.items():
             (draft / name).write_bytes(content)
         (draft / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.sparse.linalg import cg
+from scipy.sparse.linalg import LinearOperator, cg
 
 from models.vocabulary import Indices
 
@@ -14,8 +14,9 @@ Design = Any  # scipy's sparse arrays have no types.
 
 
 def one_hot(groups: Indices, count: int) -> Design:
+    starts = np.arange(len(groups) + 1, dtype=np.int32)
     return sparse.csr_array(
-        (np.ones(len(groups)), groups, np.arange(len(groups) + 1)), (len(groups), count)
+        (np.ones(len(groups)), groups.astype(np.int32), starts), (len(groups), count)
     )
 
 
@@ -31,8 +32,13 @@ def newton_step(
     design: Design, residuals: Floats, variances: Floats, weights: Floats, precisions: Floats
 ) -> Floats:
     """The change in `weights`, given each row's sums of y - p and of p (1 - p)."""
-    hessian = design.T.tocsr() @ (sparse.diags_array(variances) @ design)
-    hessian += sparse.diags_array(precisions)
-    gradient = design.T @ residuals - precisions * weights
-    step, _ = cg(hessian, gradient, rtol=5e-3, M=sparse.diags_array(1 / hessian.diagonal()))
+    # The Hessian is never built: with a row for each learner and skill set, it takes gigabytes.
+    shape, transposed = (len(weights),) * 2, design.T
+    diagonal = design.power(2).T @ variances + precisions
+    hessian = LinearOperator(
+        shape, lambda x: transposed @ (variances * (design @ x)) + precisions * x, dtype=np.float64
+    )
+    preconditioner = LinearOperator(shape, lambda x: x / diagonal, dtype=np.float64)
+    gradient = transposed @ residuals - precisions * weights
+    step, _ = cg(hessian, gradient, rtol=5e-3, M=preconditioner)
     return np.asarray(step)

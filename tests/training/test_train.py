@@ -156,13 +156,13 @@ def test_a_log_that_teaches_nothing_is_refused(one_class, out, change, message):
 def test_a_fit_that_ends_in_nan_or_a_constant_is_refused(
     one_class, out, monkeypatch, factor, message
 ):
-    loss = QDKT.loss
+    advance = QDKT.advance
 
     def broken(*args):
-        value, state = loss(*args)
-        return value * factor, state
+        logits, state = advance(*args)
+        return logits * factor, state
 
-    monkeypatch.setattr(QDKT, "loss", broken)
+    monkeypatch.setattr(QDKT, "advance", broken)
     with pytest.raises(UserError, match=message):
         train_tiny(one_class, out, "qdkt")
     assert not out.exists()

@@ -51,10 +51,9 @@ class _Effects:
     """One side of the model. Answers in one cell share a row of the design."""
 
     def __init__(self, cells: Indices, terms: list[tuple[Design, float]]) -> None:
-        self.cells = cells
-        self._terms = [design for design, _ in terms]
-        self._design = sparse.hstack(self._terms, format="csr")
-        self._sizes = [design.shape[1] for design in self._terms]
+        self.cells = cells.astype(np.int32)
+        self._design = sparse.hstack([design for design, _ in terms], format="csr")
+        self._sizes = [design.shape[1] for design, _ in terms]
         self._precisions = np.repeat([precision for _, precision in terms], self._sizes)
         self._weights = np.zeros(sum(self._sizes))
 
@@ -70,7 +69,8 @@ class _Effects:
         return np.split(self._weights, np.cumsum(self._sizes[:-1]))
 
     def by_term(self) -> list[Floats]:
-        return [design @ part for design, part in zip(self._terms, self.weights(), strict=True)]
+        term = np.repeat(np.arange(len(self._sizes), dtype=np.int8), self._sizes)
+        return [self._design @ (self._weights * (term == n)) for n in range(len(self._sizes))]
 
 
 class Difficulties:
@@ -94,6 +94,7 @@ class Difficulties:
         self._keys, cells = np.unique(keys, return_inverse=True)
         self._questions = _Effects(cells[rows:], _question_terms(tags, sets, self._keys))
         self._logits, self._used = np.zeros(len(learner)), np.ones(len(learner), np.bool_)
+        del learner, attempt, pairs, cells, keys  # On a large log, these are most of a gigabyte.
         self._fit(_FIRST_SWEEPS)
 
     def on(self, used: NDArray[np.bool_]) -> "Difficulties":
@@ -188,5 +189,5 @@ def _groups(keys: Indices) -> Design:
     return one_hot(groups, len(distinct))
 
 
-def _sums(groups: Indices, values: Floats | NDArray[np.bool_], count: int) -> Floats:
+def _sums(groups: NDArray[np.integer], values: Floats | NDArray[np.bool_], count: int) -> Floats:
     return np.asarray(np.bincount(groups, values, count), np.float64)

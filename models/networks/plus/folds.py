@@ -1,4 +1,4 @@
-"""Each learner's features, made with question tables that never saw that learner.
+"""Each learner's features, made with question tables that were fitted again without them.
 
 A table that held an answer's own result would look better in training than it is in service.
 """
@@ -39,10 +39,16 @@ def out_of_fold(
         features, state = evidence.advance(state, answers)
         return torch.cat(features, -1), state
 
+    # The fit and the features each take about 100 bytes an answer, so they are not held together.
     difficulties = Difficulties(everyone, tags)
+    without = {
+        fold: difficulties.on((folds != fold).repeat(lengths)).tables() for fold in np.unique(folds)
+    }
+    of_all = difficulties.tables()
+    del difficulties
+
     packed = torch.empty(len(everyone), OF_QUESTION + OF_LEARNER + 1 + AWAY, dtype=torch.float16)
-    for fold in np.unique(folds):
-        tables = difficulties.on((folds != fold).repeat(lengths)).tables()
+    for fold, tables in without.items():
         if fold < count:
             tables.questions[random.random(len(tags)) < _HIDDEN_QUESTIONS] = 0
         evidence.use(tables)
@@ -50,5 +56,5 @@ def out_of_fold(
         seen = replace(everyone, item_question=everyone.item_question * known)
         for places, found in scan(seen, np.flatnonzero(folds == fold), evidence.empty, advance):
             packed[places] = found.half()
-    evidence.use(difficulties.tables())
+    evidence.use(of_all)
     return packed
