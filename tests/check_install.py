@@ -28,7 +28,7 @@ def check(source):
         run(sys.executable, "-m", "build", "--outdir", "dist", ROOT)
         location = next(Path("dist").resolve().glob("*.whl")).as_uri()
     else:
-        location = f"git+{ROOT.as_uri()}"
+        location = f"git+file://localhost{ROOT}"
     venv.create("env", with_pip=True)
     pip, ktserve = (str(Path("env/bin", name).resolve()) for name in ("pip", "ktserve"))
     install = (pip, "install", "--quiet", "--no-compile", "--constraint", ROOT / "constraints.txt")
