@@ -47,6 +47,20 @@ def histories(connection: Connection, heads: Sequence[Head]) -> list[list[Intera
     return [found[head.surrogate] for head in heads]
 
 
+def latest(connection: Connection, head: Head, count: int) -> list[Interaction]:
+    """The learner's last answers, in order."""
+    query = (
+        select(_i.question_id, _i.skills, _i.correct, _i.answered_at)
+        .where(_i.learner == head.surrogate, COUNTS)
+        .order_by(_i.order_key.desc(), _i.arrival.desc())
+        .limit(min(count, head.interactions))
+    )
+    return [
+        Interaction(question_id, tags.decode(skills), correct, to_seconds(answered_at))
+        for question_id, skills, correct, answered_at in reversed(connection.execute(query).all())
+    ]
+
+
 def chunks(heads: Iterable[Head]) -> Iterator[list[Head]]:
     chunk: list[Head] = []
     answers = 0

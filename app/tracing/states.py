@@ -81,17 +81,21 @@ class States:
         self._drop_erased(replayed)
         return view
 
-    def with_history(self, learner_id: str) -> tuple[Model, bytes, list[Interaction]]:
-        """The learner's state, and the very answers that it follows from."""
+    def with_history(
+        self, learner_id: str, latest: int | None = None
+    ) -> tuple[Model, Known, list[Interaction]]:
+        """The learner's state, and the very answers that it follows from, or the `latest`."""
 
-        def read(connection: Connection) -> tuple[View, dict[str, Head], list[list[Interaction]]]:
-            heads = list(learners.heads(connection, [learner_id])[1].values())
-            logs = histories.histories(connection, heads)
-            return *self._replay_missing(connection, [learner_id]), logs
+        def read(connection: Connection) -> tuple[View, dict[str, Head], list[Interaction]]:
+            history = []
+            if head := learners.heads(connection, [learner_id])[1].get(learner_id):
+                count = head.interactions if latest is None else latest
+                history = histories.latest(connection, head, count)
+            return *self._replay_missing(connection, [learner_id]), history
 
-        view, replayed, logs = self._database.snapshot(read)
+        view, replayed, history = self._database.snapshot(read)
         self._drop_erased(replayed)
-        return view.model, view.learners[learner_id].state, logs[0] if logs else []
+        return view.model, view.learners[learner_id], history
 
     def _drop_erased(self, replayed: dict[str, Head]) -> None:
         """A replay may have raced an erasure. One that commits later drops the state itself."""

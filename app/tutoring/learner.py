@@ -14,7 +14,8 @@ class Learner:
     model: Model
     catalogue: Catalogue
     state: bytes
-    history: Sequence[Interaction]
+    interactions: int
+    history: Sequence[Interaction]  # All but `chances` need the whole of it.
 
     def chances(self, questions: Sequence[Question], at: float | None) -> Probabilities:
         return self.model.predict([self.state], [questions], [at])[0]
@@ -26,7 +27,8 @@ class Learner:
     def after(self, answers: Sequence[Interaction]) -> "Learner":
         """As the learner would be after these further answers."""
         (state,) = self.model.advance([self.state], [answers])
-        return Learner(self.model, self.catalogue, state, [*self.history, *answers])
+        history = [*self.history, *answers]
+        return Learner(self.model, self.catalogue, state, len(history), history)
 
     def states_after(self, counts: Iterable[int]) -> list[bytes]:
         """The state after each of some rising numbers of answers."""

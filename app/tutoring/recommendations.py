@@ -33,6 +33,11 @@ class Wish:
     recent: int
     at: float | None
 
+    @property
+    def reach(self) -> int | None:
+        """How many of the learner's last answers it takes, if not all."""
+        return self.recent if self.strategy == "target" else None
+
 
 def recommend(learner: Learner, wish: Wish) -> list[Recommendation]:
     allowed = _allowed(learner, wish)

@@ -21,9 +21,10 @@ class Tutor:
         self._states = states
         self.catalogues = Catalogues(database)
 
-    def learner(self, learner_id: str) -> Learner:
-        model, state, history = self._states.with_history(learner_id)
-        return Learner(model, self.catalogues.current(), state, history)
+    def learner(self, learner_id: str, latest: int | None = None) -> Learner:
+        """With the whole history, or only its `latest` answers."""
+        model, known, history = self._states.with_history(learner_id, latest)
+        return Learner(model, self.catalogues.current(), known.state, known.interactions, history)
 
     def states(self, learner_ids: Sequence[str]) -> View:
         return self._states.current(learner_ids)

@@ -70,6 +70,23 @@ def test_recommendations_follow_their_strategy_and_filters(embedded):
     refused(embedded.get("/learners/l1/recommendations?target=1"), 422, "invalid_field", "target")
 
 
+def test_what_was_just_answered_goes_by_the_order_of_the_log(client):
+    fill(client)
+    minutes = {"a1": 3, "a2": 1, "a3": 4, "b1": 2}
+    post(
+        client,
+        [
+            answer(question=name, event_id=name, timestamp=str(START + timedelta(minutes=minute)))
+            for name, minute in minutes.items()
+        ],
+    )
+    assert set(recommended(client, recent=2)) == {"a2", "b1", "b2", "c1"}
+    ok(client.delete("/learners/l1/interactions/a3"))
+    assert set(recommended(client, recent=2)) == {"a2", "a3", "b2", "c1"}
+    assert set(recommended(client, recent=10**30)) == {"a3", "b2", "c1"}
+    assert get(client, "recommendations", recent=1)["interactions"] == 3
+
+
 def test_supposed_answers_count_as_evidence_for_the_skills_that_they_bring(embedded):
     answers = [{"question_id": "new", "correct": True, "skills": ["z"]}] * 3
     (skill,) = ok(embedded.post("/learners/l1/simulate", json={"answers": answers}))["skills"]
@@ -99,7 +116,7 @@ def test_a_panel_is_spread_over_the_skill(size):
 @given(st.lists(st.booleans(), max_size=40), st.integers(1, 12))
 def test_a_thinned_trajectory_is_part_of_the_whole_and_ends_with_it(results, most):
     history = [Interaction("q", ("s",), correct) for correct in results]
-    learner = Learner(Starter(), Catalogue([]), b"", history)
+    learner = Learner(Starter(), Catalogue([]), b"", len(history), history)
     whole, thinned = (trajectory(learner, ["s"], points, None) for points in (100, most))
     assert [point.interactions for point in whole] == list(range(1, len(results) + 1))
     assert len({point.interactions for point in thinned}) == min(most, len(results))

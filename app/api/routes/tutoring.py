@@ -98,7 +98,7 @@ async def read_recommendations(
         ]
         return {"strategy": wish.strategy, "recommendations": shown}
 
-    return await service.tracer.aside(partial(_reply, service, learner_id, work))
+    return await service.tracer.aside(partial(_reply, service, learner_id, work, wish.reach))
 
 
 class SupposedAnswer(BaseModel):
@@ -156,7 +156,7 @@ async def simulate(service: Parts, learner_id: LearnerId, supposed: Supposition)
         asked = (ids, touched if supposed.skills is None else supposed.skills, seconds(supposed.at))
         after = learner.after(answers)
         return {
-            "interactions": len(after.history),
+            "interactions": after.interactions,
             **shapes.outlook(after, *asked),
             "before": shapes.outlook(learner, *asked),
         }
@@ -201,8 +201,11 @@ async def read_trajectory(
 
 
 def _reply(
-    service: Service, learner_id: str, work: Callable[[Learner], dict[str, object]]
+    service: Service,
+    learner_id: str,
+    work: Callable[[Learner], dict[str, object]],
+    latest: int | None = None,
 ) -> Response:
-    learner = service.tutor.learner(learner_id)
-    about = shapes.about(learner_id, learner.model, len(learner.history))
+    learner = service.tutor.learner(learner_id, latest)
+    about = shapes.about(learner_id, learner.model, learner.interactions)
     return json_response(about | work(learner))
