@@ -11,13 +11,14 @@ from copy import copy
 from typing import NamedTuple
 
 import numpy as np
+from natsort import index_natsorted
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import expit
 
 from models.networks.ridge import Design, Floats, by_skill, newton_step, one_hot
 from models.sequences import Sequences
-from models.vocabulary import Indices
+from models.vocabulary import Indices, Vocabulary
 
 # Precisions of the priors. They need not be exact: the backbone weighs the terms again.
 _FREE, _SKILL, _SET, _NEIGHBOURS, _QUESTION = 1.0, 2.0, 10.0, 25.0, 3.0
@@ -47,6 +48,12 @@ class Tables(NamedTuple):
     base: NDArray[np.float32]  # (1,)
 
 
+def by_id(vocabulary: Vocabulary) -> Indices:
+    """Each question's place in order of id, where q9 comes before q10. The unknown one has 0."""
+    order = index_natsorted(question.id for question in vocabulary.questions)
+    return np.concatenate([[0], np.argsort(order) + 1])
+
+
 class _Effects:
     """One side of the model. Answers in one cell share a row of the design."""
 
@@ -74,8 +81,8 @@ class _Effects:
 
 
 class Difficulties:
-    def __init__(self, sequences: Sequences, tags: Indices) -> None:
-        """Fit on all of `sequences`. `tags` are those of `Vocabulary`."""
+    def __init__(self, sequences: Sequences, tags: Indices, places: Indices) -> None:
+        """Fit on all of `sequences`. `tags` are `Vocabulary`'s, and `places` from `by_id`."""
         rows = self._rows = len(tags)
         self._correct = sequences.correct
         question = self._question = sequences.item_question[sequences.items]
@@ -92,7 +99,7 @@ class Difficulties:
         # Each question's first attempt is the cell of its own number, and repeats come after.
         keys = np.concatenate([np.arange(rows), attempt * rows + question])
         self._keys, cells = np.unique(keys, return_inverse=True)
-        self._questions = _Effects(cells[rows:], _question_terms(tags, sets, self._keys))
+        self._questions = _Effects(cells[rows:], _question_terms(tags, sets, places, self._keys))
         self._logits, self._used = np.zeros(len(learner)), np.ones(len(learner), np.bool_)
         del learner, attempt, pairs, cells, keys  # On a large log, these are most of a gigabyte.
         self._fit(_FIRST_SWEEPS)
@@ -153,10 +160,12 @@ class Difficulties:
         return _sums(self._question, values, self._rows)
 
 
-def _question_terms(tags: Indices, sets: Indices, keys: Indices) -> list[tuple[Design, float]]:
+def _question_terms(
+    tags: Indices, sets: Indices, places: Indices, keys: Indices
+) -> list[tuple[Design, float]]:
     rows = len(tags)
     attempt, question = np.divmod(keys, rows)
-    rank = np.argsort(np.argsort(sets, kind="stable"))
+    rank = np.argsort(np.lexsort((places, sets)))
     shares = (tags > 0) / np.count_nonzero(tags, axis=1, keepdims=True).clip(min=1)
     if_repeat = sparse.diags_array((attempt > 0).astype(np.float64))
     base = np.eye(ATTEMPTS)

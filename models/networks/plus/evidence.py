@@ -95,6 +95,7 @@ class Evidence(nn.Module):
     def __init__(self, vocabulary: Vocabulary) -> None:
         super().__init__()
         questions, skills = len(vocabulary.questions), len(vocabulary.skills)
+        self.tags, self.places = vocabulary.tags, difficulty.by_id(vocabulary)
         self.overall = OverallCounter(
             [*[TOTAL] * 4, *_OVERALL_DECAYS, _PACE_DECAY, _PACE_DECAY, *[LATEST] * 6]
         )
@@ -105,7 +106,7 @@ class Evidence(nn.Module):
         self.register_buffer("skills", torch.zeros(skills + 1, 1))
         self.register_buffer("base", torch.zeros(1))
         # An unknown question, and the lack of a last one, are out of every question's reach.
-        position = torch.arange(questions + 1.0) + _REACH
+        position = torch.tensor(self.places).float() + _REACH
         position[0] = -_REACH
         step = torch.arange(-_REACH, _REACH + 1)
         nearness = torch.stack([step == 0, step == 1, (1 - step.abs() / _REACH) ** 3], -1)

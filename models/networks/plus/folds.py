@@ -14,7 +14,6 @@ from models.networks.plus.difficulty import TRUST, Difficulties
 from models.networks.plus.evidence import AWAY, OF_LEARNER, OF_QUESTION, Evidence
 from models.networks.scan import scan
 from models.sequences import Sequences
-from models.vocabulary import Indices
 
 # Each fold is a fit on nearly the whole log, and a large log misses a part of itself less.
 _FOLDS, _FOLDS_IF_LARGE, _LARGE = 8, 3, 2_000_000
@@ -23,9 +22,7 @@ _HIDDEN_QUESTIONS = 0.03
 _UNTIMED_LEARNERS = 0.04
 
 
-def out_of_fold(
-    evidence: Evidence, tags: Indices, everyone: Sequences, training: int, seed: int
-) -> Tensor:
+def out_of_fold(evidence: Evidence, everyone: Sequences, training: int, seed: int) -> Tensor:
     """Packed `Features` for every answer. Leaves `evidence` with the tables of all learners."""
     random = np.random.default_rng(seed)
     lengths = np.diff(everyone.starts)
@@ -40,7 +37,7 @@ def out_of_fold(
         return torch.cat(features, -1), state
 
     # The fit and the features each take about 100 bytes an answer, so they are not held together.
-    difficulties = Difficulties(everyone, tags)
+    difficulties = Difficulties(everyone, evidence.tags, evidence.places)
     without = {
         fold: difficulties.on((folds != fold).repeat(lengths)).tables() for fold in np.unique(folds)
     }
@@ -50,7 +47,7 @@ def out_of_fold(
     packed = torch.empty(len(everyone), OF_QUESTION + OF_LEARNER + 1 + AWAY, dtype=torch.float16)
     for fold, tables in without.items():
         if fold < count:
-            tables.questions[random.random(len(tags)) < _HIDDEN_QUESTIONS] = 0
+            tables.questions[random.random(len(evidence.tags)) < _HIDDEN_QUESTIONS] = 0
         evidence.use(tables)
         known = tables.questions[everyone.item_question, TRUST] > 0
         seen = replace(everyone, item_question=everyone.item_question * known)

@@ -76,7 +76,7 @@ class QDKTPlus(Stacked):
         self.last.bias.data = torch.tensor([0, 0, *[_FIRST_FORGETTING] * AWAY])
 
     def solve(self, everyone: Sequences, training: int, seed: int) -> Tensor:
-        packed = out_of_fold(self.evidence, self.tags, everyone, training, seed)
+        packed = out_of_fold(self.evidence, everyone, training, seed)
         rows = torch.randperm(everyone.starts[training])[:_MAX_BACKBONE_ANSWERS]
         correct = torch.tensor(everyone.correct[rows.numpy()]).float()
         self.backbone.fit(Features.unpacked(packed[rows].float()), correct)
