@@ -16,7 +16,7 @@ from typing import Annotated, NamedTuple
 import onnx
 import typer
 
-from models.bundle import ADVANCE, PREDICT, read_manifest
+from models.bundle import GRAPHS, read_manifest
 from models.device import CUDA
 from models.errors import UserError
 from models.kinds import KINDS
@@ -109,7 +109,7 @@ def tiny_bundles(folder):
 def report(bundle, kernels):
     """Print what lacks a kernel, and return how many nodes do."""
     kind, total = read_manifest(bundle).model, 0
-    for name in (ADVANCE, PREDICT):
+    for name in GRAPHS:
         checked = list(check_model(onnx.load(bundle / name), kernels))
         lacking = [(node, reason) for node, reason in checked if reason]
         print(f"{kind} {name}: {len(lacking)} of {len(checked)} nodes lack a CUDA kernel")

@@ -19,10 +19,12 @@ FORMAT_VERSION = 1
 
 MANIFEST = "manifest.json"
 ADVANCE = "advance.onnx"
+SCORE = "score.onnx"
 PREDICT = "predict.onnx"
 VOCABULARY = "vocabulary.json"
 CHECKPOINT = "checkpoint.safetensors"
-_DECIDE_PREDICTIONS = (ADVANCE, PREDICT, VOCABULARY)
+GRAPHS = (ADVANCE, SCORE, PREDICT)
+_DECIDE_PREDICTIONS = (*GRAPHS, VOCABULARY)
 
 # A plain name, so that no manifest can point outside its folder.
 FileName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_.-]{0,99}$")]

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.blocks import exact_blocks, padded_blocks
-from models.bundle import ADVANCE, PREDICT, read_manifest, read_vocabulary
+from models.bundle import ADVANCE, PREDICT, SCORE, read_manifest, read_vocabulary
 from models.device import CPU, CUDA, Arrays, Graph, choose_provider
 from models.errors import BundleError, DeviceError
 from models.interface import Device, Interaction, Model, Probabilities, Question
 
-# The graphs take each part of the state as `state.PART`; `advance` gives it back as `next.PART`.
+# The graphs take each part of the state as `state.PART`; those that move it give `next.PART`.
 STATE = "state."
 NEXT = "next."
 
@@ -49,6 +49,7 @@ class BundleModel:
         self._vocabulary = read_vocabulary(path)
         try:
             self._advance = Graph(path / ADVANCE, provider, threads)
+            self._score = Graph(path / SCORE, provider, threads)
             self._predict = Graph(path / PREDICT, provider, threads)
         except DeviceError:
             raise
@@ -58,7 +59,6 @@ class BundleModel:
         parts = [
             (STATE + name.removeprefix(NEXT), _DTYPES[node.type], tuple(node.shape[1:]))
             for name, node in self._advance.outputs.items()
-            if name.startswith(NEXT)
         ]
         self._record = np.dtype(parts)
         self._parts = [name for name, _, _ in parts]
@@ -72,12 +72,12 @@ class BundleModel:
     def advance(
         self, states: Sequence[bytes], histories: Sequence[Sequence[Interaction]]
     ) -> list[bytes]:
-        return self._run(states, histories)[0]
+        return self._run(self._advance, states, histories)[0]
 
     def score(
         self, states: Sequence[bytes], histories: Sequence[Sequence[Interaction]]
     ) -> tuple[list[bytes], list[Probabilities]]:
-        advanced, probabilities = self._run(states, histories)
+        advanced, probabilities = self._run(self._score, states, histories)
         return advanced, _split(probabilities, [len(history) for history in histories])
 
     def predict(
@@ -97,20 +97,23 @@ class BundleModel:
         return _split(probabilities, lengths)
 
     def _run(
-        self, states: Sequence[bytes], histories: Sequence[Sequence[Interaction]]
+        self, graph: Graph, states: Sequence[bytes], histories: Sequence[Sequence[Interaction]]
     ) -> tuple[list[bytes], Probabilities]:
+        """The new states and, if the graph gives them after those, the probabilities."""
         lengths = [len(history) for history in histories]
         by_row = self._unpack(states, len(lengths))
         answers = list(chain.from_iterable(histories))
         by_item, max_cells = self._encode(answers)
         by_item["correct"] = np.array([answer.correct for answer in answers], np.int64)
-        if "time" in self._advance.inputs:
+        if "time" in graph.inputs:
             by_item["time"] = np.array([answer.time for answer in answers], np.float64)
         probabilities = np.empty(len(answers), np.float32)
         for rows, places in exact_blocks(lengths, _MAX_ROWS[self.provider], _MAX_STEPS, max_cells):
-            probabilities[places], *parts = _call(self._advance, by_row, rows, by_item, places)
-            for name, part in zip(self._parts, parts, strict=True):
+            outputs = _call(graph, by_row, rows, by_item, places)
+            for name, part in zip(self._parts, outputs, strict=False):
                 by_row[name][rows] = part
+            if graph is self._score:
+                probabilities[places] = outputs[-1]
         return self._pack(by_row, len(lengths)), probabilities
 
     def _encode(

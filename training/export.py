@@ -1,4 +1,4 @@
-"""A network as two ONNX graphs, and the check that they compute what it does."""
+"""A network as ONNX graphs, and the check that they compute what it does."""
 
 import warnings
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from models.bundle import ADVANCE, PREDICT
+from models.bundle import ADVANCE, PREDICT, SCORE
 from models.errors import UserError
 from models.interface import Interaction, Model, Question
 from models.networks.base import Answers, Asked, Network
@@ -17,6 +17,7 @@ from models.runtime import NEXT, STATE
 from models.vocabulary import Vocabulary
 
 _OPSET = 18
+_AXES = ("learners", "items", "skills")
 # No prediction is certain: a log loss stays finite.
 _MARGIN = 1e-6
 _TOLERANCE = 5e-5
@@ -25,7 +26,7 @@ _CHECKED_SIZES = ((1, 1, 1), (2, 2, 2), (1, 7, 40), (9, 1, 1), (6, 150, 11))
 _EXAMPLE_TIME = 1_700_000_000.0
 
 
-class _Advance(nn.Module):
+class _Score(nn.Module):
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network, self.parts = network, list(network.initial_state(1))
@@ -33,10 +34,17 @@ class _Advance(nn.Module):
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         state = dict(zip(self.parts, inputs, strict=False))
         logits, state = self.network.advance(state, Answers(*inputs[len(state) :]))
-        return _probability(logits), *(state[part] for part in self.parts)
+        return *(state[part] for part in self.parts), _probability(logits)
 
 
-class _Predict(_Advance):
+class _Advance(_Score):
+    """The tracer drops what only the probabilities need, which a write or a replay does not."""
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        return super().forward(*inputs)[:-1]
+
+
+class _Predict(_Score):
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         state = dict(zip(self.parts, inputs, strict=False))
         return (_probability(self.network.predict(state, Asked(*inputs[len(state) :]))),)
@@ -51,18 +59,20 @@ def export(network: Network) -> dict[str, bytes]:
     answers = Answers(question, skills, question.clone(), time)
     asked = Asked(question, skills, time[:, 0])
     advanced = {NEXT + name: part for name, part in state.items()}
+    probability = {"probability": question}
     return {
         ADVANCE: _trace(_Advance(network), parts | answers._asdict(), advanced),
-        PREDICT: _trace(_Predict(network), parts | asked._asdict(), {}),
+        SCORE: _trace(_Score(network), parts | answers._asdict(), advanced | probability),
+        PREDICT: _trace(_Predict(network), parts | asked._asdict(), probability),
     }
 
 
-def _trace(module: nn.Module, inputs: dict[str, Tensor], parts: dict[str, Tensor]) -> bytes:
+def _trace(module: nn.Module, inputs: dict[str, Tensor], outputs: dict[str, Tensor]) -> bytes:
+    """The tensors are examples, of which the outputs give only their shapes."""
     axes = {
-        name: dict(enumerate(["learners", "items", "skills"][: 1 if STATE in name else t.ndim]))
-        for name, t in inputs.items()
+        name: dict(enumerate(_AXES[: 1 if name.startswith((STATE, NEXT)) else example.ndim]))
+        for name, example in (inputs | outputs).items()
     }
-    axes |= {"probability": {0: "learners", 1: "items"}} | {name: {0: "learners"} for name in parts}
     stored = BytesIO()
     # The tracing exporter takes milliseconds where torch.export takes seconds, and in torch 2.13
     # that one freezes an LSTM's length from the second export of a process on. The tracer warns
@@ -73,16 +83,18 @@ def _trace(module: nn.Module, inputs: dict[str, Tensor], parts: dict[str, Tensor
             tuple(inputs.values()),
             stored,  # type: ignore[arg-type]
             input_names=list(inputs),
-            output_names=["probability", *parts],
+            output_names=list(outputs),
             dynamic_axes=axes,
             opset_version=_OPSET,
             dynamo=False,
         )
     graph = onnx.load_from_string(stored.getvalue())
     # The runtime lays out a state by these shapes, of which the tracer can infer only some.
-    for output, part in zip(graph.graph.output[1:], parts.values(), strict=True):
-        for axis, size in zip(output.type.tensor_type.shape.dim[1:], part.shape[1:], strict=True):
-            axis.dim_value = size
+    for output in graph.graph.output:
+        if output.name.startswith(NEXT):
+            sizes = outputs[output.name].shape[1:]
+            for axis, size in zip(output.type.tensor_type.shape.dim[1:], sizes, strict=True):
+                axis.dim_value = size
     serialized: bytes = graph.SerializeToString()
     return serialized
 
@@ -95,8 +107,10 @@ def check_export(network: Network, vocabulary: Vocabulary, model: Model) -> None
         histories = [_random_history(vocabulary, steps, random) for _ in range(learners)]
         asked = [_random_questions(vocabulary, count, random) for _ in range(learners)]
         at = [_EXAMPLE_TIME + 1e7 if row % 2 else None for row in range(learners)]
-        states, scores = model.score([model.initial_state()] * learners, histories)
-        found = np.hstack([scores, model.predict(states, asked, at)])
+        initial = [model.initial_state()] * learners
+        scored, scores = model.score(initial, histories)
+        states = scored, model.advance(initial, histories)
+        found = np.hstack([scores, *(model.predict(each, asked, at) for each in states)])
 
         answers = Answers(
             *_encoded(vocabulary, histories),
@@ -106,7 +120,7 @@ def check_export(network: Network, vocabulary: Vocabulary, model: Model) -> None
         before, state = network.advance(network.initial_state(learners), answers)
         moments = torch.tensor(np.array(at, float))
         after = network.predict(state, Asked(*_encoded(vocabulary, asked), moments))
-        gap = np.abs(found - _probability(torch.hstack([before, after])).numpy()).max()
+        gap = np.abs(found - _probability(torch.hstack([before, after, after])).numpy()).max()
         if not gap <= _TOLERANCE:
             raise UserError(
                 f"The ONNX export differs from the trained network by {gap:.1g} for {learners} "

@@ -43,7 +43,7 @@ class Asked(NamedTuple):
 
 
 class Network(nn.Module, ABC):
-    """Built as `Network(vocabulary, settings)`; `advance` and `predict` become the two graphs.
+    """Built as `Network(vocabulary, settings)`; `advance` and `predict` are exported.
 
     Whatever a model remembers (an LSTM's cell, a window of answers, counters, a clock) is a part
     of its state that `advance` updates, so training and serving share one definition of it.

@@ -11,7 +11,7 @@ from models.errors import BundleError, UserError
 from models.kinds import DEFAULT_MODEL, KINDS
 from models.runtime import load_model
 
-FILES = ["advance.onnx", "checkpoint.safetensors", "predict.onnx", "vocabulary.json"]
+FILES = ["advance.onnx", "checkpoint.safetensors", "predict.onnx", "score.onnx", "vocabulary.json"]
 
 
 @pytest.fixture
