@@ -20,19 +20,27 @@ from app.storage import learners, questions, schema, tags, tombstones
 from app.storage.admission import Admission, Change, Digests, Receipt, Submission
 from app.storage.answers import Answer, Digest
 from app.storage.bulk import Bulk, BulkStatement
-from app.storage.learners import Learner
+from app.storage.learners import Head, Learner
 from app.storage.tags import Skills
 
 _i, _l, _q = schema.interactions.c, schema.learners.c, schema.questions.c
 _e = schema.erasures.c
 
 
-__all__ = ["Recorded", "Submission", "record", "record_unlocked"]
+__all__ = ["Plan", "Recorded", "Submission", "carry_out", "plan", "record"]
 
 
 class Recorded(NamedTuple):
     receipts: list[list[Receipt]]  # by submission and answer
     changes: list[Change]
+
+
+class Plan(NamedTuple):
+    """What a write comes to, if no other gets to its learners first."""
+
+    outcome: Recorded
+    rows: list[tuple[object, ...]]
+    changed: list[tuple[Head, Learner]]
 
 
 class _Found(NamedTuple):
@@ -59,13 +67,10 @@ def record(connection: Connection, submissions: Sequence[Submission], now: int) 
     return Recorded(receipts, admission.changes(catalogue))
 
 
-def record_unlocked(
-    connection: Connection, submissions: Sequence[Submission], now: int
-) -> Recorded | None:
-    """`record` on PostgreSQL in two round trips, outside a transaction.
+def plan(connection: Connection, submissions: Sequence[Submission], now: int) -> Plan | None:
+    """With `carry_out`, this is `record` on PostgreSQL in two round trips and no transaction.
 
-    It reads without locks, and then writes in one statement if every learner's token is still the
-    same. If not, or if a learner or a question has to be made, it stores nothing and gives None.
+    It takes no lock, and gives None if a learner or a question has to be made.
     """
     answers = [answer for submission in submissions for answer in submission.answers]
     found = _look_up(connection, answers)
@@ -75,17 +80,22 @@ def record_unlocked(
     receipts = [admission.admit(submission) for submission in submissions]
     if questions.wanting(admission.offered, found.catalogue):
         return None
-    if changed := admission.changed():
-        stored = _append_if_unchanged(
-            connection,
-            admission.rows(found.catalogue),
-            heads=Bulk.parameter(before[:2] for before, _ in changed),
-            moved=Bulk.parameter(learner.changing() for _, learner in changed),
-            expected=len(changed),
-        )
-        if not stored.scalar_one():
-            return None
-    return Recorded(receipts, admission.changes(found.catalogue))
+    outcome = Recorded(receipts, admission.changes(found.catalogue))
+    return Plan(outcome, admission.rows(found.catalogue), admission.changed())
+
+
+def carry_out(connection: Connection, planned: Plan) -> bool:
+    """Store all of it, or nothing if any learner's token has changed since it was made."""
+    if not planned.changed:
+        return True
+    stored = _append_if_unchanged(
+        connection,
+        planned.rows,
+        heads=Bulk.parameter(before[:2] for before, _ in planned.changed),
+        moved=Bulk.parameter(learner.changing() for _, learner in planned.changed),
+        expected=len(planned.changed),
+    )
+    return bool(stored.scalar_one())
 
 
 @BulkStatement

@@ -1,7 +1,8 @@
 """The SQL log is the truth. A learner's state is a cache of the active model run over it."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from threading import Lock
 from typing import NamedTuple
@@ -44,17 +45,22 @@ class States:
         self._cache = cache
         self._models = models
         self._stepping = Lock()
+        self._committing = ThreadPoolExecutor(thread_name_prefix="commit")
 
     def record(self, submissions: Sequence[Submission]) -> list[list[Receipt]]:
         """Commit the answers, then step the cached states that they follow on from.
 
         It raises `BusyError` rather than wait for a learner whom another process holds.
         """
-        database, now, recorded = self._database, now_micros(), None
-        if not database.embedded:
-            recorded = database.read(interactions.record_unlocked, submissions, now)
-        recorded = recorded or database.write_promptly(interactions.record, submissions, now)
-        return self._follow(recorded)
+        database, now = self._database, now_micros()
+        if not database.embedded and (plan := database.read(interactions.plan, submissions, now)):
+            # The model runs while PostgreSQL waits for its disk.
+            commit = self._committing.submit(database.read, interactions.carry_out, plan)
+            self._step(plan.outcome.changes, lambda: not commit.exception() and commit.result())
+            if commit.result():
+                metrics.count_answers(plan.outcome.receipts)
+                return plan.outcome.receipts
+        return self._follow(database.write_promptly(interactions.record, submissions, now))
 
     def record_patiently(self, submissions: Sequence[Submission]) -> list[list[Receipt]]:
         return self._follow(self._database.write(interactions.record, submissions, now_micros()))
@@ -107,26 +113,29 @@ class States:
 
     def _follow(self, recorded: Recorded) -> list[list[Receipt]]:
         metrics.count_answers(recorded.receipts)
-        try:
-            with self._stepping:  # in the order of the commits
-                self._step(recorded.changes)
-        except Exception:
-            # The answers are stored. A state that was left behind is rebuilt by the next read.
-            logger.exception("Could not advance cached states")
+        self._step(recorded.changes)
         return recorded.receipts
 
-    def _step(self, changes: Sequence[Change]) -> None:
-        model = self._models.active
+    def _step(self, changes: Sequence[Change], stored: Callable[[], bool] = lambda: True) -> None:
+        """Advance the cached states. None is kept until `stored` says that its answers are."""
         in_order = [change for change in changes if change.appended]
-        before = self._fetch(model, [change.before for change in in_order])
-        steps = [
-            (state, change.appended, change.after)
-            for change, state in zip(in_order, before, strict=True)
-            if state is not None and change.appended
-        ]
-        if steps:
-            states, answers, heads = zip(*steps, strict=True)
-            self._keep(model, heads, model.advance(states, answers))
+        try:
+            with self._stepping:  # in the order of the commits
+                model = self._models.active
+                before = self._fetch(model, [change.before for change in in_order])
+                steps = [
+                    (state, change.appended, change.after)
+                    for change, state in zip(in_order, before, strict=True)
+                    if state is not None and change.appended
+                ]
+                if steps:
+                    states, answers, heads = zip(*steps, strict=True)
+                    advanced = model.advance(states, answers)
+                    if stored():
+                        self._keep(model, heads, advanced)
+        except Exception:
+            # No answer is lost. A state that was left behind is rebuilt by the next read.
+            logger.exception("Could not advance cached states")
 
     def _look_up(
         self, connection: Connection, learner_ids: Collection[str]

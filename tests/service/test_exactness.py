@@ -2,6 +2,7 @@
 
 import shutil
 from datetime import UTC, datetime, timedelta
+from unittest.mock import Mock
 from uuid import uuid4
 
 import pytest
@@ -10,7 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.api.main import create_app
+from app.errors import BusyError
 from app.settings import Settings
+from app.storage import interactions
 from models.interface import Interaction, Question
 from models.kinds import DEFAULT_MODEL, KINDS
 from tests.support.requests import answer, chances, metric, ok, post, read, replayed
@@ -67,6 +70,20 @@ def test_answers_in_order_step_the_state_and_a_late_one_replays_it(model, client
     read(client, "l1", "q1")
     read(client, "l1", "q1")
     assert replays(client) == before + 1
+
+
+@pytest.mark.parametrize("outcome", [Mock(return_value=False), Mock(side_effect=BusyError)])
+def test_a_write_that_does_not_commit_at_once_leaves_the_cached_state_in_use(
+    outcome, postgres_url, monkeypatch, start_replica
+):
+    monkeypatch.setenv("KTSERVE_DATABASE_URL", postgres_url)
+    client = start_replica()
+    post(client, answer())
+    before = replays(client)
+    monkeypatch.setattr(interactions, "carry_out", outcome)
+    assert post(client, answer(correct=False))["interactions"] == 2
+    assert (chances(client, "l1", "q1"), replays(client)) == ([0.5], before)
+    outcome.assert_called_once()
 
 
 @pytest.mark.parametrize("name", ["starter", *KINDS])
