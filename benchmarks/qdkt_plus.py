@@ -53,22 +53,25 @@ def small(log: Path, learners: list[int], fold: int = 1, draws: int = 1) -> None
 
 @cli.command()
 def new_questions(log: Path, fold: int = 1) -> None:
-    """Hide a fifth of the questions from training, and score the test answers to them."""
+    """Hide each fifth of the questions from training in turn, and score the test answers to it."""
     whole = read_log(log)
-    questions = whole.questions["question_id"]
-    hidden = pl.col("question_id").is_in(_sample(questions, len(questions) // 5, 0))
-    training, stopping, test = split_round(whole, fold)
-    training, stopping = training.filter(~hidden), stopping.filter(~hidden)
-    new, rows = test.filter(hidden), test.answers.select(hidden).to_series().to_numpy()
-    seen = pl.concat([training.answers, stopping.answers])
-    rates = dict(seen.explode("skills").group_by("skills").agg(pl.mean("correct")).rows())
-    overall = seen["correct"].mean()
-    by_skill = [
-        np.mean([rates.get(skill, overall) for skill in skills or [None]])
-        for skills in new.answers["skills"].to_list()
-    ]
-    _report(log, new, np.array(by_skill, np.float32), model="skill's success rate")
-    _report(log, new, predict_log(_trained(training, stopping), test)[rows], model=PLUS)
+    questions = _sample(whole.questions["question_id"], len(whole.questions), 0)
+    *parts, test = split_round(whole, fold)
+    ours, by_skill = np.empty((2, len(test.answers)), np.float32)
+    for fifth in np.array_split(questions, 5):
+        hidden = pl.col("question_id").is_in(fifth.tolist())
+        training, stopping = (part.filter(~hidden) for part in parts)
+        rows = test.answers.select(hidden).to_series().to_numpy()
+        ours[rows] = predict_log(_trained(training, stopping), test)[rows]
+        seen = pl.concat([training.answers, stopping.answers])
+        rates = dict(seen.explode("skills").group_by("skills").agg(pl.mean("correct")).rows())
+        overall = seen["correct"].mean()
+        by_skill[rows] = [
+            np.mean([rates.get(skill, overall) for skill in skills or [None]])
+            for skills in test.answers.filter(hidden)["skills"].to_list()
+        ]
+    _report(log, test, by_skill, model="skill's success rate")
+    _report(log, test, ours, model=PLUS)
 
 
 @cli.command()

@@ -21,7 +21,7 @@ from models.vocabulary import Vocabulary
 from training import holdout
 from training.batches import answered_questions, to_sequences
 from training.evaluate import evaluate, predict_log
-from training.metrics import metrics
+from training.metrics import calibration_error, metrics
 from training.simulate import simulate_course
 from training.train import train
 
@@ -172,3 +172,14 @@ def test_new_questions_beat_their_skills_success_rate(course, bank, tmp_path):
     ours, theirs = (metrics(answers["correct"].to_numpy(), each) for each in (chances, typical))
     assert ours["auc"] > theirs["auc"]
     assert ours["log_loss"] < theirs["log_loss"]
+
+
+def test_a_small_bank_that_doubles_gets_calibrated_predictions(tmp_path):
+    log = simulate_course(learners=300, questions=120, skills=30, answers=60, seed=1)
+    new = pl.col("question_id").is_in(log.questions["question_id"][::2].to_list())
+    earlier = pl.col("learner_id").rle_id() < 200
+    train(log.filter(earlier).filter(~new), tmp_path / "bundle", device="cpu")
+    later = log.filter(~earlier)
+    rows = later.answers.select(new).to_series().to_numpy()
+    chances = predict_log(load_model(tmp_path / "bundle"), later)[rows]
+    assert calibration_error(later.answers["correct"].to_numpy()[rows], chances) < 0.04

@@ -34,6 +34,9 @@ from models.vocabulary import Vocabulary
 
 # Only the most answered questions have a vector of their own.
 _MAX_OWN_VECTORS = 4096
+# In a dense log a new question's features lie far from all others, and their vector would overfit
+# the few that training hides. With this many questions met as new, that vector counts half.
+_HALF_TRUST_IN_NEW = 1000
 _MAX_BACKBONE_ANSWERS = 200_000
 _FIRST_FORGETTING = -3.0
 # The trace is a slowly fading sum of question vectors, each times the surprise of its result. Its
@@ -54,6 +57,7 @@ class _Memory(NamedTuple):
 class QDKTPlus(Stacked):
     own_row: Tensor
     longest_away: Tensor
+    trust_in_new: Tensor
 
     def __init__(self, vocabulary: Vocabulary, settings: PlusSettings) -> None:
         super().__init__()
@@ -62,6 +66,7 @@ class QDKTPlus(Stacked):
         width = self.width = units // 2
         self.evidence, self.backbone = Evidence(vocabulary), Backbone()
         self.register_buffer("longest_away", torch.zeros(AWAY))
+        self.register_buffer("trust_in_new", torch.zeros(1))
         self.register_buffer("own_row", torch.zeros(len(self.tags), dtype=torch.int64))
         self.own = nn.Parameter(torch.zeros(min(len(self.tags), _MAX_OWN_VECTORS), width))
         self.skills = nn.Parameter(0.1 * torch.randn(len(vocabulary.skills) + 1, width))
@@ -81,6 +86,8 @@ class QDKTPlus(Stacked):
         correct = torch.tensor(everyone.correct[rows.numpy()]).float()
         self.backbone.fit(Features.unpacked(packed[rows].float()), correct)
         self.longest_away.copy_(Features.unpacked(packed).away.amax(0))
+        new = len(np.unique(everyone.items[packed[:, TRUST].numpy() == 0]))
+        self.trust_in_new.fill_(new / (new + _HALF_TRUST_IN_NEW))
         trust = self.evidence.questions[:, TRUST].numpy()
         owners = np.argsort(-trust, kind="stable")[: len(self.own) - 1]
         self.own_row[owners] = torch.arange(1, len(self.own))
@@ -151,7 +158,8 @@ class QDKTPlus(Stacked):
         skills = sum_over_skills(table, items.skills) * skill_share(items.skills).unsqueeze(-1)
         own = embedding(self.own_row[items.question], functional.pad(self.own[1:], (0, 0, 1, 0)))
         trust = features.question[..., TRUST : TRUST + 1]
-        vectors: Tensor = skills + own * trust + self.embed(scaled.question)
+        weight = (trust > 0).float().maximum(self.trust_in_new)
+        vectors: Tensor = skills + own * trust + self.embed(scaled.question) * weight
         return vectors
 
     def _head(
