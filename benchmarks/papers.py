@@ -2,6 +2,7 @@
 
     python -m benchmarks.papers qdkt DATA
     python -m benchmarks.papers bertkt DATA
+    python -m benchmarks.papers skill-order DATA
     python -m benchmarks.papers graphs DATA
 
 DATA is a folder of the logs that docs/papers.md describes. The same command again resumes.
@@ -12,6 +13,7 @@ import shlex
 from enum import StrEnum
 from pathlib import Path
 
+import polars as pl
 import typer
 
 from app.cli.main import cli
@@ -71,6 +73,7 @@ GRAPHS = {"no graph": "qdkt:penalty=0", "skill graph": "qdkt", "text graph": "qd
 class Experiment(StrEnum):
     qdkt = "qdkt"
     bertkt = "bertkt"
+    skill_order = "skill-order"
     graphs = "graphs"
 
 
@@ -98,13 +101,24 @@ def qdkt(data, out):
     yield ["assist2017, first attempts", "ours", figure(dkt), "", "", "", figure(both)]
 
 
-def bertkt(data, out):
+def bertkt(data, out, logs=BERTKT_LOGS):
     yield ["log", "model", *(f"{metric} (paper)" for metric in METRICS)]
-    for log, place, options in BERTKT_LOGS:
+    for log, place, options in logs:
         folder = out / f"{log}-windows"
         for result in benchmark(data, log, folder, BERTKT_TABLE, "--window", "100", *options):
             pairs = zip(METRICS, BERTKT_TABLE[result["name"]][place], strict=True)
             yield [log, result["name"], *(f"{result[m]:.4f} ({paper:.4f})" for m, paper in pairs)]
+
+
+def skill_order(data, out):
+    """BertKT's table on the leaking log, once each answer's rows are in order of skill."""
+    log, place, options = BERTKT_LOGS[0]
+    rows = pl.read_csv(data / f"{log}.csv.gz", infer_schema=False)
+    run = pl.struct("learner_id", "question_id", "correct").rle_id()
+    retry = pl.int_range(pl.len()).over(run, "skills")
+    out.mkdir(parents=True, exist_ok=True)
+    rows.sort(run, retry, "skills").write_csv(out / f"{log}-sorted.csv.gz", compression="gzip")
+    return bertkt(out, out, [(f"{log}-sorted", place, (*options, "--fold", "1"))])
 
 
 def graphs(data, out):
@@ -116,8 +130,8 @@ def graphs(data, out):
 
 
 def main(experiment: Experiment, data: Path, out: Path = Path("results")):
-    run = {"qdkt": qdkt, "bertkt": bertkt, "graphs": graphs}[experiment]
-    header, *rows = run(data, out)
+    runs = {"qdkt": qdkt, "bertkt": bertkt, "skill-order": skill_order, "graphs": graphs}
+    header, *rows = runs[experiment](data, out)
     table = "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
     (out / f"{experiment}.md").write_text(table, "utf-8")
     typer.echo(table)
