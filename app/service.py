@@ -49,6 +49,7 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
         bundles = Bundles(database, settings)
         models = LoadedModels(bundles, settings.device, database.read(registry.deployed).active)
         states = States(database, cache, models)
+        closing.callback(states.close)
         tracer = Tracer(database, states)
         closing.push_async_callback(tracer.close)
         watcher = Watcher(database, models, states)

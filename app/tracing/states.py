@@ -1,8 +1,8 @@
 """The SQL log is the truth. A learner's state is a cache of the active model run over it."""
 
 import logging
-from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from datetime import timedelta
 from threading import Lock
 from typing import NamedTuple
@@ -23,6 +23,9 @@ from app.tracing.seal import seal, unseal
 from models.interface import Interaction, Model
 
 logger = logging.getLogger(__name__)
+
+# Other writes wait this long at most for a stalled commit, whose states are then left to a replay.
+_COMMIT_SECONDS = 0.5
 
 
 class Known(NamedTuple):
@@ -48,7 +51,7 @@ class States:
         self._committing = ThreadPoolExecutor(thread_name_prefix="commit")
 
     def record(self, submissions: Sequence[Submission]) -> list[list[Receipt]]:
-        """Commit the answers, then step the cached states that they follow on from.
+        """Commit the answers, and step the cached states that they follow on from.
 
         It raises `BusyError` rather than wait for a learner whom another process holds.
         """
@@ -56,7 +59,7 @@ class States:
         if not database.embedded and (plan := database.read(interactions.plan, submissions, now)):
             # The model runs while PostgreSQL waits for its disk.
             commit = self._committing.submit(database.read, interactions.carry_out, plan)
-            self._step(plan.outcome.changes, lambda: not commit.exception() and commit.result())
+            self._step(plan.outcome.changes, commit)
             if commit.result():
                 metrics.count_answers(plan.outcome.receipts)
                 return plan.outcome.receipts
@@ -103,6 +106,9 @@ class States:
         self._drop_erased(replayed)
         return view.model, view.learners[learner_id], history
 
+    def close(self) -> None:
+        self._committing.shutdown()
+
     def _drop_erased(self, replayed: dict[str, Head]) -> None:
         """A replay may have raced an erasure. One that commits later drops the state itself."""
         if replayed:
@@ -116,11 +122,11 @@ class States:
         self._step(recorded.changes)
         return recorded.receipts
 
-    def _step(self, changes: Sequence[Change], stored: Callable[[], bool] = lambda: True) -> None:
-        """Advance the cached states. None is kept until `stored` says that its answers are."""
+    def _step(self, changes: Sequence[Change], commit: Future[bool] | None = None) -> None:
+        """Advance the cached states. With a `commit` under way, keep them only if it succeeds."""
         in_order = [change for change in changes if change.appended]
         try:
-            with self._stepping:  # in the order of the commits
+            with self._stepping:  # A write finds the states that the one before it left.
                 model = self._models.active
                 before = self._fetch(model, [change.before for change in in_order])
                 steps = [
@@ -131,7 +137,7 @@ class States:
                 if steps:
                     states, answers, heads = zip(*steps, strict=True)
                     advanced = model.advance(states, answers)
-                    if stored():
+                    if commit is None or _succeeds_soon(commit):
                         self._keep(model, heads, advanced)
         except Exception:
             # No answer is lost. A state that was left behind is rebuilt by the next read.
@@ -187,3 +193,7 @@ class States:
                 for head, state in zip(heads, states, strict=True)
             }
         )
+
+
+def _succeeds_soon(commit: Future[bool]) -> bool:
+    return bool(wait([commit], _COMMIT_SECONDS).done) and not commit.exception() and commit.result()

@@ -1,6 +1,7 @@
 """A prediction equals the active model run over the whole log, whatever befell the cache."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from unittest.mock import Mock
 from uuid import uuid4
@@ -84,6 +85,21 @@ def test_a_write_that_does_not_commit_at_once_leaves_the_cached_state_in_use(
     assert post(client, answer(correct=False))["interactions"] == 2
     assert (chances(client, "l1", "q1"), replays(client)) == ([0.5], before)
     outcome.assert_called_once()
+
+
+def test_a_stalled_commit_holds_up_no_erasure(postgres_url, monkeypatch, start_replica):
+    monkeypatch.setenv("KTSERVE_DATABASE_URL", postgres_url)
+    client, carry_out, erased = start_replica(), interactions.carry_out, []
+    post(client, [answer("l1"), answer("l2")])
+
+    def stalled(*arguments):
+        erased.append(others.submit(client.delete, "/learners/l2").result(timeout=30))
+        return carry_out(*arguments)
+
+    monkeypatch.setattr(interactions, "carry_out", stalled)
+    with ThreadPoolExecutor() as others:
+        post(client, answer(correct=False))
+    assert (ok(erased[0])["erased"], chances(client, "l1", "q1")) == (1, [0.5])
 
 
 @pytest.mark.parametrize("name", ["starter", *KINDS])
