@@ -1,11 +1,10 @@
-"""How good a set of predictions is."""
+"""How good a set of predictions is. Without scikit-learn, which takes 75 MB of an API process."""
 
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sklearn.metrics import log_loss, roc_auc_score
 
 CALIBRATION_BINS = 15
 
@@ -15,11 +14,11 @@ def metrics(correct: NDArray[Any], probabilities: NDArray[Any]) -> dict[str, Any
     if not len(correct):
         return {"answers": 0} | dict.fromkeys(["auc", "log_loss", "accuracy", "rmse"])
     correct, probabilities = correct.astype(np.int8), probabilities.astype(np.float64)
-    both = correct.any() and not correct.all()
+    of_result = np.where(correct, probabilities, 1 - probabilities).clip(np.finfo(float).eps)
     return {
         "answers": len(correct),
-        "auc": float(roc_auc_score(correct, probabilities)) if both else None,
-        "log_loss": float(log_loss(correct, probabilities, labels=[0, 1])),
+        "auc": auc_within(pl.zeros(len(correct), pl.Int8, eager=True), correct, probabilities),
+        "log_loss": float(-np.log(of_result).mean()),
         "accuracy": float(np.mean((probabilities >= 0.5) == correct)),
         "rmse": float(np.sqrt(np.mean((probabilities - correct) ** 2))),
     }

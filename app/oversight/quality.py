@@ -49,7 +49,7 @@ def held_out_quality(database: Database, model: Model) -> dict[str, Any]:
 
 
 def _figures(model: Model, logs: Histories, judged: NDArray[np.bool_]) -> dict[str, Any]:
-    # Its libraries are large, and most API processes never need them.
+    # polars is large, and most API processes never need it.
     from training.metrics import calibration_bins, calibration_error, metrics
 
     _, scores = model.score([model.initial_state()] * len(logs), logs)

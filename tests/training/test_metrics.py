@@ -3,9 +3,17 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import log_loss, roc_auc_score
 
-from training.metrics import auc_within, calibration_error
+from training.metrics import auc_within, calibration_error, metrics
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 5))))
+def test_auc_and_log_loss_are_scikit_learns(rows):
+    correct, fifths = map(np.array, zip(*rows, (True, 1), (False, 2), strict=True))
+    found = metrics(correct, fifths / 5)
+    assert found["auc"] == pytest.approx(roc_auc_score(correct, fifths / 5))
+    assert found["log_loss"] == pytest.approx(log_loss(correct, fifths / 5))
 
 
 def test_auc_within_groups_by_hand():
