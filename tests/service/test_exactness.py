@@ -163,7 +163,7 @@ def test_what_happens_to_redis_changes_no_prediction(
     post(client, answer("ada@school.example"))
     (key,) = redis.keys()
     old = redis.get(key)
-    assert b"ada" not in key + old
+    assert b"school.example" not in key + old
     assert redis.ttl(key) > 0
     post(client, answer("ada@school.example", "q9", False))
 
