@@ -1,13 +1,9 @@
-"""Which learners are trained on, which decide when to stop, and which no bundle ever sees."""
-
-from hashlib import sha256
+"""A log's parts: to train on, to decide when to stop, and held out."""
 
 import polars as pl
 
+from training.holdout_rule import is_held_out, learner_hash
 from training.log import Log
-
-# Stored in manifests. Bundles compare fairly only under one rule, so a new rule needs a new name.
-RULE = "sha256-mod-10"
 
 # Past this many, more learners would slow every epoch and not change when to stop.
 _MAX_STOPPING_LEARNERS = 5000
@@ -20,19 +16,11 @@ def held_out(log: Log) -> Log:
 
 def split(log: Log) -> tuple[Log, Log]:
     """The learners that are not held out: those to train on, and a tenth to stop early on."""
-    learners = sorted((each for each in _learners(log) if not is_held_out(each)), key=_hash)
+    learners = sorted((each for each in _learners(log) if not is_held_out(each)), key=learner_hash)
     # Two or three learners would stop a small class at random, so it gives up a fifth.
     count = max(1, len(learners) // 10, min(len(learners) // 5, 20))
     count = min(count, _MAX_STOPPING_LEARNERS)
     return log.filter(_among(learners[count:])), log.filter(_among(learners[:count]))
-
-
-def _hash(learner_id: str) -> int:
-    return int.from_bytes(sha256(learner_id.encode()).digest())
-
-
-def is_held_out(learner_id: str) -> bool:
-    return _hash(learner_id) % 10 == 0
 
 
 def _learners(log: Log) -> list[str]:

@@ -1,12 +1,20 @@
-"""How good a set of predictions is. Without scikit-learn, which takes 75 MB of an API process."""
+"""How good a set of predictions is.
 
-from typing import Any
+With numpy alone: scikit-learn would take 75 MB of an API process, and polars 45 MB.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 CALIBRATION_BINS = 15
+
+
+class Bin(NamedTuple):
+    predicted: float
+    observed: float
+    answers: int
 
 
 def metrics(correct: NDArray[Any], probabilities: NDArray[Any]) -> dict[str, Any]:
@@ -17,41 +25,34 @@ def metrics(correct: NDArray[Any], probabilities: NDArray[Any]) -> dict[str, Any
     of_result = np.where(correct, probabilities, 1 - probabilities).clip(np.finfo(float).eps)
     return {
         "answers": len(correct),
-        "auc": auc_within(pl.zeros(len(correct), pl.Int8, eager=True), correct, probabilities),
+        "auc": _auc(correct, probabilities),
         "log_loss": float(-np.log(of_result).mean()),
         "accuracy": float(np.mean((probabilities >= 0.5) == correct)),
         "rmse": float(np.sqrt(np.mean((probabilities - correct) ** 2))),
     }
 
 
-def auc_within(
-    groups: pl.Series, correct: NDArray[Any], probabilities: NDArray[Any]
-) -> float | None:
-    """The mean AUC of the groups that hold both results, each weighted by its answers."""
-    rows = pl.DataFrame({"group": groups, "right": correct.astype(bool), "p": probabilities})
-    right, answers = pl.col("right").cast(pl.Float64), pl.len().cast(pl.Float64)
-    # Mann and Whitney's U, in which a tie counts half.
-    ranks = (pl.col("p").rank("average") * right).sum()
-    wins = ranks - right.sum() * (right.sum() + 1) / 2
-    mixed = (
-        rows.group_by("group", maintain_order=True)
-        .agg(wins=wins, pairs=right.sum() * (answers - right.sum()), answers=answers)
-        .filter(pl.col("pairs") > 0)
-    )
-    if mixed.is_empty():
-        return None
-    return float(np.average(mixed["wins"] / mixed["pairs"], weights=mixed["answers"]))
+def _auc(correct: NDArray[Any], probabilities: NDArray[Any]) -> float | None:
+    """The share of pairs of a right and a wrong answer that are in order. A tie counts half."""
+    rank = np.unique(probabilities, return_inverse=True)[1]
+    right, wrong = np.bincount(rank, correct), np.bincount(rank, 1 - correct)
+    pairs = right.sum() * wrong.sum()
+    return float((right * (wrong.cumsum() - wrong / 2)).sum() / pairs) if pairs else None
 
 
-def calibration_bins(correct: NDArray[Any], probabilities: NDArray[Any]) -> pl.DataFrame:
-    """`answers`, mean `predicted` and `observed` in each bin of equal width that holds any."""
-    rows = pl.DataFrame({"observed": correct, "predicted": probabilities}).cast(pl.Float64)
-    number = (pl.col("predicted") * CALIBRATION_BINS).floor().clip(0, CALIBRATION_BINS - 1)
-    means = pl.col("predicted", "observed").mean()
-    return rows.group_by(bin=number).agg(means, answers=pl.len()).sort("bin")
+def calibration_bins(correct: NDArray[Any], probabilities: NDArray[Any]) -> list[Bin]:
+    """The means in each bin of equal width that holds any answer."""
+    chances = probabilities.astype(np.float64)
+    number = (chances * CALIBRATION_BINS).astype(np.int64).clip(0, CALIBRATION_BINS - 1)
+    sums = (np.bincount(number, weights).tolist() for weights in (chances, correct, None))
+    return [
+        Bin(predicted / answers, observed / answers, answers)
+        for predicted, observed, answers in zip(*sums, strict=True)
+        if answers
+    ]
 
 
 def calibration_error(correct: NDArray[Any], probabilities: NDArray[Any]) -> float:
     """How far a bin's success rate is from its mean prediction, on average over the answers."""
     bins = calibration_bins(correct, probabilities)
-    return float(np.average((bins["observed"] - bins["predicted"]).abs(), weights=bins["answers"]))
+    return sum(abs(each.observed - each.predicted) * each.answers for each in bins) / len(correct)

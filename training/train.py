@@ -31,6 +31,7 @@ from training.batches import answered_questions, to_sequences
 from training.export import check_export, export
 from training.fit import fit
 from training.hardware import repeatable, torch_device
+from training.holdout_rule import RULE
 from training.log import Log
 from training.progress import Progress, Report
 
@@ -64,7 +65,7 @@ def train(
         device=device,
         cutoff=cutoff,
         progress=progress,
-        holdout_rule=holdout.RULE,
+        holdout_rule=RULE,
     )
 
 

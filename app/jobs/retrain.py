@@ -21,7 +21,7 @@ from app.storage.registry import StoredModel
 from models.errors import BundleError
 from models.limits import EARLIEST_TIME
 from models.runtime import load_model
-from training.holdout import RULE, is_held_out
+from training.holdout_rule import RULE, is_held_out
 from training.log import Log
 from training.progress import Progress
 from training.train import train

@@ -12,6 +12,8 @@ from app.storage import histories, registry, samples
 from app.storage.database import Database
 from models.bundle import Manifest
 from models.interface import Interaction, Model
+from training.holdout_rule import is_held_out
+from training.metrics import calibration_bins, calibration_error, metrics
 
 SAMPLE_ANSWERS = 50_000
 
@@ -38,7 +40,6 @@ def live_quality(database: Database, model: Model) -> dict[str, Any]:
 
 def held_out_quality(database: Database, model: Model) -> dict[str, Any]:
     """On learners that no bundle is trained on, and the same ones for every version."""
-    from training.holdout import is_held_out
 
     def sample(connection: Connection) -> Histories:
         heads = samples.at_random(connection, SAMPLE_ANSWERS, is_held_out)
@@ -49,9 +50,6 @@ def held_out_quality(database: Database, model: Model) -> dict[str, Any]:
 
 
 def _figures(model: Model, logs: Histories, judged: NDArray[np.bool_]) -> dict[str, Any]:
-    # polars is large, and most API processes never need it.
-    from training.metrics import calibration_bins, calibration_error, metrics
-
     _, scores = model.score([model.initial_state()] * len(logs), logs)
     answers = [answer for log in logs for answer in log]
     chances = np.concatenate([np.empty(0), *scores])[judged]
@@ -62,6 +60,6 @@ def _figures(model: Model, logs: Histories, judged: NDArray[np.bool_]) -> dict[s
         "measured_at": datetime.now(UTC).isoformat(),
         **metrics(correct, chances),
         "calibration_error": calibration_error(correct, chances) if judged.any() else None,
-        "calibration": calibration_bins(correct, chances).drop("bin").to_dicts(),
+        "calibration": [each._asdict() for each in calibration_bins(correct, chances)],
         "unknown_share": float(1 - known.mean()) if judged.any() else None,
     }

@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 from training import holdout
+from training.holdout_rule import RULE
 from training.log import Log
 
 
@@ -29,7 +30,7 @@ def test_a_tenth_is_held_out_and_stays_so_as_the_log_grows():
 
 
 def test_the_rule_that_stored_bundles_name_does_not_change():
-    assert holdout.RULE == "sha256-mod-10"
+    assert RULE == "sha256-mod-10"
     assert learners(holdout.held_out(log_of(30))) == {
         "learner 2",
         "learner 5",

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import log_loss, roc_auc_score
 
-from training.metrics import auc_within, calibration_error, metrics
+from training.benchmark.figures import auc_within
+from training.metrics import calibration_error, metrics
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 5))))

@@ -18,6 +18,7 @@ from tests.fixtures.bundles import tiny_settings
 from training import hardware, holdout
 from training.evaluate import evaluate
 from training.export import check_export
+from training.holdout_rule import RULE
 from training.log import Log
 from training.simulate import simulate_course
 from training.train import train
@@ -115,7 +116,7 @@ def test_held_out_learners_have_no_effect_on_the_bundle(course, bundle_of, out):
     unseen = pl.col("learner_id").is_in(holdout.held_out(course).answers["learner_id"].implode())
     manifest = train_tiny(with_answers(course, correct=pl.col("correct") ^ unseen), out)
     assert manifest.version == read_manifest(bundle_of(DEFAULT_MODEL)).version
-    assert manifest.holdout == holdout.RULE
+    assert manifest.holdout == RULE
 
 
 def test_training_stops_early_and_keeps_the_best_epoch(one_class, out):

@@ -10,7 +10,7 @@ MIN_ANSWERS = 30
 
 def calibration_curve(predictions: pl.DataFrame) -> pl.DataFrame:
     correct, chances = predictions["correct"].to_numpy(), predictions["probability"].to_numpy()
-    return calibration_bins(correct, chances).filter(pl.col("answers") >= MIN_ANSWERS)
+    return pl.DataFrame(calibration_bins(correct, chances)).filter(pl.col("answers") >= MIN_ANSWERS)
 
 
 def history_curve(predictions: pl.DataFrame) -> pl.DataFrame:

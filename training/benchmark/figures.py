@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
+from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from training.metrics import auc_within, calibration_error, metrics
+from training.metrics import calibration_error, metrics
 
 Figures = dict[str, float | None]
 
@@ -35,6 +38,25 @@ def prediction_figures(predictions: pl.DataFrame) -> Figures:
         "auc_first_attempts": metrics(correct[first], chances[first])["auc"],
         "calibration_error": calibration_error(correct, chances),
     }
+
+
+def auc_within(
+    groups: pl.Series, correct: NDArray[Any], probabilities: NDArray[Any]
+) -> float | None:
+    """The mean AUC of the groups that hold both results, each weighted by its answers."""
+    rows = pl.DataFrame({"group": groups, "right": correct.astype(bool), "p": probabilities})
+    right, answers = pl.col("right").cast(pl.Float64), pl.len().cast(pl.Float64)
+    # Mann and Whitney's U, in which a tie counts half.
+    ranks = (pl.col("p").rank("average") * right).sum()
+    wins = ranks - right.sum() * (right.sum() + 1) / 2
+    mixed = (
+        rows.group_by("group", maintain_order=True)
+        .agg(wins=wins, pairs=right.sum() * (answers - right.sum()), answers=answers)
+        .filter(pl.col("pairs") > 0)
+    )
+    if mixed.is_empty():
+        return None
+    return float(np.average(mixed["wins"] / mixed["pairs"], weights=mixed["answers"]))
 
 
 def mean_and_spread(rounds: Sequence[Mapping[str, float | None]]) -> tuple[Figures, Figures]:
