@@ -1,14 +1,14 @@
 """The questions in use, by skill, held in memory until the catalogue changes."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from threading import Lock
 
 from sqlalchemy import Connection
 
 from app.storage import questions
 from app.storage.database import Database
-from models.interface import Question
+from models.interface import Interaction, Question
 
 PANEL_SIZE = 20
 
@@ -31,6 +31,23 @@ class Catalogue:
 
     def question(self, question_id: str) -> Question:
         return self._all.get(question_id) or Question(question_id)
+
+    def after(self, answers: Sequence[Interaction]) -> "Catalogue":
+        """As recording would leave it: an answer's tags fill a question that has none."""
+        gained = {
+            answer.question_id: answer.skills
+            for answer in reversed(answers)
+            if answer.skills and not self.question(answer.question_id).skills
+        }
+        if not gained:
+            return self
+        tags = {name: each.skills for name, each in self._all.items()} | dict(
+            sorted(gained.items())
+        )
+        return Catalogue(
+            questions.StoredQuestion(position, name, tags[name], None, name in self.retired)
+            for position, name in enumerate(tags)
+        )
 
     def panel(self, skill: str) -> list[Question]:
         """The questions that stand for a skill: all, or some that are spread evenly over them."""

@@ -26,9 +26,11 @@ class Learner:
 
     def after(self, answers: Sequence[Interaction]) -> "Learner":
         """As the learner would be after these further answers."""
-        (state,) = self.model.advance([self.state], [answers])
-        history = [*self.history, *answers]
-        return Learner(self.model, self.catalogue, state, len(history), history)
+        catalogue = self.catalogue.after(answers)
+        tagged = [a._replace(skills=catalogue.question(a.question_id).skills) for a in answers]
+        (state,) = self.model.advance([self.state], [tagged])
+        history = [*self.history, *tagged]
+        return Learner(self.model, catalogue, state, len(history), history)
 
     def states_after(self, counts: Iterable[int]) -> list[bytes]:
         """The state after each of some rising numbers of answers."""

@@ -14,6 +14,8 @@ Status = Literal["too little evidence", "struggling", "learning", "mastered"]
 MIN_EVIDENCE = 3
 LEARNING_FROM = 0.5
 MASTERED_FROM = 0.8
+# A model holds the tags of all that one call asks, and the largest table asks two million.
+PREDICTIONS_AT_ONCE = 50_000
 
 
 class SkillMastery(NamedTuple):
@@ -31,21 +33,24 @@ def mastery(
     at: float | None = None,
 ) -> Probabilities:
     """(states, skills): the mean probability on each skill's panel of questions."""
-    if not states or not skills:
-        return np.empty((len(states), len(skills)), np.float32)
+    levels = np.empty((len(states), len(skills)), np.float32)
+    if not skills:
+        return levels
     panels = [catalogue.panel(skill) for skill in skills]
     asked = [question for panel in panels for question in panel]
     sizes = np.array([len(panel) for panel in panels])
-    chances = np.stack(model.predict(states, [asked] * len(states), [at] * len(states)))
-    return np.asarray(np.add.reduceat(chances, sizes.cumsum() - sizes, axis=1) / sizes, np.float32)
+    step = max(1, PREDICTIONS_AT_ONCE // len(asked))
+    for first in range(0, len(states), step):
+        some = states[first : first + step]
+        chances = np.stack(model.predict(some, [asked] * len(some), [at] * len(some)))
+        levels[first : first + step] = np.add.reduceat(chances, sizes.cumsum() - sizes, 1) / sizes
+    return levels
 
 
 def evidence(catalogue: Catalogue, history: Iterable[Interaction]) -> Counter[str]:
     """Answers by skill, under today's tags."""
     return Counter(
-        skill
-        for answer in history
-        for skill in catalogue.question(answer.question_id).skills or answer.skills
+        skill for answer in history for skill in catalogue.question(answer.question_id).skills
     )
 
 

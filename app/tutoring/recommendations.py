@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -50,11 +50,14 @@ def recommend(learner: Learner, wish: Wish) -> list[Recommendation]:
             by_skill.setdefault(skill, []).append(question)
     skills = sorted(by_skill.keys() & set(wish.skills) if wish.skills else by_skill)
     ranked = (_weakest if wish.strategy == "weakest" else _fading)(learner, skills, wish.at)
+    # Skills may share their first choice, so it can take more than `limit` of them.
+    choices, firsts = [], set()
+    for skill, reason in ranked:
+        choices.append(_nearest(learner, by_skill[skill], wish, reason))
+        firsts.add(choices[-1][0].question)
+        if len(firsts) == wish.limit:
+            break
     # The first choice of each skill in turn, then the second, and so on.
-    choices = [
-        _nearest(learner, by_skill[skill], wish, reason)
-        for skill, reason in islice(ranked, wish.limit)
-    ]
     chosen: dict[Question, Recommendation] = {}
     for turn in zip_longest(*choices):
         for choice in filter(None, turn):
@@ -78,7 +81,9 @@ def _nearest(
     learner: Learner, questions: Sequence[Question], wish: Wish, reason: str
 ) -> list[Recommendation]:
     chances = learner.chances(questions, wish.at)
-    best = np.argsort(np.abs(chances - wish.target), kind="stable")[: wish.limit]
+    # In a fixed order, equals would give the same few questions of a skill for ever.
+    lots = np.random.default_rng(learner.interactions).random(len(questions))
+    best = np.lexsort((lots, np.abs(chances - wish.target)))[: wish.limit]
     return [Recommendation(questions[n], round(float(chances[n]), 6), reason) for n in best]
 
 
@@ -89,7 +94,7 @@ def _weakest(learner: Learner, skills: list[str], at: float | None) -> Iterator[
         levels, key=lambda s: (s.answers < MIN_EVIDENCE, s.mastery)
     ):
         basis = f"after {answers} answers" if answers >= MIN_EVIDENCE else "on too little evidence"
-        yield skill, f"Mastery of {skill} is {level:.0%}, {basis}."
+        yield skill, f"Mastery of {skill} is {_percent(level)}, {basis}."
 
 
 def _fading(learner: Learner, skills: list[str], at: float | None) -> Iterator[tuple[str, str]]:
@@ -105,10 +110,13 @@ def _fading(learner: Learner, skills: list[str], at: float | None) -> Iterator[t
     falls.sort(key=lambda fall: fall[2] - fall[1] if fall[1] - fall[2] >= _FADING else 0)
     for skill, before, now in falls:
         if before - now >= _FADING:
-            yield (
-                skill,
-                f"Mastery of {skill} fell from {before:.0%} to {now:.0%} since its last practice.",
-            )
+            fell = f"from {_percent(before)} to {_percent(now)}"
+            yield skill, f"Mastery of {skill} fell {fell} since its last practice."
         else:
             since = len(learner.history) - last[skill]
             yield skill, f"{skill} holds; answers since its last practice: {since}."
+
+
+def _percent(mastery: float) -> str:
+    """Rounded down, as on the dashboard, so that 0.497 does not read as the 50% of `learning`."""
+    return f"{int(round(mastery * 100, 4))}%"

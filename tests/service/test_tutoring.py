@@ -5,8 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.storage.questions import StoredQuestion
+from app.tutoring import mastery
 from app.tutoring.catalogue import PANEL_SIZE, Catalogue
 from app.tutoring.learner import Learner
+from app.tutoring.recommendations import Wish, recommend
 from app.tutoring.trajectory import trajectory
 from models.interface import Interaction
 from models.kinds import KINDS
@@ -48,23 +50,31 @@ def test_each_skill_has_mastery_evidence_and_a_status(client):
     ok(client.put("/questions", json=[{"question_id": "a1", "skills": ["d"]}]))
     answers = {skill["skill"]: skill["answers"] for skill in get(client, "skills")["skills"]}
     assert answers == {"a": 0, "b": 3, "c": 0, "d": 3}
+    ok(client.put("/questions", json=[{"question_id": "a1", "skills": []}]))
+    assert get(client, "skills", skill="a")["skills"][0]["answers"] == 0
     assert get(client, "skills", "nobody", skill="new")["skills"][0]["mastery"] == 0.5
 
 
 def test_recommendations_follow_their_strategy_and_filters(embedded):
     practise(embedded)
-    assert recommended(embedded) == ["b2", "c1", "a2", "a3"]
-    assert recommended(embedded, target=0.1, recent=0, limit=2) == ["a1", "a2"]
-    assert recommended(embedded, strategy="weakest") == ["a2", "b2", "c1", "a3"]
-    assert recommended(embedded, strategy="review") == ["a2", "b2", "a3"]
-    assert recommended(embedded, skill=["a", "c"], recent=3) == ["c1", "a1", "a2", "a3"]
+
+    def skills(**params):
+        """`starter` cannot tell apart the questions of a skill."""
+        return "".join(name[0] for name in recommended(embedded, **params))
+
+    assert sorted(recommended(embedded)) == ["a2", "a3", "b2", "c1"]
+    assert skills() == "bcaa"
+    assert skills(target=0.1, recent=0, limit=3) == "aaa"
+    assert skills(strategy="weakest") == "abca"
+    assert skills(strategy="review") == "aba"
+    assert skills(skill=["a", "c"], recent=3) == "caaa"
     assert recommended(embedded, question_id=["a2", "b1", "new", "a2"]) == ["new", "a2"]
     ok(embedded.put("/questions", json=[{"question_id": "b2", "retired": True}]))
     assert (
         recommended(embedded, question_id=["b2", "c1"]) == recommended(embedded, limit=1) == ["c1"]
     )
     (first,) = get(embedded, "recommendations", strategy="weakest", limit=1)["recommendations"]
-    assert (first["probability"], first["text"]) == (0.2, "a2a2")
+    assert (first["probability"], first["text"]) == (0.2, first["question_id"] * 2)
     assert first["reason"] == "Mastery of a is 20%, after 3 answers."
     assert recommended(embedded, learner="nobody", strategy="review") == []
     refused(embedded.get("/learners/l1/recommendations?target=1"), 422, "invalid_field", "target")
@@ -87,10 +97,49 @@ def test_what_was_just_answered_goes_by_the_order_of_the_log(client):
     assert get(client, "recommendations", recent=1)["interactions"] == 3
 
 
-def test_supposed_answers_count_as_evidence_for_the_skills_that_they_bring(embedded):
-    answers = [{"question_id": "new", "correct": True, "skills": ["z"]}] * 3
-    (skill,) = ok(embedded.post("/learners/l1/simulate", json={"answers": answers}))["skills"]
-    assert (skill["skill"], skill["answers"], skill["status"]) == ("z", 3, "mastered")
+def test_supposed_answers_bring_their_tags_as_recorded_ones_do(embedded):
+    practise(embedded)
+    ok(embedded.put("/questions", json=[{"question_id": "untagged"}]))
+    tags = [("new", []), ("new", ["a", "z"]), ("new", ["c"]), ("untagged", ["a"]), ("b2", ["z"])]
+    answers = [{"question_id": name, "correct": True, "skills": skills} for name, skills in tags]
+    simulated = ok(embedded.post("/learners/l1/simulate", json={"answers": answers}))
+    assert len(ok(embedded.get("/questions"))["questions"]) == 7
+    post(embedded, [each | {"learner_id": "l1"} for each in answers])
+    assert simulated["predictions"] == read(embedded, "l1", "new", "untagged", "b2")["predictions"]
+    assert simulated["skills"] == get(embedded, "skills", skill=["a", "b", "z"])["skills"]
+
+
+def test_skills_that_share_their_questions_still_fill_the_list(embedded):
+    tags = {"shared": ["a", "b", "c"], "own": ["d"]}
+    ok(embedded.put("/questions", json=[{"question_id": q, "skills": tags[q]} for q in tags]))
+    post(embedded, [answer(question="shared", correct=False), answer(question="own")])
+    for strategy in ("weakest", "review"):
+        assert sorted(recommended(embedded, strategy=strategy, limit=2, recent=0)) == sorted(tags)
+    # Two thirds, rounded down as on the dashboard.
+    found = get(embedded, "recommendations", strategy="weakest", recent=0)["recommendations"]
+    assert found[-1]["reason"] == "Mastery of d is 66%, on too little evidence."
+
+
+def test_equally_good_questions_take_turns():
+    model = Starter()
+    bank = Catalogue(StoredQuestion(n, str(n), ("s",), None, False) for n in range(1000))
+    learner = Learner(model, bank, model.initial_state(), 0, [])
+    wish = Wish("target", 0.7, 1, [], [], recent=10, at=None)
+    for _ in range(50):
+        (best,) = recommend(learner, wish)
+        assert recommend(learner, wish) == [best]
+        learner = learner.after([Interaction(best.question.id, (), True)])
+    assert len({each.question_id for each in learner.history}) > 40
+
+
+def test_mastery_is_the_same_when_it_is_worked_out_in_parts(monkeypatch):
+    model, skills = Starter(), ["s", "t"]
+    states = model.advance(
+        [model.initial_state()] * 5, [[Interaction("q", ("s",), True)] * n for n in range(5)]
+    )
+    whole = mastery.mastery(model, Catalogue([]), states, skills)
+    monkeypatch.setattr(mastery, "PREDICTIONS_AT_ONCE", 4)
+    assert mastery.mastery(model, Catalogue([]), states, skills).tolist() == whole.tolist()
 
 
 def test_review_puts_first_what_has_fallen_most(embedded):

@@ -140,21 +140,18 @@ async def simulate(service: Parts, learner_id: LearnerId, supposed: Supposition)
     """Predictions and mastery after answers that have not been given. Nothing is stored."""
 
     def work(learner: Learner) -> dict[str, object]:
-        # Tags count as they would if the answers were recorded.
-        tags: dict[str, tuple[str, ...]] = {}
-        for each in supposed.answers:
-            stored = learner.catalogue.question(each.question_id).skills
-            tags[each.question_id] = stored or tags.get(each.question_id) or tuple(each.skills)
         answers = [
-            Interaction(
-                each.question_id, tags[each.question_id], each.correct, seconds(each.timestamp)
-            )
+            Interaction(each.question_id, tuple(each.skills), each.correct, seconds(each.timestamp))
             for each in supposed.answers
         ]
-        ids = list(tags) if supposed.question_ids is None else supposed.question_ids
-        touched = sorted({skill for skills in tags.values() for skill in skills})
-        asked = (ids, touched if supposed.skills is None else supposed.skills, seconds(supposed.at))
         after = learner.after(answers)
+        answered = list(dict.fromkeys(each.question_id for each in answers))
+        touched = {skill for name in answered for skill in after.catalogue.question(name).skills}
+        asked = (
+            answered if supposed.question_ids is None else supposed.question_ids,
+            sorted(touched) if supposed.skills is None else supposed.skills,
+            seconds(supposed.at),
+        )
         return {
             "interactions": after.interactions,
             **shapes.outlook(after, *asked),
