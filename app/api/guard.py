@@ -11,7 +11,7 @@ from fastapi.routing import APIRoute
 from starlette.convertors import Convertor, register_url_convertor
 
 from app.api.bodies import JsonRequest
-from app.api.queries import learner_in_path
+from app.api.queries import check_query, learner_in_path
 from app.errors import ForbiddenError, UnauthenticatedError
 from app.fields import TextId
 from app.grant import Grant, outside_groups
@@ -76,12 +76,19 @@ def guarded_router(
             # An endpoint that takes only the request, and gives a response, needs no wrapping.
             direct = list(signature(self.endpoint).parameters) == ["request"]
             handle: Handler = self.endpoint if direct else super().get_route_handler()
+            parameters = {
+                name
+                for each in self.dependant.query_params
+                for name in getattr(each.field_info.annotation, "model_fields", [each.alias])
+            }
 
             async def guarded(request: Request) -> Response:
                 request = JsonRequest(request.scope, request.receive)
                 grant = request.scope["grant"] = await _authorize(request, role)
                 if grant.groups is not None and not for_limited_keys:
                     await _check_learner(request, grant)
+                if not direct:
+                    check_query(request, parameters)
                 return await handle(request)
 
             return around(guarded)

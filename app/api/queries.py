@@ -1,12 +1,14 @@
-"""Paths and query strings of the busiest routes, which read their own parameters."""
+"""Paths and query strings, where FastAPI would be too slow or too lenient."""
 
+from collections.abc import Collection
 from typing import Any, Generic, TypeVar
-from urllib.parse import unquote_plus
+from urllib.parse import parse_qsl, unquote_plus
 
 from fastapi import Request
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from app.api import problems
+from app.errors import InvalidError
 from app.fields import TextId
 
 Query = TypeVar("Query", bound=BaseModel)
@@ -26,6 +28,20 @@ def learner_in_path(request: Request) -> str:
         return _ID.validate_python(request.scope["path_params"]["learner_id"])
     except ValidationError as error:
         raise problems.invalid(error.errors()[0], ["learner_id"]) from None
+
+
+def check_query(request: Request, names: Collection[str]) -> None:
+    """FastAPI would pass over a parameter that the route lacks, and bytes that are not UTF-8."""
+    sent = request.scope["query_string"].decode("latin-1")
+    for name, value in parse_qsl(sent, keep_blank_values=True, encoding="latin-1"):
+        field = problems.field_name([name])
+        if name not in names:
+            detail = f"{field}: This route has no such parameter in its URL."
+            raise InvalidError("invalid_field", detail, field)
+        try:
+            value.encode("latin-1").decode()
+        except UnicodeDecodeError:
+            raise InvalidError("invalid_field", f"{field}: This is not UTF-8.", field) from None
 
 
 class QueryReader(Generic[Query]):

@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -78,6 +79,19 @@ def test_too_long_an_array_is_refused(embedded):
 )
 def test_a_bad_parameter_is_named(embedded, path, field):
     refused(embedded.get(path), 422, "invalid_field", field)
+
+
+def test_no_route_passes_over_what_it_does_not_take(embedded):
+    post(embedded, answer("x", event_id="x", skills=["Brüche"]))
+    for path, methods in ok(embedded.get("/openapi.json"))["paths"].items():
+        for method, operation in methods.items():
+            if "x-role" in operation and not path.startswith("/xapi"):
+                url = re.sub(r"{\w+}", "x", path) + "?event_id=x"
+                refused(embedded.request(method, url), 422, "invalid_field", "event_id")
+    response = embedded.request("DELETE", "/learners/x", json={"event_id": "x"})
+    refused(response, 422, "invalid_field", "body")
+    refused(embedded.get("/learners/x/skills?skill=Br%FCche"), 422, "invalid_field", "skill")
+    assert ok(embedded.get("/learners/x/skills?skill=Br%C3%BCche"))["skills"][0]["answers"] == 1
 
 
 def test_unknown_routes_are_problem_documents_too(embedded):

@@ -56,6 +56,7 @@ def list_jobs(service: Parts, limit: Annotated[int, Query(ge=1, le=1000)] = 20) 
 
 @router.get("/admin/jobs/{job_id:id}")
 def read_job(service: Parts, job_id: TextId) -> Job:
+    """Its status and progress, and once it has ended, what came of it."""
     return service.database.read(_shown, service.database.read(jobs.get, job_id))
 
 

@@ -4,7 +4,7 @@ import json
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from fastapi import Path, Query, Request
+from fastapi import Depends, Path, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.answers import Correct
@@ -110,14 +110,19 @@ def withdraw_answer(service: Parts, learner_id: LearnerId, event_id: EventId) ->
     return Amended(event_id=event_id, learner_id=learner_id, status="withdrawn", interactions=count)
 
 
-# An id may hold slashes, so this has to come after every other DELETE under /learners.
-@writing.delete("/learners/{learner_id:id}")
-def erase_learner(request: Request, service: Parts, learner_id: LearnerId) -> Erasure:
-    """Erase the learner's id, answers and state. Those answers are not taken again."""
-    # A slip in the path must not pass for an erasure of somebody who has no answers.
+async def _only_the_learner(request: Request) -> None:
+    """A request that was meant for less, or for something else, must not pass for an erasure."""
     if request.scope["path"].endswith(("/", "/interactions")):
         detail = "learner_id: To erase a learner, end the path with the id, percent-encoded."
         raise InvalidError("invalid_field", detail, "learner_id")
+    if await request.body() and await request.json():
+        raise InvalidError("invalid_field", "body: An erasure takes none.", "body")
+
+
+# An id may hold slashes, so this has to come after every other DELETE under /learners.
+@writing.delete("/learners/{learner_id:id}", dependencies=[Depends(_only_the_learner)])
+def erase_learner(service: Parts, learner_id: LearnerId) -> Erasure:
+    """Erase the learner's id, answers and state. Those answers are not taken again."""
     erased = service.states.erase(learner_id, service.settings.state_lifetime)
     return Erasure(learner_id=learner_id, erased=erased)
 
