@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Iterable
 
-from sqlalchemy import Connection, Executable, Select, delete, func, insert, select
+from sqlalchemy import Connection, Executable, Select, delete, func, insert, select, update
 
 from app.errors import NotFoundError
 from app.storage.bulk import Bulk, BulkStatement
-from app.storage.schema import group_members, groups, learners
+from app.storage.learners import Head
+from app.storage.schema import api_keys, group_members, groups, learners
 
-_g, _m = groups.c, group_members.c
+_g, _m, _k, _l = groups.c, group_members.c, api_keys.c, learners.c
 
 
 @BulkStatement
@@ -30,11 +31,17 @@ def put(connection: Connection, group_id: str, learner_ids: Iterable[str]) -> No
 
 
 def remove(connection: Connection, group_id: str) -> None:
-    connection.execute(delete(groups).where(_g.position == _position(connection, group_id)))
+    """Keys lose the group, so that none sees another class that is given the id later."""
+    connection.execute(delete(groups).where(_g.position == position_of(connection, group_id)))
+    limited = select(_k.key_id, _k.groups).where(_k.groups.is_not(None)).order_by(_k.key_id)
+    for key_id, own in connection.execute(limited.with_for_update()).all():
+        if group_id in own:
+            rest = [name for name in own if name != group_id]
+            connection.execute(update(api_keys).where(_k.key_id == key_id).values(groups=rest))
 
 
 def members(connection: Connection, group_id: str) -> list[str]:
-    query = select(_m.learner_id).where(_m.group == _position(connection, group_id))
+    query = select(_m.learner_id).where(_m.group == position_of(connection, group_id))
     return list(connection.scalars(query.order_by(_m.learner_id)))
 
 
@@ -51,6 +58,13 @@ def outsiders(
     """Those of the learners who are in none of the groups."""
     inside = _members_of(group_ids).where(_m.learner_id.in_(learner_ids))
     return set(learner_ids) - set(connection.scalars(inside))
+
+
+def heads(connection: Connection, group_ids: Collection[str]) -> list[Head]:
+    """Of the members who have answered, by surrogate and so in a random order."""
+    query = select(_l.surrogate, _l.token, _l.interactions).order_by(_l.surrogate)
+    rows = connection.execute(query.where(_l.learner_id.in_(_members_of(group_ids))))
+    return [Head(*row) for row in rows]
 
 
 def page_of_learners(
@@ -72,8 +86,9 @@ def _members_of(group_ids: Collection[str]) -> Select[str]:
     return select(_m.learner_id).join(groups).where(_g.group_id.in_(group_ids))
 
 
-def _position(connection: Connection, group_id: str) -> int:
-    position: int | None = connection.scalar(select(_g.position).where(_g.group_id == group_id))
-    if position is None:
+def position_of(connection: Connection, group_id: str) -> int:
+    """Raises `NotFoundError` for a group that does not exist."""
+    found: int | None = connection.scalar(select(_g.position).where(_g.group_id == group_id))
+    if found is None:
         raise NotFoundError("unknown_group", "There is no such group.", "group")
-    return position
+    return found

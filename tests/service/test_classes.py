@@ -43,6 +43,7 @@ def test_a_group_is_stored_replaced_asked_for_and_deleted(admin):
     assert admin.delete("/groups/7%2Fb").status_code == 204
     assert ok(admin.get("/groups"))["groups"] == [{"group_id": "8a", "learners": 1}]
     refused(admin.post("/predictions", json={"group": "7/b"}), 404, "unknown_group", "group")
+    refused(admin.get("/learners?group=7/b"), 404, "unknown_group", "group")
 
 
 def test_a_table_needs_its_learners_and_has_a_limit(admin):
@@ -84,6 +85,32 @@ def test_a_limited_key_sees_only_its_own_class(admin, teacher):
                 assert statuses == [False, True, True], path
     ok(admin.put("/groups/7%2Fb", json={"learner_ids": []}))
     refused(teacher.get("/learners/ada/predictions"), 403, "outside_groups", "learner_id")
+
+
+@pytest.mark.parametrize("sql_backend", ["sqlite"], indirect=True)
+def test_the_questions_are_analysed_for_a_limited_key_on_its_own_class_alone(admin, teacher):
+    def hardest(client):
+        found = ok(client.get("/questions/analysis"))["hardest"]
+        return [(each["question_id"], each["attempts"], each["success_rate"]) for each in found]
+
+    post(admin, [answer(f"other{n}", name, False) for n in range(10) for name in ("q2", "q3")])
+    assert hardest(teacher) == []
+    post(admin, [answer(f"own{n}", "q2") for n in range(10)])
+    ok(admin.put("/groups/7%2Fb", json={"learner_ids": [f"own{n}" for n in range(10)]}))
+    assert hardest(teacher) == [("q2", 10, 1)]
+    assert hardest(admin) == [("q3", 10, 0), ("q2", 20, 0.5)]
+
+
+def test_a_key_does_not_see_another_class_that_gets_the_id_of_a_deleted_one(admin, database):
+    own, both = keys.generate(), keys.generate()
+    database.write(keys.add, own, Role.READ, None, ["7/b"])
+    database.write(keys.add, both, Role.READ, None, ["7/b", "8a"])
+    assert admin.delete("/groups/7%2Fb").is_success
+    ok(admin.put("/groups/7%2Fb", json={"learner_ids": ["al%"]}))
+    for key, seen in ((own, {}), (both, {"bo": 1})):
+        admin.headers["Authorization"] = f"Bearer {key}"
+        assert listed(admin)[0] == seen
+        refused(admin.get("/learners/al%25/skills"), 403, "outside_groups", "learner_id")
 
 
 def test_erasure_takes_a_learner_out_of_their_groups(admin):

@@ -55,7 +55,7 @@ def put_group(service: Parts, group_id: GroupId, members: Members) -> Group:
 
 @writing.delete("/groups/{group_id:id}", status_code=204)
 def delete_group(service: Parts, group_id: GroupId) -> None:
-    """Its learners and their answers stay."""
+    """Its learners and their answers stay. Keys that were limited to it lose it for good."""
     service.database.write(groups.remove, group_id)
 
 
@@ -68,6 +68,7 @@ def list_groups(service: Parts, key: Key) -> Groups:
 
 @reading.get("/groups/{group_id:id}")
 def read_group(service: Parts, key: Key, group_id: GroupId) -> Group:
+    """Its members, by id."""
     key.check_group(group_id)
     return Group(group_id=group_id, learner_ids=service.database.read(groups.members, group_id))
 
@@ -96,6 +97,7 @@ def list_learners(service: Parts, key: Key, query: Annotated[LearnersQuery, Quer
     """The learners that this key may see, by id."""
     if query.group is not None:
         key.check_group(query.group)
+        service.database.read(groups.position_of, query.group)
     only = key.groups if query.group is None else [query.group]
     bounds = (query.prefix or "", query.cursor or "", query.limit + 1)
     found = service.database.read(groups.page_of_learners, only, *bounds)

@@ -8,8 +8,8 @@ import { bar, card, heading, nothing, question, table } from "../parts.js";
 
 const COLUMNS = { Question: "", Right: "number", Attempts: "number wide-only" };
 
-export const questionsPage = (_, { signal }) => [
-  heading("Questions", "Judged by each learner's first attempt."),
+export const questionsPage = (_, { signal, limited }) => [
+  heading("Questions", `Judged by each learner's first attempt${limited ? ", in your classes" : ""}.`),
   live({ signal, load: () => get("questions/analysis"), draw }),
 ];
 
