@@ -123,10 +123,11 @@ function columnsOf(skills, all) {
 
 function summary(rows, skills, partial) {
   const [hardest] = skills.filter(({ struggling }) => struggling).sort((a, b) => b.struggling - a.struggling);
+  const none = skills.some(({ judged }) => judged) ? "nobody is struggling" : "too little evidence";
   return tiles(
     ["Learners", count(rows.length), partial ? "on this page" : "in this view"],
     ["Need help", count(rows.filter(({ struggling }) => struggling).length), "in one skill or more"],
-    ["Hardest skill", hardest?.skill ?? "–", hardest ? `${count(hardest.struggling)} struggling` : "nobody is struggling"],
+    ["Hardest skill", hardest?.skill ?? "–", hardest ? `${count(hardest.struggling)} struggling` : none],
     ["Answers", count(sum(rows.map(({ interactions }) => interactions))), "by these learners"],
   );
 }
