@@ -46,7 +46,7 @@ def _cell(value: object) -> str:
         case float():
             return f"{value:.4f}"
         case list():
-            return ", ".join(value)
+            return ", ".join(value) or "none"
         case datetime():
             return f"{value:%Y-%m-%d %H:%M} UTC"
     return str(value)

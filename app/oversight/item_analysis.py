@@ -1,7 +1,7 @@
 """Which questions are hard, easy, or missed by strong learners, from first attempts."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from statistics import NormalDist
 from threading import Lock
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from app.storage import histories, samples
+from app.storage import groups, histories, samples
 from app.storage.database import Database
 
 SAMPLE_ANSWERS = 300_000
@@ -46,16 +46,24 @@ class Items:
     def current(self) -> list[Item]:
         with self._lock:
             if (began := time.monotonic()) >= self._good_until:
-                self._items = analyse(self._database.snapshot(_sample_first_attempts))
+                self._items = analyse(self._database.snapshot(_first_attempts, None))
                 took = time.monotonic() - began
                 self._good_until = began + (_KEPT_SECONDS if took > _QUICK_SECONDS else 0)
             return self._items
 
+    def of(self, group_ids: Collection[str]) -> list[Item]:
+        """From their members' answers alone."""
+        return analyse(self._database.snapshot(_first_attempts, group_ids))
 
-def _sample_first_attempts(connection: Connection) -> FirstAttempts:
+
+def _first_attempts(connection: Connection, group_ids: Collection[str] | None) -> FirstAttempts:
+    if group_ids is None:
+        heads = samples.at_random(connection, SAMPLE_ANSWERS)
+    else:
+        heads = samples.up_to(SAMPLE_ANSWERS, groups.heads(connection, group_ids))
     return [
         {answer.question_id: answer.correct for answer in reversed(history)}
-        for chunk in histories.chunks(samples.at_random(connection, SAMPLE_ANSWERS))
+        for chunk in histories.chunks(heads)
         for history in histories.histories(connection, chunk)
     ]
 

@@ -17,7 +17,7 @@ _MAX_LEARNERS = 50_000
 def latest(connection: Connection, since: int, answers: int) -> list[Head]:
     """The learners who answered last, and after `since`, up to about this many answers."""
     query = _HEADS.where(_l.last_received_at > since).order_by(_l.last_received_at.desc())
-    return _up_to(
+    return up_to(
         answers, (Head(*row[:3]) for row in connection.execute(query.limit(_MAX_LEARNERS)))
     )
 
@@ -27,7 +27,7 @@ def at_random(
 ) -> list[Head]:
     """Surrogates are random, so the first of them are a fair sample."""
     rows = connection.execute(_HEADS.order_by(_l.surrogate).limit(_MAX_LEARNERS))
-    return _up_to(answers, (Head(*row[:3]) for row in rows if wanted(row[3])))
+    return up_to(answers, (Head(*row[:3]) for row in rows if wanted(row[3])))
 
 
 @BulkStatement
@@ -58,7 +58,7 @@ def count_received(connection: Connection, since: int, at_most: int) -> int:
     return count
 
 
-def _up_to(answers: int, heads: Iterable[Head]) -> list[Head]:
+def up_to(answers: int, heads: Iterable[Head]) -> list[Head]:
     """In order of surrogate."""
     taken = []
     for head in list(heads):

@@ -1,20 +1,17 @@
 """For an operator: how good the models are, and which questions need a look."""
 
-from collections.abc import Collection
 from datetime import datetime
-from itertools import islice
 from typing import Annotated, Any
 
 from fastapi import Query
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection
 
 from app.api.guard import Key, Parts, guarded_router
 from app.fields import TextId
-from app.oversight.item_analysis import SAMPLE_ANSWERS, FirstAttempts, Item, analyse, smoothed_rate
+from app.oversight.item_analysis import Item, smoothed_rate
 from app.oversight.quality import held_out_quality, live_quality
 from app.roles import Role
-from app.storage import groups, histories, questions, registry
+from app.storage import questions, registry
 
 admin = guarded_router(Role.ADMIN, "models")
 reading = guarded_router(Role.READ, "questions", for_limited_keys=True)
@@ -95,10 +92,7 @@ async def analyse_questions(
 
     def work() -> Analysis:
         catalogue = service.tutor.catalogues.current()
-        if key.groups is None:
-            found = service.items.current()
-        else:
-            found = analyse(service.database.snapshot(_first_attempts_in, key.groups))
+        found = service.items.current() if key.groups is None else service.items.of(key.groups)
         items = [each for each in found if each.question_id not in catalogue.retired]
         items.sort(key=smoothed_rate)
         suspect = sorted(
@@ -124,12 +118,3 @@ async def analyse_questions(
         )
 
     return await service.tracer.in_bulk(work)
-
-
-def _first_attempts_in(connection: Connection, group_ids: Collection[str]) -> FirstAttempts:
-    chunks = histories.chunks(groups.heads(connection, group_ids))
-    return [
-        {answer.question_id: answer.correct for answer in reversed(history)}
-        for chunk in islice(chunks, SAMPLE_ANSWERS // histories.CHUNK_ANSWERS)
-        for history in histories.histories(connection, chunk)
-    ]
