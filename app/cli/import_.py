@@ -22,8 +22,7 @@ def import_(
         Overlap | None,
         typer.Option(
             help="Whether rows that cannot be told from stored answers are the same answers or "
-            "new ones. The same answer with another result is regraded. The import asks when it "
-            "needs this."
+            "new ones. The same answer takes the file's result. The import asks when it needs this."
         ),
     ] = None,
     dry_run: Annotated[
@@ -52,7 +51,7 @@ def import_(
         reading = read_file(file, datetime.now(UTC), read_options, advance)
         bars.update(tasks["Reading"], total=bars.tasks[0].completed)
         bars.stop_task(tasks["Reading"])
-        summary = Summary(0, 0, 0)
+        summary = Summary(0, 0, 0, 0)
         with closing(database()) as opened:
             withdrawn = check_statements(opened, reading)
             if len(reading.rows):
@@ -72,6 +71,8 @@ def import_(
         print(count_line("Duplicates", summary.duplicates, "stored already, erased or repeated"))
     if summary.regraded:
         print(count_line("Regraded", summary.regraded, "stored with another result"))
+    if summary.retimed:
+        print(count_line("Retimed", summary.retimed, "stored in another zone or order of dates"))
     if withdrawn:
         print(count_line("Withdrawn", withdrawn, "stored answers that the file voids"))
     if dry_run:

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import time as time_of_day
-from itertools import islice
 from typing import Self
 from zoneinfo import ZoneInfo
 
@@ -21,8 +20,9 @@ Tick = tuple[int, int]
 Votes = Counter[int | None]
 
 _GRAINS = (SECOND, MINUTE, DAY)
-_HOUR, _ZONE_STEP = 60 * MINUTE, 15 * MINUTE
-_VOTERS_A_LEARNER = 20
+_HOUR, ZONE_STEP = 60 * MINUTE, 15 * MINUTE
+# Of one learner. Every day has a vote, since the shift changes with the seasons.
+_VOTERS_A_DAY = 20
 # Times with a zone are right, so it takes this many to put the stored ones in doubt.
 _MANY = 10
 
@@ -44,6 +44,14 @@ class Clock:
         time = answer.answered_at
         return [] if time is None else self._ticks(time, self._grain_of(answer, time))
 
+    def moves(self, time: int, answer: StoredAnswer) -> bool:
+        """Whether a time is the stored one in another zone or on another day, and as exact."""
+        if answer.answered_at is None or (time - answer.answered_at) % ZONE_STEP:
+            return False
+        if time - answer.answered_at in self.shifts:
+            return time != answer.answered_at
+        return set(self.of_stored(answer)).isdisjoint(replace(self, shifts=(0,)).of_row(time))
+
     def votes(self, rows: list[Row], stored: list[StoredAnswer]) -> Votes:
         """A row with a like answer within a day votes for each zone's shift that gives its time."""
         times: dict[tuple[str, bool | None], list[tuple[int, int]]] = defaultdict(list)
@@ -55,29 +63,34 @@ class Clock:
             like.sort()
 
         def ballots() -> Iterator[set[int]]:
+            voters: Counter[int] = Counter()
             for _, _, question_id, correct, time, *_ in (row.answer for row in rows):
                 if time is None or not (like := times.get((question_id, correct))):
                     continue
+                if voters[time // DAY] == _VOTERS_A_DAY:
+                    continue
                 first = bisect_right(like, (time - DAY + MINUTE,))
                 if near := like[first : bisect_left(like, (time + DAY - MINUTE,))]:
-                    shifts = (round((time - at) / _ZONE_STEP) * _ZONE_STEP for at, _ in near)
+                    voters[time // DAY] += 1
+                    shifts = (round((time - at) / ZONE_STEP) * ZONE_STEP for at, _ in near)
                     yield {
                         shift
                         for shift, (at, grain) in zip(shifts, near, strict=True)
                         if abs(time - shift - at) < grain
                     }
 
-        voters = islice(ballots(), _VOTERS_A_LEARNER)
-        return Counter(shift for ballot in voters for shift in (None, *ballot))
+        return Counter(shift for ballot in ballots() for shift in (None, *ballot))
 
     def shifted(self, votes: Votes) -> Self:
         """Some retries come a quarter of an hour apart by chance, so a shift needs most votes."""
         ranked = [shift for shift, _ in votes.most_common() if shift is not None]
-        # Summer time moves a part of the year by one more hour.
-        shifts = [shift for shift in ranked if abs(shift - ranked[0]) in (0, _HOUR)]
+        # Summer time moves a part of the year by an hour, or by two between the hemispheres.
+        shifts = [shift for shift in ranked if abs(shift - ranked[0]) in (0, _HOUR, 2 * _HOUR)]
         support = sum(votes[shift] for shift in shifts)
         if support > votes[None] / 2 and (self.local or support >= _MANY):
-            return replace(self, shifts=tuple(dict.fromkeys((*shifts, 0))))
+            # Of two like answers one shift apart, one has the other's time, and leaves it two.
+            doubled = (2 * shift for shift in shifts)
+            return replace(self, shifts=tuple(dict.fromkeys((*shifts, 0, *doubled))))
         return self
 
     def _grain_of(self, answer: StoredAnswer, time: int) -> int:

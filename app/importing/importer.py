@@ -12,6 +12,7 @@ from app.importing import catalogue
 from app.importing.clock import Clock
 from app.importing.erased import without_erased
 from app.importing.matching import EventConflictError
+from app.importing.misreading import Misreading
 from app.importing.overlap import Overlap
 from app.importing.plan import Plan, Progress, compared, make_plan
 from app.importing.quiz_name import check_quiz_name
@@ -31,6 +32,7 @@ class Summary(NamedTuple):
     imported: int
     duplicates: int  # stored already, erased, or repeated in the file
     regraded: int
+    retimed: int  # of the duplicates and the regraded
 
 
 def import_answers(
@@ -45,7 +47,8 @@ def import_answers(
     account = reading.account
     rows = FileRows(reading.rows, local=account.local_times)
     clock = Clock(account.grain, ZoneInfo(account.options.timezone or "UTC"), account.local_times)
-    plan = make_plan(database, rows, clock, overlap, progress)
+    misreadings = [Misreading(order, days, clock) for order, days in account.other_days.items()]
+    plan = make_plan(database, rows, clock, misreadings, overlap, progress)
     if account.guessed_quiz:
         returning = compared(database, rows, plan.returning, overlap, "Comparing", progress)
         check_quiz_name(account.guessed_quiz, returning)
@@ -55,8 +58,8 @@ def import_answers(
         filled = catalogue.fill(database, reading.questions)
         skills = {question_id: tags.encode(own) for question_id, own in filled.items()}
         done = _store_all(database, rows, plan, skills, progress)
-    duplicates = len(rows) - done.total() + account.repeats
-    return Summary(done["new"], duplicates, done["regraded"])
+    duplicates = len(rows) - done["new"] - done["regraded"] + account.repeats
+    return Summary(done["new"], duplicates, done["regraded"], done["retimed"])
 
 
 def _count(database: Database, rows: FileRows, plan: Plan, progress: Progress) -> Counter[str]:
@@ -64,8 +67,8 @@ def _count(database: Database, rows: FileRows, plan: Plan, progress: Progress) -
     for _, own, stored in compared(
         database, rows, plan.pending, plan.overlap, "Counting", progress
     ):
-        changes = plan.changes(own, stored)
-        counts.update(new=len(changes.new), regraded=len(changes.regraded))
+        new, corrected = plan.changes(own, stored)
+        counts.update(new=len(new), regraded=corrected.regraded, retimed=corrected.retimed)
     return counts
 
 
@@ -105,13 +108,16 @@ def _store(connection: Connection, chunk: Chunk, plan: Plan, now: int) -> Counte
     known = [learner_id for learner_id, learner in locked.items() if learner.arrivals]
     stored = imported.answers_of(connection, known) if known else {}
     answers: list[Answer] = []
+    changed: dict[str, list[amendments.Correction]] = {}
     counts: Counter[str] = Counter()
     for learner_id, rows in without_erased(connection, chunk, plan.overlap).items():
-        new, regraded = plan.changes(rows, stored.get(learner_id, []))
+        new, corrected = plan.changes(rows, stored.get(learner_id, []))
         answers += (_placed(answer, locked[learner_id].last_order_key) for answer in new)
-        for row, answer in regraded:
-            amendments.amend(connection, learner_id, answer.event_id, row.answer.correct)
-        counts["regraded"] += len(regraded)
+        if corrected.changed:
+            changed[learner_id] = corrected.changed
+        counts.update(regraded=corrected.regraded, retimed=corrected.retimed)
+    if changed:
+        amendments.apply_corrections(connection, locked, changed)
     answering = {answer.learner_id for answer in answers}
     learners.drop_unused(connection, (locked[name] for name in locked.keys() - answering))
     if answers:

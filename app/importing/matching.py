@@ -10,6 +10,7 @@ from itertools import groupby, product
 from typing import NamedTuple
 
 from app.importing.clock import Clock
+from app.importing.misreading import Misreading
 from app.importing.rows import Row
 from app.storage.answers import file_source, is_ours
 from app.storage.imported import StoredAnswer
@@ -32,25 +33,31 @@ class Unpaired(NamedTuple):
 
 
 def pair_by_id(rows: list[Row], stored: list[StoredAnswer]) -> tuple[Pairs, Unpaired]:
-    """Also gives the pairs whose content differs."""
+    """Also gives the pairs whose content differs, as first stored or as it is now."""
     rest = {answer.event_id: answer for answer in stored}
     changed, unknown = [], []
     for row in rows:
         answer = rest.pop(row.answer.event_id, None)
         if answer is None:
             unknown.append(row)
-        elif row.digest != answer.digest:
+        elif row.digest != answer.digest or _was_corrected(row, answer):
             changed.append((row, answer))
     return changed, Unpaired(unknown, list(rest.values()))
+
+
+def _was_corrected(row: Row, answer: StoredAnswer) -> bool:
+    return (
+        row.answer.correct not in answer.results() or row.answer.answered_at != answer.answered_at
+    )
 
 
 def check_same(row: Row, answer: StoredAnswer, clock: Clock, *, told: bool) -> None:
     """Raise unless a row is the answer whose id it has. `told` is the operator's word for that."""
     time, ticks = row.answer.answered_at, set(clock.of_stored(answer))
-    way_out = "If it is that answer, --overlap same keeps its time and takes the file's result."
+    way_out = "If it is that answer, --overlap same takes the file's result."
     if row.answer.question_id != answer.question_id:
         field, way_out = "question", "Give each answer its own id."
-    elif told:
+    elif told or row.digest == answer.digest:
         return
     elif row.answer.correct not in answer.results():
         field = "result"
@@ -73,24 +80,27 @@ def pair_by_content(unpaired: Unpaired) -> Unpaired:
     return _pair(unpaired, lambda time: [time], exact)[1]
 
 
-def pair_lookalikes(unpaired: Unpaired, clock: Clock) -> tuple[Pairs, Unpaired]:
+def pair_lookalikes(
+    unpaired: Unpaired, clock: Clock, misreading: Misreading | None
+) -> tuple[Pairs, Unpaired]:
     """Pair the rows that may be stored answers, the likeliest first."""
 
     def ticks(time: int | None) -> Iterable[Hashable]:
         return () if time is None else clock.of_row(time)
 
-    close, rest = _pair(unpaired, ticks, clock.of_stored)
-    regraded, rest = _pair(rest, ticks, clock.of_stored, other_result=True)
+    misread = [(misreading.of_row, misreading.of_stored)] if misreading else []
+    pairs: Pairs = []
+    rest = unpaired
+    for other_result in (False, True):
+        for of_row, of_stored in (*misread, (ticks, clock.of_stored)):
+            timed, rest = _pair(rest, of_row, of_stored, other_result=other_result)
+            pairs += timed
     untimed, rest = _pair(
         rest,
         lambda time: ["any" if time is None else "untimed"],
         lambda answer: ["any", "untimed"] if answer.answered_at is None else ["any"],
     )
-    return close + regraded + untimed, rest
-
-
-def regrades(pairs: Pairs) -> Pairs:
-    return [(row, answer) for row, answer in pairs if row.answer.correct not in answer.results()]
+    return pairs + untimed, rest
 
 
 def repeated_runs(
@@ -159,7 +169,8 @@ def _pair(
             pool = pools.get((question_id, correct != other_result, when, ours))
             while pool:
                 answer = pool.popleft()
-                possible = (time or 0) <= answer.received_at + CLOCK_ERROR
+                timed = answer.answered_at is not None
+                possible = timed or (time or 0) <= answer.received_at + CLOCK_ERROR
                 if possible and answer.event_id not in taken:
                     taken.add(answer.event_id)
                     return answer

@@ -1,11 +1,12 @@
 """The check of a whole file against the log, which settles how its new rows are told."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from app.importing.clock import Clock, Votes
+from app.importing.corrections import Corrections, corrections
 from app.importing.erased import check_erased, without_erased
 from app.importing.matching import (
     Pairs,
@@ -15,10 +16,10 @@ from app.importing.matching import (
     pair_by_id,
     pair_earlier_files,
     pair_lookalikes,
-    regrades,
     repeated_runs,
     source_of,
 )
+from app.importing.misreading import Misreading
 from app.importing.overlap import Overlap, OverlapError
 from app.importing.rows import EXTENSION_MARK, SOURCE_LENGTH, FileRows, Row
 from app.storage import imported
@@ -38,7 +39,7 @@ class Changes(NamedTuple):
     """What a file does to one learner's log."""
 
     new: list[Answer]
-    regraded: Pairs
+    corrected: Corrections
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Plan:
     source: str
     extends: frozenset[str]  # the sources of earlier files that this one holds whole
     clock: Clock
+    misreading: Misreading | None
     overlap: Overlap | None
     pending: Set[str]  # the learners who may have new or changed rows
     returning: Set[str]  # those of them who have stored answers
@@ -53,9 +55,12 @@ class Plan:
     def changes(self, rows: list[Row], stored: list[StoredAnswer]) -> Changes:
         pairs, rest = self.unpaired(rows, stored)
         if self.overlap == Overlap.SAME:
-            lookalikes, rest = pair_lookalikes(rest, self.clock)
+            lookalikes, rest = pair_lookalikes(rest, self.clock, self.misreading)
             pairs += lookalikes
-        return Changes([self.marked(row.answer) for row in rest.rows], regrades(pairs))
+        else:
+            pairs = []
+        new = [self.marked(row.answer) for row in rest.rows]
+        return Changes(new, corrections(pairs, self.clock))
 
     def unpaired(self, rows: list[Row], stored: list[StoredAnswer]) -> tuple[Pairs, Unpaired]:
         changed, rest = _pair_certain(rows, stored, self.clock, self.overlap)
@@ -71,7 +76,12 @@ class Plan:
 
 
 def make_plan(
-    database: Database, rows: FileRows, clock: Clock, overlap: Overlap | None, progress: Progress
+    database: Database,
+    rows: FileRows,
+    clock: Clock,
+    misreadings: Sequence[Misreading],
+    overlap: Overlap | None,
+    progress: Progress,
 ) -> Plan:
     """Raise if an event id conflicts, or if `overlap` is needed and not given."""
     if overlap is None:
@@ -86,12 +96,17 @@ def make_plan(
     originals: set[str] = set()
     undecided: set[str] = set()
     votes = Votes()
+    ballots = {misreading: Counter[bool]() for misreading in misreadings}
     for name, own, stored in compared(database, rows, known, overlap, "Checking", progress):
         changed, rest = _pair_certain(own, stored, clock, overlap)
         if rest.rows and rest.stored:
             undecided.add(name)
             votes.update(clock.votes(*rest))
-        elif not rest.rows and not regrades(changed):
+            for misreading, cast in ballots.items():
+                cast.update(misreading.ballots(*rest))
+        elif corrections(changed, clock).changed:
+            undecided.add(name)
+        elif not rest.rows:
             pending.remove(name)
         answers = {answer for run in repeated_runs(rest) for answer in run}
         repeated.update(map(source_of, answers))
@@ -104,7 +119,11 @@ def make_plan(
         sizes = database.read(imported.count_by_prefix, repeated, SOURCE_LENGTH)
         whole = frozenset(source for source, size in sizes.items() if repeated[source] == size)
     extends = whole if whole & originals else frozenset()
-    plan = Plan(rows.source, extends, clock.shifted(votes), overlap, pending, pending & known)
+    likely = (each for each, cast in ballots.items() if cast[True] > cast[False])
+    misread = max(likely, key=lambda each: ballots[each][True], default=None)
+    plan = Plan(
+        rows.source, extends, clock.shifted(votes), misread, overlap, pending, pending & known
+    )
     if overlap is None:
         _ask(plan, compared(database, rows, undecided, overlap, "Comparing", progress))
     return plan
@@ -136,11 +155,15 @@ def _pair_certain(
 
 
 def _ask(plan: Plan, learners: Iterator[tuple[str, list[Row], list[StoredAnswer]]]) -> None:
-    lines, regraded = [], 0
+    lines, regraded, retimed = [], 0, 0
     for _, rows, stored in learners:
-        lookalikes = pair_lookalikes(plan.unpaired(rows, stored)[1], plan.clock)[0]
-        lines += [row.line for row, _ in lookalikes]
-        regraded += len(regrades(lookalikes))
+        changed, rest = plan.unpaired(rows, stored)
+        pairs = pair_lookalikes(rest, plan.clock, plan.misreading)[0]
+        pairs += (pair for pair in changed if corrections([pair], plan.clock).changed)
+        lines += [row.line for row, _ in pairs]
+        corrected = corrections(pairs, plan.clock)
+        regraded += corrected.regraded
+        retimed += corrected.retimed
     if not lines:
         return
     likeness = (
@@ -150,6 +173,12 @@ def _ask(plan: Plan, learners: Iterator[tuple[str, list[Row], list[StoredAnswer]
     if shift := plan.clock.shifts[0] // MINUTE:
         way = "later" if shift > 0 else "earlier"
         likeness += f" The file's times are {abs(shift) / 60:g} h {way}, so check --timezone."
+    if plan.misreading:
+        likeness += (
+            f" The stored dates are the file's read {plan.misreading.order}, so check --dates."
+        )
+    if retimed:
+        likeness += f" With another time, which --overlap same replaces by the file's: {retimed:,}."
     if regraded:
         likeness += f" With another result, which --overlap same makes a regrade: {regraded:,}."
     raise OverlapError(lines, likeness)

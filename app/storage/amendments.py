@@ -1,12 +1,51 @@
 """Regrading and withdrawing. The row stays, with its digests, so that a repeat undoes nothing."""
 
-from sqlalchemy import Connection, func, select, update
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, Executable, func, select, update
 
 from app.errors import ConflictError, NotFoundError
 from app.storage import learners
+from app.storage.bulk import Bulk, BulkStatement
+from app.storage.learners import Learner
 from app.storage.schema import interactions
 
 _i = interactions.c
+
+
+class Correction(NamedTuple):
+    """A stored answer as a later file has it."""
+
+    event_id: str
+    correct: bool | None
+    answered_at: int | None
+    order_key: int
+
+
+@BulkStatement
+def _correct(bulk: Bulk) -> Executable:
+    given = bulk.rows(_i.learner, *(_i[name] for name in Correction._fields)).subquery()
+    return (
+        update(interactions)
+        .where(_i.learner == given.c.learner, _i.event_id == given.c.event_id)
+        .values({name: given.c[name] for name in Correction._fields[1:]})
+    )
+
+
+def apply_corrections(
+    connection: Connection,
+    locked: Mapping[str, Learner],
+    corrections: Mapping[str, Sequence[Correction]],
+) -> None:
+    """These leave `first_correct` empty, so that a still later file can correct them again."""
+    rows = ((locked[name].surrogate, *each) for name, own in corrections.items() for each in own)
+    _correct(connection, rows)
+    for name, own in corrections.items():
+        learner = locked[name]
+        learner.last_order_key = max(learner.last_order_key, *(each.order_key for each in own))
+        learner.renew_token()
+    learners.save(connection, (locked[name] for name in corrections))
 
 
 def amend(connection: Connection, learner_id: str, event_id: str, correct: bool | None) -> int:

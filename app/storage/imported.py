@@ -23,9 +23,14 @@ class StoredAnswer(NamedTuple):
     received_at: int
     order_key: int
     first_correct: bool | None
+    extras_digest: int | None
+
+    @property
+    def from_file(self) -> bool:
+        return self.extras_digest is None
 
     def results(self) -> tuple[bool | None, ...]:
-        """Those that a row may have and be a repeat: any, once it was regraded or withdrawn."""
+        """Those that a row may have and be a repeat: any, once it was amended over HTTP."""
         return (self.correct,) if self.first_correct is None else (False, True)
 
 

@@ -35,6 +35,7 @@ def test_the_import_says_what_it_understood_and_stores_no_bad_file(run):
         "imported": 2,
         "duplicates": 0,
         "regraded": 0,
+        "retimed": 0,
         "withdrawn": 0,
         "format": "table of answers",
         "columns": {"learner_id": "pupil", "question_id": "question_id", "correct": "ok"},

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 
 import polars as pl
 
-from training.read_options import ReadOptions
+from training.read_options import DateOrder, ReadOptions
 from training.readers.problems import FileError, Rule, quoted
 
 _SHOWN = 5
@@ -34,6 +34,8 @@ class Account:
     # The unit that all times are written in, and whether some have no zone.
     grain: int = SECOND
     local_times: bool = False
+    # The days that another order of day, month and year would have made of the file's.
+    other_days: dict[DateOrder, dict[date, date]] = field(default_factory=dict)
     # Whether rows with one event id and different skills are one answer.
     row_a_skill: bool = False
     # Whether it is normal for the format to hold no answer at all.

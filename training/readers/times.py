@@ -126,6 +126,11 @@ def _dates(days: dict[str, int], account: Account) -> list[date | None]:
                     f"line {line}, column {column}: the date may be {one:%d %B %Y} or "
                     f"{another:%d %B %Y}, and no other row settles it. {_WAY_OUT}"
                 )
+    for order in DateOrder:
+        pairs = zip(chosen, (_date(day, order) for day in days), strict=True)
+        read = {one: other for one, other in pairs if one and other}
+        if any(one != other for one, other in read.items()):
+            account.other_days[order] = read
     return chosen
 
 

@@ -1,0 +1,117 @@
+"""A file that is imported again to put right a result, a zone or the order of its dates."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from app.clock import now_micros, to_micros
+from app.importing.importer import import_answers
+from app.importing.overlap import Overlap, OverlapError
+from app.storage import learners, listing
+from app.storage.answers import Answer, made_up_id
+from app.storage.interactions import Submission, record
+from models.errors import UserError
+from training.read_options import DateOrder, ReadOptions
+from training.readers import read_file
+
+SAME = Overlap.SAME
+DAY_FIRST, MONTH_FIRST = DateOrder.DAY_FIRST, DateOrder.MONTH_FIRST
+TIME = datetime(2025, 3, 4, 9, 30, tzinfo=UTC)
+
+on_sqlite = pytest.mark.parametrize("sql_backend", ["sqlite"], indirect=True)
+
+
+class Service:
+    def __init__(self, database, path):
+        self.database, self.path = database, path
+
+    def load(self, learner, rows, overlap=None, **options):
+        """Gives the numbers imported, duplicated, regraded and retimed."""
+        lines = (f"{learner},{row}" for row in rows)
+        self.path.write_text("\n".join(["user,item,correct,timestamp,event_id", *lines]))
+        reading = read_file(self.path, datetime.now(UTC), ReadOptions(**options))
+        return import_answers(self.database, reading, overlap)
+
+    def post(self, learner):
+        answer = Answer(learner, made_up_id(), "q1", True, to_micros(TIME))
+        self.database.write(record, [Submission([answer])], now_micros())
+
+    def log(self, learner):
+        answers = self.database.read(listing.page, learner, 100)
+        return [(each.question_id, each.correct, each.answered_at) for each in answers]
+
+    def token(self, learner):
+        return self.database.read(learners.heads, [learner])[1][learner].token
+
+
+@pytest.fixture
+def service(database, tmp_path):
+    return Service(database, tmp_path / "log.csv")
+
+
+@on_sqlite
+def test_each_later_download_regrades(service):
+    service.post("posted")
+    for learner, event_id in (("bare", ""), ("named", "e"), ("posted", "")):
+        service.load(learner, [f"q1,1,{TIME},{event_id}"])
+        for correct in (0, 1):
+            rows = [f"q1,{correct},{TIME},{event_id}"]
+            with pytest.raises(UserError, match=r"--overlap same .*(a regrade: 1|file's result)"):
+                service.load(learner, rows)
+            assert service.load(learner, rows, SAME) == (0, 0, 1, 0)
+            assert service.log(learner) == [("q1", correct, to_micros(TIME))]
+
+
+@on_sqlite
+@pytest.mark.parametrize(("time", "zone"), [("", "Asia/Tokyo"), (" 23:30:21", "America/Lima")])
+def test_another_order_of_dates_gives_the_log_of_a_right_import(service, time, zone):
+    days = ("01/03/2025", "01/03/2025", "02/01/2025", "04/02/2025", "05/05/2025")
+    rows = [f"q{n % 2},{n % 3 % 2},{day}{time}" for n, day in enumerate(days)]
+    rows.insert(3, "q9,1,")
+    right = {"dates": DAY_FIRST, "timezone": zone}
+    service.load("right", rows, **right)
+    service.load("a", rows, dates=MONTH_FIRST)
+    with pytest.raises(OverlapError, match=r"already: 6, .*read month-first, so check --dates"):
+        service.load("a", rows, **right)
+    assert service.load("a", rows, SAME, **right)[:2] == (0, 6)
+    assert service.log("a") == service.log("right")
+    with pytest.raises(OverlapError, match="replaces by the file's"):
+        service.load("a", rows, dates=MONTH_FIRST)
+
+
+@on_sqlite
+def test_a_longer_export_that_settles_the_order_does_not_double_the_first(service):
+    rows = ["q1,1,03/04/2025 09:30", "q2,1,04/04/2025 09:30"]
+    service.load("a", rows, dates=MONTH_FIRST)
+    rows += ["q3,1,03/04/2025 09:31", "q1,1,13/04/2025 09:30"]
+    with pytest.raises(OverlapError, match="already: 1, "):
+        service.load("a", rows)
+    assert service.load("a", rows, SAME) == (2, 2, 0, 1)
+    assert service.load("a", rows) == (0, 4, 0, 0)
+
+
+@on_sqlite
+def test_other_answers_on_the_mirrored_date_are_new(service):
+    for day, question in (("04/03/2025", "q2"), ("03/04/2025", "q3")):
+        rows = [f"q1,1,{day}", f"{question},1,{day}"]
+        assert service.load("a", rows, dates=DAY_FIRST).imported == 2
+
+
+def test_another_zone_is_known_all_year_and_in_either_hemisphere(service):
+    rows = [f"q{n},1,2024-01-15 09:{n:02}" for n in range(25)]
+    rows += [f"q1,1,2024-{day} 09:00" for day in ("04-03", "07-01")]
+    rows += ["q0,1,2024-01-15 20:00"]  # in Sydney, the moment that 09:00 is in London
+    service.load("right", rows, timezone="Australia/Sydney")
+    service.load("a", rows, timezone="Europe/London")
+    token = service.token("a")
+    assert service.load("a", rows, SAME, timezone="Australia/Sydney") == (0, 28, 0, 27)
+    assert service.log("a") == service.log("right")
+    assert service.token("a") != token
+
+
+@on_sqlite
+def test_a_time_that_came_over_http_stays(service):
+    service.post("a")
+    for time in ("2025-03-04 10:30", "04/03/2025 09:30"):
+        assert service.load("a", [f"q1,1,{time}"], SAME, dates=MONTH_FIRST) == (0, 1, 0, 0)
+    assert service.log("a") == [("q1", True, to_micros(TIME))]
