@@ -14,8 +14,9 @@ install: .venv/installed
 demo: install
 	$(BIN)/ktserve demo --port $(PORT)
 
+# Threads that must share a core spin while they wait.
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

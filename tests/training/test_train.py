@@ -1,5 +1,6 @@
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pkgutil import resolve_name
 
 import numpy as np
@@ -186,9 +187,10 @@ def test_cuda_is_refused_without_a_gpu(one_class, out):
         train(one_class, out, device="cuda")
 
 
-def test_threads_follow_the_containers_cpus(one_class, out, monkeypatch):
+def test_threads_follow_the_containers_cpus(one_class, out, monkeypatch, request):
     monkeypatch.setattr(hardware.joblib, "cpu_count", lambda: 1)
-    before, during = torch.get_num_threads(), set()
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(2)
+    during = set()
     train_tiny(one_class, out, progress=lambda _: during.add(torch.get_num_threads()))
-    assert during == {1}
-    assert torch.get_num_threads() == before
+    assert (during, torch.get_num_threads()) == ({1}, 2)
