@@ -3,7 +3,7 @@
 This takes what Moodle, H5P and Open edX really send, and so checks only the parts that it reads.
 """
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from typing import Any, NamedTuple
 
 from models.errors import UserError
@@ -19,6 +19,8 @@ _VOIDED = "http://adlnet.gov/expapi/verbs/voided"
 _INTERACTION = "http://adlnet.gov/expapi/activities/cmi.interaction"
 _WHOLES = tuple(f"http://adlnet.gov/expapi/activities/{kind}" for kind in ("assessment", "attempt"))
 _H5P_CONTENT = "http://h5p.org/x-api/h5p-local-content-id"
+# By how much floating point may leave a share below the pass mark that it equals.
+ROUNDING = 1e-9
 
 
 class StatementError(UserError):
@@ -46,7 +48,9 @@ class Ignored(NamedTuple):
     reason: str
 
 
-def convert(statement: object, pass_mark: float = 1.0) -> Graded | Voiding | Ignored:
+def convert(
+    statement: object, pass_mark: float = 1.0, zone: tzinfo = UTC
+) -> Graded | Voiding | Ignored:
     """The platform's `success` decides; without it, a score of `pass_mark` of the maximum."""
     verb = _text(statement, "verb", "id")
     if verb is None:
@@ -57,7 +61,7 @@ def convert(statement: object, pass_mark: float = 1.0) -> Graded | Voiding | Ign
         return Ignored("not an answer")
     if not _is_one_question(statement, verb):
         return Ignored("not about one question")
-    correct = _correct(statement, pass_mark)
+    correct = _correct(statement, pass_mark - ROUNDING)
     if correct is None:
         return Ignored("not graded")
     learner_id = actor_id(_at(statement, "actor"))
@@ -70,7 +74,7 @@ def convert(statement: object, pass_mark: float = 1.0) -> Graded | Voiding | Ign
         correct,
         # A UUID is the same in either letter case.
         _id("id", event_id).lower() if event_id else None,
-        _timestamp(statement),
+        _timestamp(statement, zone),
         _question_text(_at(statement, "object", "definition")),
     )
 
@@ -128,13 +132,13 @@ def _question_id(statement: object) -> str:
     return _id("object.id", shortened(name))
 
 
-def _timestamp(statement: object) -> datetime | None:
+def _timestamp(statement: object, zone: tzinfo) -> datetime | None:
     text = _text(statement, "timestamp")
     if text is None:
         return None
     try:
         moment = datetime.fromisoformat(text)
-        moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        moment = moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)
     except (ValueError, OverflowError):
         raise StatementError("timestamp", "is not a time such as 2024-03-15T09:30:00Z") from None
     if moment < EARLIEST_TIME:

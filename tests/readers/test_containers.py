@@ -4,7 +4,7 @@ import io
 import json
 import lzma
 import zipfile
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, time
 
 import polars as pl
 import pytest
@@ -125,3 +125,35 @@ def test_typed_text_is_taken_as_it_is(read):
         ("'=1", []),
     ]
     assert reading.rows["metadata"].to_list() == ['{"n":1}', None]
+
+
+def test_a_workbooks_date_and_time_of_day_are_joined(read):
+    rows = [
+        ["user", "item", "correct", "date", "time"],
+        ["a", "q", 1, date(2024, 3, 15), time(14, 5, 1)],
+    ]
+    assert read(workbook(Log=rows)).rows["timestamp"].to_list() == [TIME]
+
+
+def test_a_workbook_whose_dates_were_converted_in_the_other_order_is_refused(read):
+    def dated(*days):
+        return workbook(
+            Log=[["user", "item", "correct", "date"], *(["a", "q", 1, d] for d in days)]
+        )
+
+    with pytest.raises(FileError, match=r"line 3, column date: '13/03/2024' is text.*swapped"):
+        read(dated(date(2024, 12, 3), "13/03/2024"))
+    assert len(read(dated(date(2024, 3, 12), "13/03/2024", date(2024, 3, 14))).rows) == 3
+
+
+def test_a_long_id_is_refused_as_a_rounded_number_and_kept_as_text(read):
+    def sheet(*users):
+        return workbook(Log=[["user", "item", "correct"], *([user, "q", 1] for user in users)])
+
+    long = 108234567890123456789
+    record = json.dumps({"user": long, "item": "q", "correct": True})
+    for content in (sheet(7, long), sheet(1234567890123450), record, parquet(user=[2.0**60, 7.0])):
+        with pytest.raises(FileError, match=r"column user: .* is a long id"):
+            read(content)
+    texts = [str(long), "1234567890123450"]
+    assert read(sheet(*texts)).rows["learner_id"].to_list() == texts

@@ -42,6 +42,8 @@ def test_a_graded_statement_is_an_answer_under_its_own_id():
     ("result", "pass_mark", "correct"),
     [
         ({"score": {"raw": 2, "max": 2}}, 1, True),
+        ({"score": {"raw": 0.3, "max": 0.1 + 0.2}}, 1, True),
+        ({"score": {"raw": 0.3, "max": 0.4}}, 0.75, True),
         ({"score": {"raw": 1, "max": 3, "scaled": 0.33}}, 1, False),
         ({"score": {"raw": 2, "min": 1, "max": 4}}, 0.5, False),
         ({"score": {"scaled": 0.5}}, 0.5, True),
@@ -133,3 +135,8 @@ def test_a_file_may_hold_no_answer_but_no_bad_statement(read):
     assert read(json.dumps(statement(result={}))).account.skipped == {"not graded": 1}
     with pytest.raises(FileError, match="line 2: timestamp is not a time"):
         read(json.dumps([statement(), statement(timestamp="x")]))
+
+
+def test_a_files_time_without_a_zone_takes_the_given_one(read):
+    content = json.dumps(statement(timestamp="2024-03-15T18:00:00"))
+    assert read(content, timezone="Asia/Tokyo").rows["timestamp"].to_list() == [TIME]

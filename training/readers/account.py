@@ -27,6 +27,7 @@ class Account:
     notes: list[str] = field(default_factory=list)
     # Whether the container has no way to tell text from a number.
     untyped: bool = False
+    workbook: bool = False
     # Whether it is a table of anyone's making, whose rows follow no platform's known rules.
     any_table: bool = False
     # The name of a column that may give the rows' order. Its numbers come as `place`.

@@ -130,7 +130,10 @@ def _joined(field: str, positions: list[int]) -> pl.Expr:
     if len(positions) == 1:
         return pl.col(str(positions[0]))
     separator = {"timestamp": " ", "skills": "|"}.get(field, " / ")
-    parts = [str(at) for at in positions]
+    parts = [pl.col(str(at)) for at in positions]
+    if field == "timestamp":
+        # A workbook's date comes with a time of its own.
+        parts[0] = parts[0].str.strip_suffix(" 00:00:00")
     return pl.concat_str(parts, separator=separator, ignore_nulls=field == "skills")
 
 

@@ -59,7 +59,7 @@ def open_table(source: Source, account: Account) -> Table:
     if source.start.startswith(parquet.MAGIC):
         return parquet.open_parquet(source)
     if source.start.startswith(workbook.MAGIC):
-        account.untyped = True
+        account.untyped = account.workbook = True
         return workbook.open_workbook(source, score, account)
     if not "".join(source.top).strip():
         raise FileError("the file is empty.")

@@ -6,8 +6,22 @@ from training.readers.account import Account
 
 IDS = ("learner_id", "question_id", "event_id")
 ROUNDED = r"[0-9][.,][0-9]+[Ee]\+[0-9]{2}"
+_LARGE_FLOAT = r"^[1-9](\.[0-9]+)?e\+(1[6-9]|[2-9][0-9])$"
 _WHOLE = r"[0-9]+\.0"
 _NEEDS_APOSTROPHE = f"('*(?:{ROUNDED}|{_WHOLE}))$"
+
+
+def rounded(ids: pl.Expr, account: Account) -> pl.Expr:
+    """Whether an id was kept as a floating-point number, which has lost its last digits."""
+    lost = ids.str.contains(f"^{ROUNDED}$" if account.untyped else _LARGE_FLOAT)
+    if not account.workbook:
+        return lost
+    # A workbook's number comes with all the digits of its float. Of ids in text, few are floats.
+    long = ids.str.contains("^[1-9][0-9]{15,30}$")
+    value = ids.cast(pl.Float64, strict=False)
+    exact = value.cast(pl.Int128, strict=False).cast(pl.String) == ids
+    cut = exact & ((value >= 2**53) | ids.str.ends_with("0"))
+    return lost | (long & cut.filter(long).all())
 
 
 def marked(ids: pl.Expr) -> pl.Expr:

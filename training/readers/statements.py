@@ -1,5 +1,7 @@
 """A file of xAPI statements."""
 
+from zoneinfo import ZoneInfo
+
 import polars as pl
 
 from training import xapi
@@ -51,8 +53,9 @@ def _statement(record: Record) -> Record:
 def _convert(
     line: int, record: Record, account: Account
 ) -> xapi.Graded | xapi.Voiding | xapi.Ignored:
+    pass_mark, zone = account.options.pass_mark or 1.0, ZoneInfo(account.options.timezone or "UTC")
     try:
-        return xapi.convert(_statement(record), account.options.pass_mark or 1.0)
+        return xapi.convert(_statement(record), pass_mark, zone)
     except xapi.StatementError as error:
         if account.options.skip_bad_rows:
             return xapi.Ignored("bad")

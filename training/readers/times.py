@@ -14,14 +14,14 @@ import polars as pl
 from models.limits import EARLIEST_TIME, MAX_TIME_AHEAD
 from training.read_options import DateOrder
 from training.readers.account import DAY, MINUTE, SECOND, Account
-from training.readers.problems import FileError, Rule
+from training.readers.problems import FileError, Rule, quoted
 
 TIME = pl.Datetime("us", "UTC")
 
 _PARTS = (
-    r"^(?<date>.+?)(?:[t ,]+(?<hour>[01]?[0-9]|2[0-3]):(?<minute>[0-5][0-9])"
+    r"^(?<date>.+?)(?:(?:[t ,]+|,? at )(?<hour>[01]?[0-9]|2[0-3]):(?<minute>[0-5][0-9])"
     r"(?::(?<second>[0-5][0-9])(?:[.,](?<fraction>[0-9]+))?)?\s*(?<half>am|pm)?\s*"
-    r"(?<zone>z|utc|gmt|(?:utc|gmt)?(?<sign>[+-])(?<zone_hours>[01][0-9])"
+    r"(?<zone>z|utc|gmt|(?:utc|gmt)?(?<sign>[+-])(?<zone_hours>[01]?[0-9])"
     r":?(?<zone_minutes>[0-5][0-9])?)?)?$"
 )
 _COMPACT_DAY = r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])"
@@ -31,9 +31,10 @@ _READINGS = {
     DateOrder.MONTH_FIRST: (*_CLEAR_DATES, "%m %d %Y", "%m %d %y", "%d %b %y"),
     DateOrder.YEAR_FIRST: (*_CLEAR_DATES, "%y %m %d"),
 }
-_NOT_THE_DATE = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|[-/.,]")
+_NOT_THE_DATE = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=[0-9])(st|nd|rd|th)|[-/.,]")
 _WAY_OUT = "Say which with --dates day-first, month-first or year-first."
 _SERIAL_OF_1970 = 25_569
+_MONTHS = 12
 
 
 def split_times(cells: pl.DataFrame, account: Account) -> pl.DataFrame:
@@ -84,6 +85,7 @@ def _split(texts: pl.Series) -> pl.DataFrame:
     rest = pl.when(pl.col("instant").is_null()).then(text)
     spelled = (
         rest.str.to_lowercase()
+        .str.replace_many(["a.m.", "p.m.", "sept "], ["am", "pm", "sep "])
         .str.replace(_COMPACT_DAY + "t?([0-9]{2})([0-9]{2})([0-9]{2})(z?)$", "$1-$2-$3 $4:$5:$6$7")
         .str.replace(_COMPACT_DAY + "t?([0-9]{2})([0-9]{2})$", "$1-$2-$3 $4:$5")
         .str.replace(_COMPACT_DAY + "$", "$1-$2-$3")
@@ -126,12 +128,32 @@ def _dates(days: dict[str, int], account: Account) -> list[date | None]:
                     f"line {line}, column {column}: the date may be {one:%d %B %Y} or "
                     f"{another:%d %B %Y}, and no other row settles it. {_WAY_OUT}"
                 )
+    if account.workbook:
+        _check_conversion(days, chosen, column)
     for order in DateOrder:
         pairs = zip(chosen, (_date(day, order) for day in days), strict=True)
         read = {one: other for one, other in pairs if one and other}
         if any(one != other for one, other in read.items()):
             account.other_days[order] = read
     return chosen
+
+
+def _check_conversion(days: dict[str, int], dates: list[date | None], column: str) -> None:
+    """A spreadsheet that expects the other order swaps what it can, and leaves the rest as text."""
+    read = {text: day for text, day in zip(days, dates, strict=True) if day}
+    converted = [day for text, day in read.items() if text == day.isoformat()]
+    left = [text for text in read if re.match(r"[0-9]{1,2}[-/.][0-9]{1,2}[-/.]", text)]
+    if (
+        left
+        and all(read[text].day > _MONTHS for text in left)
+        and all(day.day <= _MONTHS for day in converted)
+        and any(day.day != day.month for day in converted)
+    ):
+        raise FileError(
+            f"line {days[left[0]]}, column {column}: {quoted(left[0])} is text, while the days up "
+            "to the 12th are dates, so the spreadsheet has probably swapped their day and month. "
+            "Import the file that it was made from, or write every date year first."
+        )
 
 
 def _in_zone(rows: pl.DataFrame, account: Account) -> pl.DataFrame:

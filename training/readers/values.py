@@ -17,8 +17,9 @@ from models.limits import (
     MAX_TEXT_LENGTH,
 )
 from training.readers.account import Account
-from training.readers.ids import IDS, ROUNDED
+from training.readers.ids import IDS, rounded
 from training.readers.problems import Rule
+from training.xapi import ROUNDING
 
 NO_SKILLS = "[]"
 _WORDS = dict.fromkeys(("true", "t", "yes", "y", "correct", "right"), "1") | dict.fromkeys(
@@ -26,7 +27,6 @@ _WORDS = dict.fromkeys(("true", "t", "yes", "y", "correct", "right"), "1") | dic
 )
 _REQUIRED = ("learner_id", "question_id", "correct", "score", "max_score", "order")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_ROUNDING = 1e-9
 _SKILLS = (
     f"a list of at most {MAX_SKILLS_PER_QUESTION} skills, each of at most {MAX_ID_LENGTH} "
     "characters and without NUL"
@@ -66,7 +66,7 @@ def read_values(cells: pl.DataFrame, account: Account) -> pl.DataFrame:
         mark, share = account.options.pass_mark or 1.0, _share(cells, account)
         if cells.select(share.is_between(0, 1, "none").any()).item():
             account.note(f"A score is right from {mark:.0%} of its maximum; --pass-mark sets that.")
-        cells = cells.with_columns(correct=share >= mark - _ROUNDING)
+        cells = cells.with_columns(correct=share >= mark - ROUNDING)
     return cells.drop(*present).rename({f"read_{name}": name for name in present})
 
 
@@ -94,12 +94,10 @@ def _rules(cells: pl.DataFrame, account: Account) -> Iterator[Rule]:
         yield Rule(name, pl.col(name).is_null(), "is empty, or has only a mark such as NA")
     for name, most in (*((name, MAX_ID_LENGTH) for name in IDS), ("text", MAX_TEXT_LENGTH)):
         yield Rule(name, pl.col(name).str.len_chars() > most, f"is longer than {most:,} characters")
-    for name in IDS if account.untyped else ():
-        yield Rule(
-            name,
-            pl.col(name).str.contains(f"^{ROUNDED}$"),
-            "is a long id that a spreadsheet has rounded. Export the column as text",
-        )
+    culprit = "a spreadsheet has rounded" if account.untyped else "is too large for a number"
+    for name in IDS:
+        cause = f"is a long id that {culprit}. Export the column as text"
+        yield Rule(name, rounded(pl.col(name), account), cause)
     for name in (*IDS, "text"):
         yield Rule(name, pl.col(name).str.contains("\0", literal=True), "holds a NUL character")
     size = pl.col("read_metadata").str.len_bytes()
