@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import fsspec
@@ -11,8 +11,15 @@ from models.errors import BundleError
 
 
 def put(source: Path, url: str) -> None:
-    with _reaching(url), source.open("rb") as local, fsspec.open(url, "wb") as remote:
-        shutil.copyfileobj(local, remote)
+    """A sound copy is left alone: a replica may be reading it, and it may be `source` itself."""
+    with _reaching(url):
+        content = source.read_bytes()
+        # A store may refuse to say that a file is missing.
+        with suppress(OSError), fsspec.open(url, "rb") as remote:
+            if remote.read() == content:
+                return
+        with fsspec.open(url, "wb") as remote:
+            remote.write(content)
 
 
 def get(url: str, target: Path) -> None:
@@ -21,7 +28,7 @@ def get(url: str, target: Path) -> None:
 
 
 def remove(url: str) -> None:
-    with _reaching(url):
+    with _reaching(url), suppress(FileNotFoundError):
         store, path = fsspec.url_to_fs(url)
         store.rm_file(path)
 

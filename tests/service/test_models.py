@@ -3,6 +3,8 @@ import shutil
 import pytest
 from sqlalchemy import update
 
+from app.bundles import Bundles
+from app.settings import Settings
 from app.storage.schema import bundle_files
 from models.bundle import PREDICT
 from models.errors import BundleError
@@ -53,6 +55,20 @@ def test_a_damaged_bundle_is_refused_and_the_old_model_stays(
     bundles.add(bundle_of(DEFAULT_MODEL))
     ok(client.post(f"/admin/models/{version}/activate"))
     assert read(client)["model_version"] == version
+
+
+@pytest.mark.parametrize("sql_backend", ["sqlite"], indirect=True)
+def test_a_stored_bundle_can_be_added_from_its_place_and_mended(database, bundle_of, tmp_path):
+    bundles = Bundles(database, Settings(bundle_url=f"file://{tmp_path}/store"))
+    version = bundles.add(bundle_of(DEFAULT_MODEL)).version
+    stored = tmp_path / "store" / version
+    assert bundles.add(stored).version == version
+    (stored / PREDICT).write_bytes(b"damaged")
+    bundles.add(bundle_of(DEFAULT_MODEL))
+    assert bundles.load(version).version == version
+
+    shutil.rmtree(stored)
+    assert bundles.prune(keep=0) == [version]
 
 
 def test_a_replica_that_cannot_load_the_model_records_but_does_not_guess(
