@@ -45,4 +45,6 @@ def parse_settings(model: str, values: Mapping[str, object]) -> NoSettings:
         if fault["type"] == "extra_forbidden":
             choices = ", ".join(settings.model_fields) or "none"
             raise UserError(f"{model} has no setting {name!r}. It has {choices}.") from None
-        raise UserError(f"The setting {name!r} of {model} is wrong: {fault['msg']}.") from None
+        subject = f"The setting {name!r} of {model} is" if name else f"The settings of {model} are"
+        reason = fault["msg"].removeprefix("Value error, ")
+        raise UserError(f"{subject} wrong: {reason}.") from None

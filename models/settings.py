@@ -1,10 +1,15 @@
 """What can be set for each model. Apart from the networks, so that checking needs no torch."""
 
-from typing import Literal
+import math
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 _LARGE_BANK = 16_384
+# Sizes that are each sound can multiply to hundreds of gigabytes. A training step takes up to
+# about 200 bytes for each of the first, and a read 4 bytes a learner for each of the second.
+_MAX_ACTIVATIONS = 2**24
+_MAX_ATTENTION = 2**19
 
 
 class NoSettings(BaseModel):
@@ -23,6 +28,12 @@ class Settings(NoSettings):
 
     def most_learners(self, questions: int) -> int:
         return self.batch_size
+
+    @model_validator(mode="after")
+    def _bound_a_step(self) -> Self:
+        names = ("batch_size", "window", "units", "layers")
+        _bound(self, [name for name in names if hasattr(self, name)], _MAX_ACTIVATIONS)
+        return self
 
 
 class DKTSettings(Settings):
@@ -63,3 +74,13 @@ class BertKTSettings(Settings):
         if given.data.get("units", heads) % heads:
             raise ValueError(f"{given.data['units']} units do not divide into {heads} heads")
         return heads
+
+    @model_validator(mode="after")
+    def _bound_a_read(self) -> Self:
+        _bound(self, ["heads", "window", "window"], _MAX_ATTENTION)
+        return self
+
+
+def _bound(settings: Settings, names: list[str], most: int) -> None:
+    if (size := math.prod(getattr(settings, name) for name in names)) > most:
+        raise ValueError(f"{' * '.join(names)} is {size:,}, and may be at most {most:,}")

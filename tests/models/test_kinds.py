@@ -19,6 +19,9 @@ def test_settings_may_come_as_text():
         ("qdkt", {"epoch": 3}, "no setting 'epoch'.*epochs"),
         ("qdkt", {"units": 10**9}, "'units'"),
         ("qdkt", {"penalty": "nan"}, "'penalty'"),
+        ("qdkt-plus", {"batch_size": 1024, "window": 33, "units": 512}, "units is 17,301,504"),
+        ("bertkt", {"batch_size": 512, "layers": 6}, "layers is 19,660,800"),
+        ("bertkt", {"window": 500}, "window is 1,000,000"),
     ],
 )
 def test_a_wrong_model_or_setting_is_named(model, values, message):
