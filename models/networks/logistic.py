@@ -10,7 +10,7 @@ from torch.nn.functional import embedding
 
 from models.networks.base import Answers, Asked, Solved, State
 from models.networks.counters import TOTAL, OverallCounter, QuestionCounter, SkillCounter
-from models.networks.ridge import Design, by_skill, newton_step, one_hot
+from models.networks.ridge import Design, newton_step, one_hot
 from models.networks.scan import scan
 from models.sequences import Sequences
 from models.settings import NoSettings
@@ -99,35 +99,44 @@ class Logistic(Solved):
         return _log_counts(overall, on_question, on_skills), state
 
     def _logits(self, question: Tensor, skills: Tensor, counts: Tensor) -> Tensor:
-        pairs = self._capped(counts.view(*question.shape, -1, 2))
+        pairs = counts.view(*question.shape, -1, 2)
+        kinds = torch.arange(pairs.shape[-2], device=pairs.device).clamp(max=2)
+        pairs = _capped(pairs, self.caps[kinds])
         slopes, biases = embedding(skills, self.skill_weights).split_with_sizes([2, 1], -1)
         on_skills = (slopes * pairs[:, :, 2:]).sum((2, 3)) + biases.sum((2, 3))
         own = self.question_weights[question] + self.bias
         return own + pairs[:, :, :2].flatten(2) @ self.count_weights + on_skills
 
-    def _capped(self, pairs: Tensor) -> Tensor:
-        """Attempts past the cap count as the cap, at the same rate of success."""
-        kinds = torch.arange(pairs.shape[-2], device=pairs.device).clamp(max=2)
-        return (pairs - (pairs[..., :1] - self.caps[kinds].unsqueeze(1)).relu()).relu()
-
     def _design(self, training: Sequences) -> Design:
-        tags, skills = training.item_skills[training.items], len(self.skill_weights)
-        counts = np.empty((len(training), 4 + 2 * tags.shape[1]), np.float32)
+        # A row for each tag: padded, one question with many would widen every answer.
+        tag_counts = np.count_nonzero(training.item_skills, axis=1)[training.items]
+        starts = np.concatenate([[0], tag_counts.cumsum()])
+        tags, on_skills = np.empty(starts[-1], np.int32), np.empty((starts[-1], 2), np.float32)
+        counts = np.empty((len(training), 2, 2), np.float32)
         everyone = np.arange(len(training.starts) - 1)
         for places, found in scan(training, everyone, self.initial_state, self._count):
-            counts[places] = found.numpy()
-        self.caps = torch.tensor([_cap(counts[:, 0]), _cap(counts[:, 2]), _cap(counts[:, 4::2])])
-        counts = self._capped(torch.from_numpy(counts).view(len(tags), -1, 2)).flatten(1).numpy()
-        attempts, successes = counts[:, 4::2], counts[:, 5::2]
-        dense = [attempts.sum(1), successes.sum(1), counts[:, :4], np.ones(len(counts))]
-        return sparse.hstack(
-            [
-                one_hot(training.item_question[training.items], len(self.question_weights)),
-                *(by_skill(tags, values, skills) for values in (attempts, successes, tags > 0)),
-                sparse.csr_array(np.column_stack(dense)),
-            ],
-            format="csr",
+            pairs = found.view(*places.shape, -1, 2).numpy()
+            padded = training.item_skills[training.items[places]]
+            rows = (starts[places, None] + np.arange(padded.shape[-1]))[padded > 0]
+            counts[places] = pairs[:, :, :2]
+            tags[rows], on_skills[rows] = padded[padded > 0], pairs[:, :, 2:][padded > 0]
+        self.caps = torch.tensor([_cap(each[:, 0]) for each in (*counts.swapaxes(0, 1), on_skills)])
+        counts = _capped(torch.from_numpy(counts), self.caps[:2]).flatten(1).numpy()
+        on_skills = _capped(torch.from_numpy(on_skills), self.caps[2:]).numpy()
+        shape = (len(training), len(self.skill_weights))
+        attempts, successes, tagged = (
+            sparse.csr_array((values, tags, starts), shape, np.float64)
+            for values in (*on_skills.T, np.ones(len(tags)))
         )
+        dense = [attempts.sum(1), successes.sum(1), counts, np.ones(len(counts))]
+        questions = one_hot(training.item_question[training.items], len(self.question_weights))
+        parts = [questions, attempts, successes, tagged, sparse.csr_array(np.column_stack(dense))]
+        return sparse.hstack(parts, format="csr")
+
+
+def _capped(pairs: Tensor, caps: Tensor) -> Tensor:
+    """Attempts past the cap count as the cap, at the same rate of success."""
+    return (pairs - (pairs[..., :1] - caps.unsqueeze(1)).relu()).relu()
 
 
 def _log_counts(overall: Tensor, on_question: Tensor, on_skills: Tensor) -> Tensor:

@@ -1,3 +1,6 @@
+import tracemalloc
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -5,8 +8,12 @@ from sklearn.linear_model import LogisticRegression
 
 from models.errors import UserError
 from models.kinds import parse_settings
+from models.networks.logistic import Logistic
 from models.runtime import load_model
+from models.settings import NoSettings
+from models.vocabulary import Vocabulary
 from training import holdout
+from training.batches import answered_questions, to_sequences
 from training.evaluate import evaluate, predict_log
 from training.metrics import metrics
 
@@ -36,6 +43,23 @@ def test_it_is_no_worse_than_scikit_learns_fit_of_the_same_features(course, bund
     model = load_model(bundle_of("logistic"))
     assert evaluate(model, unseen)["log_loss"] < metrics(correct[test], expected)["log_loss"] + 2e-3
     assert np.corrcoef(predict_log(model, unseen), expected)[0, 1] > 0.98
+
+
+def test_one_question_with_many_tags_does_not_widen_every_answer(course):
+    def peak_bytes(log):
+        vocabulary = Vocabulary(answered_questions(log))
+        network, sequences = Logistic(vocabulary, NoSettings()), to_sequences(log, vocabulary)
+        tracemalloc.start()
+        try:
+            network._design(sequences)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    many = pl.lit([f"tag {n}" for n in range(32)])
+    skills = pl.when(question_id="q17").then(many).otherwise("skills")
+    wide = replace(course, questions=course.questions.with_columns(skills=skills))
+    assert peak_bytes(wide) < 1.6 * peak_bytes(course)
 
 
 def test_it_has_no_settings():
