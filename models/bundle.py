@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
-from models.errors import BundleError, UserError
+from models.errors import BundleError, UserError, writing
 from models.interface import Granularity, Question
 from models.vocabulary import Vocabulary
 
@@ -107,19 +107,24 @@ def read_questions(path: Path) -> list[Question]:
 
 def check_writable(path: Path) -> None:
     """Raise unless a bundle can be written to `path`, before time is spent on making one."""
-    with _writing(path):
-        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+    with writing(f"the bundle {path}"):
+        if os.path.lexists(path) and (not path.is_dir() or any(path.iterdir())):
             raise UserError(f"{path} exists, and a bundle is never overwritten. Name a new folder.")
+        # A bundle takes the place of an empty folder, which these two cannot give up.
+        if path.exists() and (path.samefile(os.curdir) or path.resolve().is_mount()):
+            raise UserError(f"{path} is in use. Name a new folder, such as {path / 'bundle'}.")
         _new_draft(path).rmdir()
 
 
 @contextmanager
 def new_bundle(path: Path) -> Iterator[Path]:
     """A draft folder to fill, which becomes `path` only if the block ends well."""
-    with _writing(path):
+    with writing(f"the bundle {path}"):
         draft = _new_draft(path)
         try:
             yield draft
+            if path.is_dir():
+                shutil.copymode(path, draft)
             for entry in (*draft.iterdir(), draft):
                 _sync(entry)
             draft.rename(path.resolve())  # Fails unless `path` is missing or an empty folder.
@@ -160,11 +165,3 @@ def _reading(path: Path, name: str) -> Iterator[None]:
         fault = error.errors()[0]
         where = ", ".join(map(str, (name, *fault["loc"])))
         raise _damaged(path, f"{fault['msg']} ({where})") from error
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise UserError(f"Cannot write the bundle {path}: {error.strerror}.") from error

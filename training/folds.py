@@ -54,6 +54,17 @@ def check_fold(log: Log, fold: int) -> None:
         raise UserError(f"The log has no fold {fold}. {has}.")
 
 
+def check_learners_whole(log: Log, fold: int) -> None:
+    """A fold is tested on by itself, so none of its learners may have answers outside it."""
+    inside = _in_fold(log, fold)
+    sides = log.answers.group_by("learner_id").agg(divided=inside.any() & ~inside.all())
+    if divided := sides["divided"].sum():
+        raise UserError(
+            f"{divided:,} of the learners have answers both in fold {fold} and outside it, so a "
+            "model would be tested on learners that it was trained on. Give each learner one fold."
+        )
+
+
 def _in_fold(log: Log, fold: int) -> pl.Expr:
     check_fold(log, fold)
     return pl.col("fold").eq_missing(fold)

@@ -1,5 +1,7 @@
 """`ktserve evaluate`."""
 
+import os
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,12 +10,14 @@ import typer
 from app.cli.common import print_json
 from app.cli.options import FirstAttempts, QuestionBank
 from app.cli.reading import read_and_tell, reads_a_file
-from models.errors import UserError
+from models.errors import UserError, writing
 from training.read_options import ReadOptions
 
 if TYPE_CHECKING:
     from models.interface import Probabilities
     from training.log import Log
+
+_HEADER = b"learner_id,question_id,correct,probability\n"
 
 
 @reads_a_file
@@ -22,9 +26,12 @@ def evaluate(
     bundle: Annotated[Path, typer.Argument(help="A folder that `ktserve train` wrote.")],
     file: Annotated[Path, typer.Argument(help="A log of answers.")],
     predictions: Annotated[
-        Path | None, typer.Option(help="Write each answer's probability to this CSV file.")
+        Path | None,
+        typer.Option(help="A CSV file for each answer's probability: a new or an earlier one."),
     ] = None,
-    fold: Annotated[int | None, typer.Option(help="Score only this fold of the file.")] = None,
+    fold: Annotated[
+        int | None, typer.Option(help="Score only this fold, which `train --test-fold` left out.")
+    ] = None,
     first_attempts: FirstAttempts = False,
     questions: QuestionBank = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
@@ -34,17 +41,16 @@ def evaluate(
     from models.runtime import load_model
     from training.benchmark.figures import LABELS, shown
     from training.evaluate import predict_log
-    from training.folds import only_fold
+    from training.folds import check_learners_whole, only_fold
     from training.metrics import metrics
     from training.shaping import shaped
 
     model = load_model(bundle, Settings().device)
     log = shaped(read_and_tell(file, read_options), questions, first_attempts=first_attempts)
-    if predictions and predictions.exists():
-        inputs = (file, questions or file, *bundle.iterdir())
-        if any(predictions.samefile(path) for path in inputs):
-            raise UserError(f"--predictions would overwrite {predictions}. Name another file.")
+    if predictions:
+        _check_replaceable(predictions, file)
     if fold is not None:
+        check_learners_whole(log, fold)
         log = only_fold(log, fold)
     probabilities = predict_log(model, log)
     if predictions:
@@ -57,6 +63,15 @@ def evaluate(
     for name, label in LABELS.items():
         if name in figures:
             print(f"{label:<10}{shown(figures[name], None)}")
+
+
+def _check_replaceable(path: Path, log: Path) -> None:
+    """Only earlier predictions are replaced, and not while they are the log being scored."""
+    with writing(path):
+        if path.is_file():
+            with path.open("rb") as file:
+                if file.read(len(_HEADER)) not in (b"", _HEADER) or path.samefile(log):
+                    raise UserError(f"--predictions would overwrite {path}. Name another file.")
 
 
 def _write_predictions(log: "Log", probabilities: "Probabilities", path: Path) -> None:
@@ -72,8 +87,6 @@ def _write_predictions(log: "Log", probabilities: "Probabilities", path: Path) -
         pl.col("correct").cast(pl.Int8),
         probability=probabilities,
     )
-    try:
-        with path.open("wb") as file:
-            rows.write_csv(file)
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error
+    # It names learners, so a new file is for its owner alone.
+    with writing(path), open(path, "wb", opener=partial(os.open, mode=0o600)) as file:
+        rows.write_csv(file)

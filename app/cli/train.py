@@ -31,17 +31,20 @@ def train(
     """Train a model and write it as a bundle."""
     from app.cli.progress import training_progress
     from app.settings import Settings
+    from models.bundle import check_writable
     from training.extra import check_train_extra
-    from training.folds import without_fold
+    from training.folds import check_learners_whole, without_fold
     from training.shaping import shaped
 
     settings = parse_assignments(assignments or [])
     parse_settings(model, settings)  # A slip is told before a large log is read.
+    check_writable(out)
     check_train_extra()
     device = Settings().device
     log, cutoff = (read_and_tell(file, read_options), None) if file else common.stored_log()
     log = shaped(log, questions, first_attempts=first_attempts)
     if test_fold is not None:
+        check_learners_whole(log, test_fold)
         log = without_fold(log, test_fold)
 
     from training.train import train as train_bundle

@@ -16,6 +16,7 @@ from models.errors import UserError
 from models.runtime import load_model
 from tests.support.files import write_log
 from training.benchmark.run import run_benchmark
+from training.benchmark.store import check_replaceable
 from training.benchmark.study import Study
 from training.benchmark.variants import make_variants
 from training.evaluate import predict_log
@@ -62,6 +63,7 @@ def test_one_models_figures_are_at_the_top_and_the_folder_is_named(file):
     assert (results["auc"], results["spread"]["auc"]) == pytest.approx((aucs.mean(), aucs.std()))
     assert results["folds"] == [1, 2, 3, 4]
     assert results["answers"] == len(pl.read_csv(file))
+    check_replaceable(out)
 
 
 def test_variants_are_trained_as_told_and_compared_in_one_report(file, tmp_path):
@@ -170,6 +172,15 @@ def test_a_slip_is_named_before_any_training(file, arguments, message):
     with pytest.raises(UserError, match=message):
         run("benchmark", file, *arguments)
     assert not Path("results").exists()
+
+
+@pytest.mark.parametrize("name", ["results.json", "report.html"])
+def test_a_users_file_of_the_same_name_is_kept(file, name):
+    Path(name).write_text('{"models": []}')
+    with pytest.raises(UserError, match="would be overwritten"):
+        run("benchmark", file, *STARTER, "--out", ".")
+    assert Path(name).read_text() == '{"models": []}'
+    assert not Path("rounds").exists()
 
 
 def test_train_and_evaluate_take_first_attempts_and_a_bank(file):

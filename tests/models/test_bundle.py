@@ -92,6 +92,19 @@ def test_a_bundle_is_never_overwritten(bundle):
     assert read_manifest(bundle) == before
 
 
+def test_an_empty_folder_stays_private_and_is_not_taken_from_under_the_user(tmp_path, monkeypatch):
+    out = tmp_path / "out"
+    out.mkdir(mode=0o700)
+    monkeypatch.chdir(out)
+    with pytest.raises(UserError, match="in use"):
+        check_writable(out)
+    monkeypatch.chdir(tmp_path)
+    check_writable(out)
+    with new_bundle(out):
+        pass
+    assert out.stat().st_mode & 0o077 == 0
+
+
 def test_of_two_writers_the_first_to_finish_stays(tmp_path):
     def race():
         with new_bundle(tmp_path / "out") as slow, new_bundle(tmp_path / "out") as quick:

@@ -59,11 +59,31 @@ def test_predictions_run_no_formula_and_keep_ordinary_ids(bundle_of, tmp_path):
     assert [row[:2] for row in rows] == [[x, x] for x in ordinary + ["'" + x for x in formulas]]
 
 
-def test_predictions_never_overwrite_the_log(bundle_of, file):
-    before = file.read_bytes()
-    with pytest.raises(UserError, match="overwrite"):
-        run(evaluate, bundle_of(DEFAULT_MODEL), file, "--predictions", file)
-    assert file.read_bytes() == before
+def test_predictions_replace_only_earlier_predictions(bundle_of, tmp_path):
+    bundle = bundle_of(DEFAULT_MODEL)
+    file, other, table = (tmp_path / name for name in ("log.csv", "other.csv", "predictions.csv"))
+    for log in (file, other):
+        log.write_text("learner_id,question_id,correct\nl1,q1,1\n")
+    for _ in range(2):
+        run(evaluate, bundle, file, "--predictions", table)
+    assert table.stat().st_mode & 0o077 == 0
+    for log, kept in ((file, file), (file, other), (table, table)):
+        before = kept.read_bytes()
+        with pytest.raises(UserError, match="overwrite"):
+            run(evaluate, bundle, log, "--predictions", kept)
+        assert kept.read_bytes() == before
+
+
+@pytest.mark.parametrize("other_fold", ["2", ""])
+def test_a_fold_that_divides_a_learner_is_refused(bundle_of, tmp_path, other_fold):
+    file = tmp_path / "log.csv"
+    file.write_text(f"learner_id,question_id,correct,fold\na,q,1,{other_fold}\na,q,0,1\nb,q,0,1\n")
+    for command in (
+        (train, file, "--out", tmp_path / "bundle", "--test-fold", 1),
+        (evaluate, bundle_of(DEFAULT_MODEL), file, "--fold", 1),
+    ):
+        with pytest.raises(UserError, match="1 of the learners have answers both in fold 1"):
+            run(*command)
 
 
 @pytest.mark.parametrize(

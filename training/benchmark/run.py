@@ -28,6 +28,7 @@ def run_benchmark(
     say: Callable[[str], None] = lambda _: None,
 ) -> dict[str, Any]:
     """Test on each of `folds`, or on all. Gives what it writes to `results.json`."""
+    store.check_replaceable(out)
     log = study.read()
     folds = sorted(set(folds)) or folds_of(log)
     for fold in folds:
@@ -64,6 +65,7 @@ def run_benchmark(
 
     models = [_summary(variant, records[variant.name]) for variant in variants]
     results = {
+        "generator": store.GENERATOR,
         **(models[0] if len(models) == 1 else {}),
         **shared,
         "file": study.file.name,

@@ -1,8 +1,6 @@
 """A benchmark's folder. A round is finished once its `round.json`, written last, is there."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
@@ -11,7 +9,7 @@ from uuid import uuid4
 
 import polars as pl
 
-from models.errors import UserError
+from models.errors import UserError, writing
 from training.log import ANSWERS, QUESTIONS, Log
 
 RESULTS = "results.json"
@@ -19,6 +17,9 @@ REPORT = "report.html"
 _ROUND = "round.json"
 _PREDICTIONS = "predictions.parquet"
 _EMBEDDINGS = "embeddings.parquet"
+# What a benchmark's own files say near their start, and a user's of the same name do not.
+GENERATOR = "ktserve benchmark"
+_MARKS = {RESULTS: f'"generator": "{GENERATOR}"', REPORT: f'"generator" content="{GENERATOR}"'}
 
 
 class Round(NamedTuple):
@@ -63,8 +64,20 @@ def load_round(folder: Path) -> Round | None:
     return Round(record, predictions, embeddings)
 
 
+def check_replaceable(out: Path) -> None:
+    for name, mark in _MARKS.items():
+        with writing(path := out / name):
+            if path.exists():
+                with path.open("rb") as file:
+                    if mark.encode() not in file.read(200):
+                        raise UserError(
+                            f"{path} is not a benchmark's, and would be overwritten. "
+                            "Name another folder with --out."
+                        )
+
+
 def make_folder(folder: Path) -> None:
-    with _writing(folder):
+    with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
 
 
@@ -74,17 +87,9 @@ def write_json(path: Path, value: object) -> None:
 
 def write_whole(path: Path, content: bytes) -> None:
     draft = path.with_name(f".draft-{uuid4().hex}")
-    with _writing(path):
+    with writing(path):
         try:
             draft.write_bytes(content)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror}.") from error
