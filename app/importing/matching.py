@@ -33,22 +33,16 @@ class Unpaired(NamedTuple):
 
 
 def pair_by_id(rows: list[Row], stored: list[StoredAnswer]) -> tuple[Pairs, Unpaired]:
-    """Also gives the pairs whose content differs, as first stored or as it is now."""
+    """Also gives the pairs whose content differs, or whose time has been corrected."""
     rest = {answer.event_id: answer for answer in stored}
     changed, unknown = [], []
     for row in rows:
         answer = rest.pop(row.answer.event_id, None)
         if answer is None:
             unknown.append(row)
-        elif row.digest != answer.digest or _was_corrected(row, answer):
+        elif row.digest != answer.digest or row.answer.answered_at != answer.answered_at:
             changed.append((row, answer))
     return changed, Unpaired(unknown, list(rest.values()))
-
-
-def _was_corrected(row: Row, answer: StoredAnswer) -> bool:
-    return (
-        row.answer.correct not in answer.results() or row.answer.answered_at != answer.answered_at
-    )
 
 
 def check_same(row: Row, answer: StoredAnswer, clock: Clock, *, told: bool) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Executable, func, select, update
+from sqlalchemy import Connection, Executable, case, func, select, update
 
 from app.errors import ConflictError, NotFoundError
 from app.storage import learners
@@ -26,10 +26,12 @@ class Correction(NamedTuple):
 @BulkStatement
 def _correct(bulk: Bulk) -> Executable:
     given = bulk.rows(_i.learner, *(_i[name] for name in Correction._fields)).subquery()
+    before = case((given.c.correct != _i.correct, _i.correct))
     return (
         update(interactions)
         .where(_i.learner == given.c.learner, _i.event_id == given.c.event_id)
         .values({name: given.c[name] for name in Correction._fields[1:]})
+        .values(first_correct=func.coalesce(_i.first_correct, before))
     )
 
 
@@ -38,7 +40,6 @@ def apply_corrections(
     locked: Mapping[str, Learner],
     corrections: Mapping[str, Sequence[Correction]],
 ) -> None:
-    """These leave `first_correct` empty, so that a still later file can correct them again."""
     rows = ((locked[name].surrogate, *each) for name, own in corrections.items() for each in own)
     _correct(connection, rows)
     for name, own in corrections.items():

@@ -30,7 +30,7 @@ class StoredAnswer(NamedTuple):
         return self.extras_digest is None
 
     def results(self) -> tuple[bool | None, ...]:
-        """Those that a row may have and be a repeat: any, once it was amended over HTTP."""
+        """Those that a row may have and be a repeat: any, once it was regraded or withdrawn."""
         return (self.correct,) if self.first_correct is None else (False, True)
 
 

@@ -49,17 +49,17 @@ def service(database, tmp_path):
     return Service(database, tmp_path / "log.csv")
 
 
-@on_sqlite
-def test_each_later_download_regrades(service):
+def test_a_later_download_regrades_and_the_first_one_again_undoes_nothing(service):
     service.post("posted")
     for learner, event_id in (("bare", ""), ("named", "e"), ("posted", "")):
-        service.load(learner, [f"q1,1,{TIME},{event_id}"])
-        for correct in (0, 1):
-            rows = [f"q1,{correct},{TIME},{event_id}"]
-            with pytest.raises(UserError, match=r"--overlap same .*(a regrade: 1|file's result)"):
-                service.load(learner, rows)
-            assert service.load(learner, rows, SAME) == (0, 0, 1, 0)
-            assert service.log(learner) == [("q1", correct, to_micros(TIME))]
+        first, later = ([f"q1,{correct},{TIME},{event_id}"] for correct in (1, 0))
+        service.load(learner, first)
+        with pytest.raises(UserError, match=r"--overlap same .*(a regrade: 1|file's result)"):
+            service.load(learner, later)
+        assert service.load(learner, later, SAME) == (0, 0, 1, 0)
+        for overlap in (None, SAME):
+            assert service.load(learner, first, overlap) == (0, 1, 0, 0)
+        assert service.log(learner) == [("q1", False, to_micros(TIME))]
 
 
 @on_sqlite

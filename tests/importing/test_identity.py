@@ -77,7 +77,7 @@ def test_an_answer_from_after_the_erasure_is_new_unless_its_clock_may_be_ahead(e
     assert load(tmp_path, [f"l1,q1,1,{later}"]) == (1, 0)
 
 
-def test_another_result_at_the_same_time_is_asked_about_and_regraded(embedded, tmp_path):
+def test_another_result_at_the_same_time_is_asked_about_and_regraded_once(embedded, tmp_path):
     path = tmp_path / "marks.csv"
     path.write_text(f"user,item,score,timestamp\nl1,q1,0.6,{SENT}\nl1,q2,1,{SENT}")
     run("import", path)
@@ -88,7 +88,7 @@ def test_another_result_at_the_same_time_is_asked_about_and_regraded(embedded, t
         summary = run(*lenient, *SAME, *options)
         assert [summary[name] for name in ("imported", "duplicates", "regraded")] == [0, 1, 1]
         assert results(embedded) == expected
-    assert run(*lenient)["duplicates"] == run("import", path, "--overlap", "new")["duplicates"] == 2
+    assert run(*lenient)["duplicates"] == run("import", path)["duplicates"] == 2
     assert results(embedded) == [True, True]
 
 

@@ -96,6 +96,7 @@ function summary(name, found) {
     columns.length > 0 && `Columns: ${columns.join(", ")}`,
     found.answers > 0 && `${counted(found.answers, "answer")} in the file, ${count(found.right)} right`,
     found.regraded > 0 && `Regraded ${counted(found.regraded, "answer")}, stored with another result`,
+    found.retimed > 0 && `Corrected the time of ${counted(found.retimed, "answer")}`,
     found.withdrawn > 0 && `Withdrew ${counted(found.withdrawn, "answer")} that the file voids`,
     found.merged > 0 && `Merged ${counted(found.merged, "row")} that only add a skill`,
     found.repeated > 0 && `Repeated in the file: ${counted(found.repeated, "row")}`,
