@@ -55,8 +55,6 @@ def retrain(database: Database, settings: Settings, claim: Claim, scratch: Path)
     )
 
     report(Progress("comparing"))
-    staged = bundles.stage(out)
-    version = staged.manifest.version
     if active.manifest is not None and active.manifest["holdout"] != RULE:
         reason = f"No fair comparison: {active.version} may have been trained on any learner."
         verdict = Verdict(False, reason)
@@ -67,8 +65,11 @@ def retrain(database: Database, settings: Settings, claim: Claim, scratch: Path)
         except BundleError as error:
             verdict = Verdict(False, f"No comparison with {active.version}: {error}")
 
+    staged = bundles.stage(out)
+    version = staged.manifest.version
+
     def conclude(connection: Connection) -> None:
-        # The claim is checked in the same transaction, so a cancelled job leaves no trace.
+        # The claim is checked in the same transaction, so a cancelled job adds no version.
         if jobs.amend(connection, claim, model_version=version, metrics=verdict.metrics):
             staged.register(connection)
             activated, reason = _decide(connection, version, active, request, verdict)

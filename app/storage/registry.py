@@ -76,10 +76,17 @@ def add(
 
 
 def choose(connection: Connection, version: str) -> Deployment:
-    """An operator's choice. Any version but the newest is pinned."""
+    """An operator's choice, which is pinned if another version was added or trained later."""
     deployed(connection, lock=True)
-    get(connection, version)
-    return _move(connection, Deployment(version, pinned=version != newest(connection)))
+    chosen, stored = get(connection, version), listing(connection)[1]
+    is_newest = version == stored[0].version and _trained_at(chosen) == max(
+        map(_trained_at, stored)
+    )
+    return _move(connection, Deployment(version, pinned=not is_newest))
+
+
+def _trained_at(stored: StoredModel) -> float:
+    return Manifest.model_validate(stored.manifest).created_at.timestamp() if stored.manifest else 0
 
 
 def unpin(connection: Connection) -> Deployment:

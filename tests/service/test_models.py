@@ -1,12 +1,14 @@
 import shutil
+from datetime import timedelta
 
 import pytest
 from sqlalchemy import update
 
 from app.bundles import Bundles
 from app.settings import Settings
+from app.storage import registry
 from app.storage.schema import bundle_files
-from models.bundle import PREDICT
+from models.bundle import PREDICT, Manifest
 from models.errors import BundleError
 from models.kinds import DEFAULT_MODEL
 from tests.support.requests import answer, ok, post, read, refused
@@ -31,6 +33,15 @@ def test_going_back_pins_until_it_is_lifted(model, start_replica):
     }
     assert ok(client.post("/admin/models/unpin")) == {"active": "starter", "pinned": False}
     refused(client.post("/admin/models/..%2Fx/activate"), 404, "unknown_model", "version")
+
+
+def test_going_back_by_adding_an_older_bundle_pins_too(database, model):
+    active = Manifest.model_validate(database.read(registry.get, model.version).manifest)
+    for name, days, pinned in (("older", -1, True), ("later", 1, False)):
+        made = active.created_at + timedelta(days)
+        other = active.model_copy(update={"version": name, "created_at": made})
+        database.write(registry.add, other, None, [], active.created_at)
+        assert database.write(registry.choose, name) == (name, pinned)
 
 
 def test_readiness_names_the_model_and_its_provider(model, start_replica):
