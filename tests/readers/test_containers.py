@@ -100,6 +100,7 @@ REFUSED = {
     "several files": archive("a.csv", "b.csv"),
     "'A', 'B' all hold a table": workbook(A=SHEET, B=SHEET),
     "line 7, column Correct: 'maybe'": workbook(A=[*SHEET, ["a", 1, None, "maybe"]]),
+    "bytes that are not text": parquet(user=[b"\xff" * 16] * 2),
     "line 2, column correct: '2'": parquet(correct=[1, 2]),
     "'when' may hold the time": parquet(time=[1, 2], when=[TIME, TIME]).replace(b"time", b"rank"),
     "line 3: this is not valid JSON": '{"user": 1}\n{"user": 2}\n{"user": \n',

@@ -168,6 +168,12 @@ def test_a_step_that_looks_like_a_moodle_column_is_not_the_header(read):
     assert answers(read(KDD + "s\tproblem\tx 1/2\t1\t")) == [("s", "problem / x 1/2", [], True)]
 
 
+def test_a_table_of_answers_may_have_a_column_that_looks_like_moodles(read):
+    assert answers(read("user,item,correct,W1/2\na,q,1,x")) == [("a", "q", [], True)]
+    reading = read("user,Frage,correct,W1/2\na,q,1,x", columns={"question_id": "Frage"})
+    assert answers(reading) == [("a", "q", [], True)]
+
+
 def test_moodle_questions_count_in_their_own_order(read):
     reading = read("Email,Completed,Q. 10 /1,Q. 2 /1\na,2024-03-15,1,0", quiz="A")
     assert [row[1] for row in answers(reading)] == ["A / Q2", "A / Q10"]

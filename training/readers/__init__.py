@@ -13,7 +13,7 @@ from training.read_options import ReadOptions
 from training.readers import assistments, bank, datashop, quizzes, sequences
 from training.readers.account import Account
 from training.readers.containers import is_text, named_in_errors, open_table
-from training.readers.plain import read_plain
+from training.readers.plain import names_a_question, read_plain
 from training.readers.problems import FileError
 from training.readers.reading import Progress, Reading, read_answers
 from training.readers.records import is_json
@@ -71,6 +71,6 @@ def _known_export(table: Table, path: Path, account: Account) -> Batches | None:
         return datashop.read_steps(table, account)
     if quizzes.is_canvas(table):
         return quizzes.read_canvas(table, account)
-    if quizzes.is_moodle(table.header):
+    if quizzes.is_moodle(table.header) and not names_a_question(table, account):
         return quizzes.read_moodle(table, path, account)
     return None

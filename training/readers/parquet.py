@@ -39,7 +39,10 @@ def _collect(rows: pl.LazyFrame) -> pl.DataFrame:
     try:
         return rows.collect()
     except pl.exceptions.PolarsError as error:
-        raise FileError(f"cannot read it: {str(error).splitlines()[0]}.") from None
+        cause = str(error).splitlines()[0]
+        if cause == "invalid utf8":
+            cause = "a column holds bytes that are not text, such as UUIDs. Save it as text"
+        raise FileError(f"cannot read it: {cause}.") from None
 
 
 def _as_text(value: pl.Expr, kind: pl.DataType) -> pl.Expr:

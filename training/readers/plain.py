@@ -17,6 +17,12 @@ _TIMELY = re.compile(r"(?i:timestamp|datetime)|[_ ](at|on)$|[a-z]At$")
 _PLACE = re.compile(r"(answer)?(position|order|seq|sequence)(no|nr|num|number|index)?|orderid")
 
 
+def names_a_question(table: Table, account: Account) -> bool:
+    """Whether a column says which question a row answers, as none of a quiz report does."""
+    usual = " ".join(USUAL["question_id"]).split()
+    return "question_id" in account.options.columns or any(key(n) in usual for n in table.header)
+
+
 def read_plain(table: Table, account: Account) -> Batches:
     found = _fields(table, account)
     is_plain = all(
