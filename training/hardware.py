@@ -13,6 +13,10 @@ from models.interface import Device
 # The matrices are small: more threads would mostly wait for each other.
 _MAX_THREADS = 4
 
+# Each step on a large bank maps fresh memory, and in small pages that takes a third of its time.
+# torch reads this when it makes its first tensor.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+
 
 def torch_device(device: Device) -> torch.device:
     if device != "cpu" and torch.cuda.is_available():
