@@ -14,9 +14,10 @@ install: .venv/installed
 demo: install
 	$(BIN)/ktserve demo --port $(PORT)
 
-# Threads that must share a core spin while they wait.
+# Threads that must share a core spin while they wait. Reordering would start the files
+# with a few long tests last.
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .
