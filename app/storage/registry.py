@@ -78,11 +78,10 @@ def add(
 def choose(connection: Connection, version: str) -> Deployment:
     """An operator's choice, which is pinned if another version was added or trained later."""
     deployed(connection, lock=True)
-    chosen, stored = get(connection, version), listing(connection)[1]
-    is_newest = version == stored[0].version and _trained_at(chosen) == max(
-        map(_trained_at, stored)
-    )
-    return _move(connection, Deployment(version, pinned=not is_newest))
+    get(connection, version)
+    stored = listing(connection)[1]
+    latest = {stored[0].version, max(stored, key=_trained_at).version}
+    return _move(connection, Deployment(version, pinned=latest != {version}))
 
 
 def _trained_at(stored: StoredModel) -> float:

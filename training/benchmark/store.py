@@ -66,14 +66,17 @@ def load_round(folder: Path) -> Round | None:
 
 def check_replaceable(out: Path) -> None:
     for name, mark in _MARKS.items():
-        with writing(path := out / name):
-            if path.exists():
-                with path.open("rb") as file:
-                    if mark.encode() not in file.read(200):
-                        raise UserError(
-                            f"{path} is not a benchmark's, and would be overwritten. "
-                            "Name another folder with --out."
-                        )
+        path = out / name
+        with writing(path):
+            if not path.exists():
+                continue
+            with path.open("rb") as file:
+                start = file.read(200)
+        if mark.encode() not in start:
+            raise UserError(
+                f"{path} is not a benchmark's, and would be overwritten. "
+                "Name another folder with --out."
+            )
 
 
 def make_folder(folder: Path) -> None:
