@@ -43,7 +43,7 @@ def add(
 
 @cli.command()
 def activate(version: Annotated[str, typer.Argument(help="As `models list` shows it.")]) -> None:
-    """Serve a version. Any but the newest is pinned, so that retraining does not undo it."""
+    """Serve a version. If one was added or trained later, it is pinned against retraining."""
     pinned = _bundles().activate(version).pinned
     until = ", and pinned until `ktserve models unpin`" if pinned else ""
     console.print(f"Version {version} is active{until}.")

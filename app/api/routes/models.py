@@ -49,7 +49,7 @@ def list_models(service: Parts) -> ModelVersions:
 
 @router.post("/admin/models/{version:id}/activate")
 def activate_model(service: Parts, version: TextId) -> Deployment:
-    """Serve this version. Any but the newest is pinned, so that retraining does not undo it."""
+    """Serve this version. If one was added or trained later, it is pinned against retraining."""
     return Deployment(**service.bundles.activate(version)._asdict())
 
 
