@@ -8,6 +8,7 @@ import numpy as np
 
 # The skill of the questions that have none.
 UNTAGGED = "(untagged)"
+DAY = 86_400.0
 KEY = np.dtype("<u8")
 
 
