@@ -1,14 +1,13 @@
+import gc
 import os
 
 import hypothesis
 import pytest
 
-from app.settings import Settings
-from app.storage.connection.migrate import open_database
-from app.storage.control.courses import open_course
-
 pytest.register_assert_rewrite("tests.support")
-pytest_plugins = ["tests.fixtures.bundles", "tests.fixtures.servers", "tests.fixtures.service"]
+pytest_plugins = [
+    f"tests.fixtures.{name}" for name in ("bundles", "databases", "servers", "service")
+]
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -19,6 +18,13 @@ hypothesis.settings.register_profile(
     suppress_health_check=list(hypothesis.HealthCheck),
 )
 hypothesis.settings.load_profile("seeded")
+
+# As in a server. The collector would otherwise go through every module again and again.
+gc.set_threshold(50_000, 20, 20)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
@@ -38,25 +44,9 @@ def learning(monkeypatch, own_environment):
     monkeypatch.delenv("KTSERVE_LEARN")
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
-def sql_backend(request, monkeypatch, own_environment):
-    """Points the environment at an empty database of each kind."""
-    if request.param == "postgresql":
-        monkeypatch.setenv("KTSERVE_DATABASE_URL", request.getfixturevalue("postgres_url"))
-    return request.param
-
-
 @pytest.fixture(params=["memory", "redis"])
 def cache_backend(request, monkeypatch, own_environment):
     """Points the environment at an empty cache of each kind."""
     if request.param == "redis":
         monkeypatch.setenv("KTSERVE_REDIS_URL", request.getfixturevalue("redis_url"))
     return request.param
-
-
-@pytest.fixture
-def database(sql_backend):
-    """Of the course `default`."""
-    database = open_course(open_database(Settings()), "default")
-    yield database
-    database.close()

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import psycopg
+import pytest
 from alembic import command
 from sqlalchemy import make_url, text
 
@@ -17,6 +18,8 @@ from app.storage.connection.migrate import alembic_config, open_database
 from tests.support.first_schema import EACH, fill_first_schema
 from tests.support.processes import Process
 from tests.support.servers import wait_until
+
+pytestmark = pytest.mark.usefixtures("unmigrated")
 
 ANSWERS = 30_000  # More than SQLite's page cache holds, so that some reach the disk.
 

@@ -21,7 +21,7 @@ def count_models(_):
     return open_database(Settings()).read(lambda connection: connection.scalar(count))
 
 
-def test_processes_that_start_together_migrate_once(sql_backend):
+def test_processes_that_start_together_migrate_once(unmigrated, sql_backend):
     with ProcessPoolExecutor(4, mp_context=get_context("spawn")) as pool:
         assert list(pool.map(count_models, range(4))) == [1] * 4
 
@@ -47,7 +47,7 @@ def test_a_database_that_is_down_is_named_without_its_password():
     assert "hunter2" not in str(refusal.value)
 
 
-def test_a_database_that_is_not_ours_to_use_is_refused(tmp_path, postgres_url):
+def test_a_database_that_is_not_ours_to_use_is_refused(unmigrated, tmp_path, postgres_url):
     (tmp_path / "notes.db").write_text("not a database" * 100)
     with pytest.raises(UserError, match="not a database"):
         open_database(Settings(database_url=f"sqlite:///{tmp_path}/notes.db"))

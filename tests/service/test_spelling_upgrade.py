@@ -95,7 +95,7 @@ class OldDatabase:
 
 
 @pytest.fixture
-def old(sql_backend):
+def old(unmigrated, sql_backend):
     old = OldDatabase()
     yield old
     old.database.close()
