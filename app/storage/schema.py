@@ -133,6 +133,8 @@ interactions = _course_table(
     Column("score", Double),
     Column("duration_seconds", Double),
     Column("hints", Integer),
+    # True while its question is void, and otherwise null.
+    Column("void", Boolean),
     Index(None, "course", "learner", "event_id", unique=True),
     sqlite_with_rowid=False,
 )
@@ -203,6 +205,13 @@ questions = _course_table(
     Column("borrowed", Text),
     # Set once, for its answers that have none of their own.
     Column("difficulty", Integer),
+    # Its answers do not count.
+    Column("void", Boolean, nullable=False, server_default=false()),
+    # Only answers brought it, so it goes with the last of them.
+    Column("from_answers", Boolean, nullable=False, server_default=false()),
+    # How many there are to choose from, and the share of newcomers expected to fail.
+    Column("options", Integer),
+    Column("prior_difficulty", Double),
     UniqueConstraint("course", "question_id"),
 )
 

@@ -218,7 +218,7 @@ class Catalogue:
             if (name := block_of(position).pop(position, None)) is not None:
                 for skill in shard_of(name).pop(name).skills:
                     left[skill].append(position)
-        for position, name, skills, _, retired in stored:
+        for position, name, skills, _, retired, *_ in stored:
             block_of(position)[position] = name
             shard_of(name)[name] = _traits(skills, retired)
             for skill in () if retired else skills:

@@ -1,8 +1,10 @@
 """Derived data that follows the log, and what undoing a mistake needs. It is one transaction."""
 
+from migrations.steps_0003 import questions
+
 revision = "0003"
 down_revision = "0002"
 
 
 def upgrade() -> None:
-    pass
+    questions.upgrade()

@@ -7,9 +7,23 @@ def put(client, *questions):
 
 
 def catalogue(client, **params):
-    return {
-        q.pop("question_id"): q for q in ok(client.get("/questions", params=params))["questions"]
-    }
+    listed = ok(client.get("/questions", params=params))["questions"]
+    return {q["question_id"]: {k: q[k] for k in ("skills", "text", "retired")} for q in listed}
+
+
+def test_options_and_difficulty_are_kept_until_they_are_cleared(client):
+    def stored():
+        listed = ok(client.get("/questions", params={"skill": "a"}))["questions"]
+        return [(each["options"], each["difficulty"]) for each in listed]
+
+    put(client, {"question_id": "q", "skills": ["a"], "options": 4, "difficulty": 0.3})
+    put(client, {"question_id": "q", "text": "Why?"})
+    assert stored() == [(4, 0.3)]
+    for field, bad in [("options", 1), ("options", "4"), ("difficulty", 30), ("difficulty", 0)]:
+        response = client.put("/questions", json=[{"question_id": "q", field: bad}])
+        refused(response, 422, "invalid_field", f"[0].{field}")
+    put(client, {"question_id": "q", "options": None, "difficulty": None})
+    assert stored() == [(None, None)]
 
 
 def test_an_upsert_keeps_the_fields_left_out(client):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Annotated, cast
 
 from fastapi import Body, Path, Query, Response
-from pydantic import BaseModel, ConfigDict, Field, StrictBool
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt
 
 from app.answers import tags
 from app.answers.fields import Id, SkillList, Text, TextId
@@ -20,9 +20,12 @@ from app.storage.connection.course import CourseDatabase
 from training.data.cells import marked_id
 
 MAX_QUESTIONS = 50_000
+MAX_OPTIONS = 1000
 # Few, since each may have 20,000 characters of text.
 _QUESTIONS_AT_ONCE = 250
 _EXCERPT_LENGTH = 120
+_OPTIONS = "How many there are to choose from."
+_DIFFICULTY = "The share of newcomers that the author expects to fail."
 
 reading = course_router(Role.READ, "questions", for_groups=True)
 writing = course_router(Role.WRITE, "questions")
@@ -37,6 +40,10 @@ class QuestionChange(BaseModel):
     skills: SkillList = Field([], examples=[["Fractions"]])
     text: Text | None = Field(None, examples=["What is 1/2 + 1/4?"])
     retired: StrictBool = False
+    options: StrictInt | None = Field(None, ge=2, le=MAX_OPTIONS, description=_OPTIONS)
+    prior_difficulty: StrictFloat | None = Field(
+        None, alias="difficulty", gt=0, lt=1, description=_DIFFICULTY
+    )
 
 
 class Upserted(BaseModel):
@@ -48,6 +55,10 @@ class Question(BaseModel):
     skills: list[str] = Field(examples=[["Fractions"]])
     text: str | None = Field(examples=["What is 1/2 + 1/4?"])
     retired: bool = Field(examples=[False])
+    options: int | None = Field(description=_OPTIONS, examples=[4])
+    prior_difficulty: float | None = Field(
+        alias="difficulty", description=_DIFFICULTY, examples=[0.3]
+    )
 
 
 class Questions(BaseModel):
@@ -81,8 +92,8 @@ async def list_questions(caller: CallerDep, query: Annotated[CatalogueQuery, Que
 
     def show(after: int, size: int) -> tuple[bytes, int | None]:
         part, last = query.read(caller.course.database, after, size, with_text=True)
-        names = list(Question.model_fields)
-        return to_json([{name: getattr(each, name) for name in names} for each in part]), last
+        names = [(field.alias or name, name) for name, field in Question.model_fields.items()]
+        return to_json([{key: getattr(each, name) for key, name in names} for each in part]), last
 
     pieces = query.pieces(show, _QUESTIONS_AT_ONCE, {}, "questions")
     return PiecewiseJson(caller.service.lanes.bulk, caller.sender, pieces)

@@ -25,6 +25,10 @@ class QuestionRow(NamedTuple):
     retired: bool = False
     answered: bool = False
     borrowed: Literal["question", "tags"] | None = None
+    void: bool = False
+    from_answers: bool = False
+    options: int | None = None
+    prior_difficulty: float | None = None
 
 
 _COLUMNS = [_q[name] for name in QuestionRow._fields]
@@ -127,11 +131,16 @@ class LockedQuestions:
             _analyze_if_new(connection)
         if deleted:
             _delete(connection, zip(deleted))
-        toggled = {r.position for r in changed if r.retired != before[r.question_id].retired}
+        toggled = {r.position for r in changed if _served(r) != _served(before[r.question_id])}
         catalogue_changes.record(connection, self.created | stale | toggled)
         if any(before[row.question_id].answered for row in retagged):
             catalogue_changes.renew_tags_token(connection)
             estimates.outdate(connection)
+
+
+def _served(row: QuestionRow) -> tuple[object, ...]:
+    """What replicas hold in memory, besides the tags."""
+    return (row.retired, row.void, row.options, row.prior_difficulty)
 
 
 def _analyze_if_new(connection: CourseConnection) -> None:

@@ -1,7 +1,7 @@
 """The question catalogue."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple, NotRequired, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from sqlalchemy import Executable, null, select
 
@@ -25,6 +25,8 @@ class QuestionChange(TypedDict):
     skills: NotRequired[Skills]
     text: NotRequired[str | None]
     retired: NotRequired[bool]
+    options: NotRequired[int | None]
+    prior_difficulty: NotRequired[float | None]
 
 
 class StoredQuestion(NamedTuple):
@@ -33,13 +35,16 @@ class StoredQuestion(NamedTuple):
     skills: Skills
     text: str | None
     retired: bool
+    void: bool = False
+    options: int | None = None
+    prior_difficulty: float | None = None
 
 
 _TAGGED = select(_index.question).where(in_course(question_skills))
 _WITH_TEXT = select(*(_q[name] for name in StoredQuestion._fields)).where(in_course(questions))
-_WITHOUT_TEXT = select(_q.position, _q.question_id, _q.skills, null(), _q.retired).where(
-    in_course(questions)
-)
+_WITHOUT_TEXT = select(
+    *(null() if name == "text" else _q[name] for name in StoredQuestion._fields)
+).where(in_course(questions))
 
 
 @BulkStatement
@@ -190,7 +195,5 @@ def at_without_text(connection: CourseConnection, positions: Iterable[int]) -> l
     return [_stored(*row) for row in _select_at(connection, zip(positions)).all()]
 
 
-def _stored(
-    position: int, question_id: str, skills: str, text: str | None, retired: bool
-) -> StoredQuestion:
-    return StoredQuestion(position, question_id, tags.decode(skills), text, retired)
+def _stored(position: int, question_id: str, skills: str, *rest: Any) -> StoredQuestion:
+    return StoredQuestion(position, question_id, tags.decode(skills), *rest)

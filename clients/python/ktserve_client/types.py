@@ -51,6 +51,8 @@ class QuestionChange(TypedDict, total=False):
     skills: Sequence[str]
     text: str | None
     retired: bool
+    options: int | None
+    difficulty: float | None
 
 
 class SentSkill(TypedDict, total=False):
@@ -161,6 +163,8 @@ class Question(TypedDict):
     skills: list[str]
     text: str | None
     retired: bool
+    options: int | None
+    difficulty: float | None
 
 
 class Upserted(TypedDict):
