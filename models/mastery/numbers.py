@@ -1,0 +1,20 @@
+"""Lets one formula serve both a learner's floats and a fit's arrays.
+
+A formula takes `xp`, which is `numpy` or `FLOATS`. On one number, `FLOATS` is far faster.
+"""
+
+import math
+from types import ModuleType, SimpleNamespace
+from typing import Any, TypeAlias
+
+Number: TypeAlias = Any  # a float or a bool, or an array of them
+Functions: TypeAlias = ModuleType | SimpleNamespace
+
+FLOATS = SimpleNamespace(
+    exp=math.exp,
+    log1p=math.log1p,
+    sqrt=math.sqrt,
+    minimum=lambda a, b: a if a < b else b,
+    maximum=lambda a, b: a if a > b else b,
+    where=lambda condition, a, b: a if condition else b,
+)
