@@ -82,9 +82,7 @@ class Admission:
             receipts.append((status, learner.interactions))
         return receipts
 
-    def changes(
-        self, course: int, catalogue: Mapping[str, Skills], difficulties: Mapping[str, int]
-    ) -> list[Change]:
+    def changes(self, course: int, catalogue: Mapping[str, Skills]) -> list[Change]:
         """For each learner who got an answer. `catalogue` has their questions' tags."""
         changes = []
         for name, placed in self._placed.items():
@@ -92,13 +90,7 @@ class Admission:
             placed.sort(key=itemgetter(0))
             rows = [
                 log_row(
-                    a,
-                    sent,
-                    course,
-                    learner.surrogate,
-                    at,
-                    tags.encode(catalogue[a.question_id]),
-                    difficulties.get(a.question_id),
+                    a, sent, course, learner.surrogate, at, tags.encode(catalogue[a.question_id])
                 )
                 for at, a, sent in placed
             ]

@@ -42,8 +42,6 @@ class Answer(NamedTuple):
     from_file: bool = False
     # From an export: the answer's own tags, as stored JSON, if they differ from the catalogue's.
     frozen_skills: str | None = None
-    # From an export: the difficulty that it counts with.
-    frozen_difficulty: int | None = None
     # The ids as sent, if they were not canonical; see `app.storage.log.former_spellings`.
     as_sent: Spelling | None = None
     score: float | None = None

@@ -25,7 +25,6 @@ class LogRow(NamedTuple):
     metadata: str | None
     digest: int
     extras_digest: int | None
-    difficulty: int | None
     score: float | None
     duration_seconds: float | None
     hints: int | None
@@ -38,13 +37,7 @@ class LogRow(NamedTuple):
 
 
 def log_row(
-    answer: Answer,
-    digest: Digest,
-    course: int,
-    learner: int,
-    position: Position,
-    skills: str,
-    difficulty: int | None = None,
+    answer: Answer, digest: Digest, course: int, learner: int, position: Position, skills: str
 ) -> LogRow:
     """`skills` are the question's tags in the catalogue, as they are stored."""
     # In the order of the fields, as naming them would take three times as long.
@@ -59,7 +52,6 @@ def log_row(
         answer.answered_at,
         answer.metadata,
         *digest,
-        difficulty if answer.frozen_difficulty is None else answer.frozen_difficulty,
         answer.score,
         answer.duration_seconds,
         answer.hints,

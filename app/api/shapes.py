@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from pydantic import BaseModel, Field
 
 from app.inference.served import ServedModel
-from app.mastery.skill import SkillMastery, Status
 from app.tutoring.learner import Learner
 from models.interface import Granularity
+from models.mastery.skill import SkillMastery, Status
 
 
 class QuestionPrediction(BaseModel):

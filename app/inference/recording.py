@@ -79,9 +79,7 @@ class Recorder:
         if rest := {course: batch[course] for course in batch.keys() - recorded.keys()}:
             try:
                 outcomes |= self._follow(
-                    self._database.write_promptly(
-                        interactions.record_batch, rest, now, self._models.rate
-                    )
+                    self._database.write_promptly(interactions.record_batch, rest, now)
                 )
             except Exception as error:  # What has been committed must not be tried again.
                 outcomes |= {course: [error] * len(own) for course, own in rest.items()}
@@ -89,16 +87,16 @@ class Recorder:
 
     def record_statements(self, sent: Sequence[tuple[CourseRef, Statements]]) -> list[Outcome]:
         write = self._database.write_promptly
-        recorded = write(statements.record_batch, by_course(sent), now_micros(), self._models.rate)
+        recorded = write(statements.record_batch, by_course(sent), now_micros())
         return in_order_of(sent, self._follow(recorded))
 
     def record_patiently(self, course: CourseRef, sent: Submission | Statements) -> list[Receipt]:
         """This waits some seconds for a learner whom another process holds."""
         write, now = self._database.write, now_micros()
         if isinstance(sent, Submission):
-            recorded = write(interactions.record_batch, {course: [sent]}, now, self._models.rate)
+            recorded = write(interactions.record_batch, {course: [sent]}, now)
         else:
-            recorded = write(statements.record_batch, {course: [sent]}, now, self._models.rate)
+            recorded = write(statements.record_batch, {course: [sent]}, now)
         return self._follow(recorded)[course][0]
 
     def erase(
@@ -118,7 +116,7 @@ class Recorder:
         self, batch: interactions.Batch, now: int
     ) -> dict[CourseRef, Recorded]:
         """Stores the courses whose learners and questions exist, and that no other write is at."""
-        planned = self._database.read(interactions.plan, batch, now, self._models.rate)
+        planned = self._database.read(interactions.plan, batch, now)
         if not planned:
             return {}
         # The models run while PostgreSQL waits for its disk.

@@ -7,11 +7,11 @@ from app.inference.cache import StateCache
 from app.inference.checkpoints import Checkpoints
 from app.inference.replay import Replay
 from app.inference.seal import CachedState, Kind, cache_key, unseal
-from app.mastery.record import EMPTY, FORMAT, MasteryRecord, Syllabus
-from app.mastery.skill import Attempt
 from app.storage.connection.course import CourseConnection
 from app.storage.control.serving import Serving
 from app.storage.log import attempts
+from models.mastery.attempt import Attempt
+from models.mastery.record import FORMAT, MasteryRecord, Syllabus
 
 
 def current_records(
@@ -20,18 +20,22 @@ def current_records(
     connection: CourseConnection,
     serving: Serving,
     syllabus: Syllabus,
+    empty: MasteryRecord,
     heads: Collection[Head],
     longest: float,
 ) -> tuple[dict[Head, MasteryRecord], Collection[Head]]:
     """With the heads for which it cached a new record. All must be of the connection's snapshot.
 
-    It leaves out those for which that takes more than `longest` answers.
+    It leaves out those for which that takes more than `longest` answers. `empty` is a newcomer's
+    record, under the calibration that `serving` names.
     """
-    version = f"mastery{FORMAT}/{serving.tags_token:x}/{serving.difficulty_token:x}"
-    records, decoded = dict.fromkeys(heads, EMPTY), dict[bytes, MasteryRecord]()
+    version = f"mastery{FORMAT}/{serving.tags_token:x}/{serving.calibration_token:x}"
+    records, decoded = dict.fromkeys(heads, empty), dict[bytes, MasteryRecord]()
 
     def record_of(state: bytes) -> MasteryRecord:
-        return decoded.get(state) or decoded.setdefault(state, MasteryRecord.from_bytes(state))
+        if state not in decoded:
+            decoded[state] = MasteryRecord.from_bytes(state, empty.calibration)
+        return decoded[state]
 
     def holds(state: bytes) -> bool:
         return record_of(state).holds_for(syllabus)
@@ -60,7 +64,7 @@ def current_records(
         Kind.MASTERY,
         version,
         attempts.tails,
-        bytes(EMPTY),
+        bytes(empty),
         advance,
         holds,
     )

@@ -1,13 +1,10 @@
 """What a course's predictions come from: its active model, with its live estimates over it."""
 
-from collections.abc import Sequence
-
-from app.inference.difficulties import Difficulties
 from app.inference.estimates import HeldEstimates, caught_up
 from app.inference.loaded import LoadedModels
 from app.storage.connection.course import CourseConnection, CourseDatabase, CourseRef
 from app.storage.control.serving import Serving
-from models.interface import Model, Question
+from models.interface import Model
 from models.live.estimates import Estimates
 from models.live.model import Live
 
@@ -37,7 +34,6 @@ class ServedModels:
     def __init__(self, loaded: LoadedModels, *, learn: bool) -> None:
         self.loaded = loaded
         self.estimates = HeldEstimates()
-        self.difficulties = Difficulties()
         self._learn = learn
 
     def learns(self, serving: Serving) -> bool:
@@ -62,16 +58,3 @@ class ServedModels:
         base = self.loaded.if_loaded(course, serving.version)
         serving = serving._replace(learn=self.learns(serving))
         return ServedModel(base, serving, None, None) if base else None
-
-    def rate(
-        self, connection: CourseConnection, serving: Serving, asked: Sequence[Question]
-    ) -> dict[str, int]:
-        """For a write, which waits for no model and takes estimates that may be a little behind."""
-        course, estimates = connection.course, None
-        if self.learns(serving):
-            if not (held := self.estimates.get(course)).number and serving.estimates:
-                held = self.estimates.keep(course, caught_up(connection))
-            estimates = held.estimates
-        return self.difficulties.of(
-            asked, self.loaded.if_loaded(course, serving.version), estimates
-        )

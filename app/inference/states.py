@@ -1,24 +1,24 @@
 """The SQL log is the truth. A learner's state is a cache of the active model run over it."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import NamedTuple, TypeVar
 
 from app.answers.head import Head
 from app.inference import replay, state_store
 from app.inference.cache import StateCache
+from app.inference.calibrations import HeldCalibrations
 from app.inference.checkpoints import Checkpoints
 from app.inference.loaded import StillLoadingError, once_loaded
 from app.inference.records import current_records
 from app.inference.seal import CachedState
 from app.inference.served import ServedModel, ServedModels
-from app.mastery.record import EMPTY, MasteryRecord, Syllabus
 from app.storage.connection.course import CourseConnection, CourseDatabase, CourseRef
 from app.storage.connection.database import Database
 from app.storage.control.serving import Serving
 from app.storage.log import learners
-from models.interface import Question
+from models.mastery.record import MasteryRecord, Syllabus
 
 Taught = TypeVar("Taught", bound=Syllabus)
 Also = TypeVar("Also")
@@ -46,6 +46,7 @@ class States:
         self._cache = cache
         self._checkpoints = checkpoints
         self._models = models
+        self._calibrations = HeldCalibrations()
         self._records_at = partial(current_records, cache, checkpoints)
 
     def cached(
@@ -99,10 +100,13 @@ class States:
             serving, heads = _heads(connection, learner_ids)
             view, replayed = self._replay_at(connection, learner_ids, serving, heads, longest)
             syllabus = syllabus_of(connection, serving)
-            found, new = self._records_at(connection, serving, syllabus, heads.values(), longest)
+            empty = self._newcomer(connection, serving)
+            found, new = self._records_at(
+                connection, serving, syllabus, empty, heads.values(), longest
+            )
             cached.update(replayed | {name: head for name, head in heads.items() if head in new})
             records = {
-                name: found[heads[name]] if name in heads else EMPTY
+                name: found[heads[name]] if name in heads else empty
                 for name in view.learners
                 if name not in heads or heads[name] in found
             }
@@ -124,17 +128,19 @@ class States:
         def read(connection: CourseConnection) -> tuple[Taught, dict[str, MasteryRecord]]:
             serving, heads = _heads(connection, learner_ids)
             syllabus = syllabus_of(connection, serving)
-            found, new = self._records_at(connection, serving, syllabus, heads.values(), math.inf)
+            empty = self._newcomer(connection, serving)
+            found, new = self._records_at(
+                connection, serving, syllabus, empty, heads.values(), math.inf
+            )
             cached.update((name, head) for name, head in heads.items() if head in new)
-            return syllabus, {n: found[heads[n]] if n in heads else EMPTY for n in learner_ids}
+            return syllabus, {n: found[heads[n]] if n in heads else empty for n in learner_ids}
 
         result = database.snapshot(read)
         self._drop_erased(database, cached)
         return result
 
-    def difficulties(self, model: ServedModel, asked: Sequence[Question]) -> dict[str, int]:
-        """Those that answers to these questions would be stored with."""
-        return self._models.difficulties.of(asked, model.base, model.estimates)
+    def _newcomer(self, connection: CourseConnection, serving: Serving) -> MasteryRecord:
+        return MasteryRecord.empty(self._calibrations.get(connection, serving.calibration_token))
 
     def _drop_erased(self, database: CourseDatabase, replayed: dict[str, Head]) -> None:
         """A replay may have raced an erasure. One that commits later drops the state itself."""

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from app.answers.clock import now_micros, to_micros
 from app.answers.head import Head
 from app.inference.estimates import caught_up
+from app.learning.calibrating import calibrate
 from app.registry.bundles import Bundles
 from app.storage.connection.course import CourseConnection, CourseDatabase
 from app.storage.control import estimates as stored
@@ -40,6 +41,7 @@ def refit_course(
     before = database.read(caught_up)
     estimates = refit(model, read(), before.estimates if before.number else None)
     database.write(publish_whole, caught_up_with_log(database, model, estimates, began))
+    calibrate(database, bundles, between_parts)
 
 
 def caught_up_with_log(

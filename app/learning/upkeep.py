@@ -7,15 +7,15 @@ from datetime import datetime
 
 from app.answers.clock import now_micros, to_micros
 from app.errors import DatabaseUnavailableError, NotFoundError
+from app.learning.calibrating import follow_answers
 from app.learning.refitting import refit_course
 from app.learning.schedule import queue_if_due, why_not_learning
-from app.learning.settling import settle_difficulties
 from app.monitoring.quality import live_quality
 from app.registry.bundles import Bundles
 from app.settings import Settings
-from app.storage.connection.course import DEFAULT_COURSE, CourseDatabase, CourseRef
+from app.storage.connection.course import CourseDatabase, CourseRef
 from app.storage.connection.database import Database
-from app.storage.control import courses, estimates, job_uploads, jobs, registry, serving
+from app.storage.control import courses, estimates, job_uploads, jobs, registry
 from app.storage.log import samples
 
 logger = logging.getLogger(__name__)
@@ -42,12 +42,11 @@ class Upkeep:
         # By course, when to see again whether it is due for retraining.
         self._to_schedule: dict[CourseRef, float] = {}
         self._to_measure: set[CourseRef] = set()
-        self._settled = False
         self._pauses: dict[Callable[[], None], float] = {
             self.schedule: 2,
             self.prune: 2,
             self.refit: 5,
-            self.settle: 5,
+            self.calibrate: 2,
             self.remove_abandoned: 10,
             self.measure: 60,
         }
@@ -98,18 +97,12 @@ class Upkeep:
                     raise
                 database.write(estimates.end_refit, lease)
 
-    def settle(self) -> None:
-        """The answers of an earlier release, all in `default`, get difficulties after the refit."""
-        if self._settled:
-            return
-        database = courses.open_course(self._database, DEFAULT_COURSE)
-        served = database.read(serving.read)
-        if not served.difficulty_token:
-            learns = self._settings.learn and served.learn
-            if learns and database.course in self._database.read(courses.with_outdated_estimates):
-                return
-            settle_difficulties(database, self._bundles(database.course), learns=learns)
-        self._settled = True
+    def calibrate(self) -> None:
+        until = time.monotonic() + _TURN_SECONDS
+        for course in self._database.read(courses.due_for_calibration):
+            if self._settings.learn and time.monotonic() < until:
+                database = CourseDatabase(self._database, course)
+                follow_answers(database, self._bundles(course), self._keep_alive)
 
     def remove_abandoned(self) -> None:
         """Remove the uploads that no worker cleaned up, as it died or the store was away."""

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.mastery.belief import DEVIATIONS_IN_90_PERCENT, logit
 from app.storage.connection.course import CourseConnection
 from app.storage.log import cohorts
 from app.storage.log.cohorts import Result
+from models.mastery.belief import DEVIATIONS_IN_90_PERCENT, logit
 
 MAX_LEARNERS, _MAX_ANSWERS = 2000, 300_000
 MAX_OPPORTUNITIES = 30

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from app.mastery.record import MasteryRecord, Syllabus
-from app.mastery.skill import LEARNING_FROM, MIN_EVIDENCE, Status
 from app.storage.connection.course import CourseConnection
 from app.storage.log import cohorts, learners, samples
+from models.mastery.record import MasteryRecord, Syllabus
+from models.mastery.skill import LEARNING_FROM, MIN_EVIDENCE, Status
 from training.data.quiz_ids import QUIZ_SEPARATOR
 
 By = Literal["skill", "quiz", "question"]

@@ -128,8 +128,6 @@ interactions = _course_table(
     Column("extras_digest", BigInteger),
     # The result as first sent, once the answer has been regraded or withdrawn.
     Column("first_correct", Boolean),
-    # As it was estimated when the answer was stored; see `app.mastery.difficulty`.
-    Column("difficulty", Integer),
     Column("score", Double),
     Column("duration_seconds", Double),
     Column("hints", Integer),
@@ -203,8 +201,6 @@ questions = _course_table(
     Column("answered", Boolean, nullable=False),
     # `question` or `tags`: what came from the active bundle, and goes when another is chosen.
     Column("borrowed", Text),
-    # Set once, for its answers that have none of their own.
-    Column("difficulty", Integer),
     # Its answers do not count.
     Column("void", Boolean, nullable=False, server_default=false()),
     # Only answers brought it, so it goes with the last of them.
@@ -231,8 +227,6 @@ catalogue = _course_table(
     Column("token", BigInteger, nullable=False),
     # Random, and new whenever a question that has answers is retagged.
     Column("tags_token", BigInteger, nullable=False, server_default="0"),
-    # Random, and new whenever a question gets its `difficulty`.
-    Column("difficulty_token", BigInteger, nullable=False, server_default="0"),
 )
 
 # The latest changes: the token that each left, and its questions' positions as a JSON array.
@@ -319,6 +313,19 @@ estimates = _course_table(
     Column("number", BigInteger, primary_key=True),
     Column("whole", Boolean, nullable=False),
     Column("content", LargeBinary, nullable=False),
+)
+
+# One row a course; see `app.learning.calibrating`.
+calibrations = _course_table(
+    "calibrations",
+    Column("number", BigInteger, nullable=False, server_default="0"),
+    # Random, and new with each `content`. Cached mastery must carry it.
+    Column("token", BigInteger, nullable=False, server_default="0"),
+    # Answers received after the first time are looked at once the second has come.
+    Column("checked_at", Moment, nullable=False, server_default="0"),
+    Column("next_check_at", Moment, nullable=False, server_default="0"),
+    # Null until the first is made. It is last, so that SQLite reads the others without it.
+    Column("content", LargeBinary),
 )
 
 jobs = _course_table(

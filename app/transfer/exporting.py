@@ -27,7 +27,6 @@ _LOG = pl.Schema(
         "event_id": pl.String(),
         "metadata": pl.String(),
         "frozen_skills": pl.String(),
-        "frozen_difficulty": pl.Int32(),
         **EXTRA_COLUMNS,
     }
 )

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from app.inference.batcher import Batcher, by_course, in_order_of
 from app.inference.lanes import Lane
-from app.mastery.record import RECENT
 from app.storage.catalogue import questions
 from app.storage.connection.course import CourseRef
 from app.tutoring.learner import Learner
@@ -14,6 +13,7 @@ from app.tutoring.ranking import Rankings
 from app.tutoring.recommendations import Asking, advise
 from app.tutoring.turn import Advice, Turn, Wish
 from app.tutoring.tutor import Tutor
+from models.mastery.record import RECENT
 
 # A learner whose state or record is further behind than this would hold up a batch.
 _LONGEST_REPLAY = 1000

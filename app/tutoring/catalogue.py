@@ -16,6 +16,7 @@ from app.answers.tags import Skills
 from app.storage.catalogue.questions import StoredQuestion
 from app.storage.catalogue.skills import UNSET, StoredSkill
 from models.interface import Interaction, Question
+from models.mastery.skill import DEFAULT_RETENTION
 
 # A change copies only the block of positions and the shard of ids that it falls in.
 _BLOCK_POSITIONS = 1024
@@ -77,6 +78,8 @@ class Origin:
 
 class Catalogue:
     """Any thread may read it, while another derives the next one with `changed`."""
+
+    retention = DEFAULT_RETENTION
 
     def __init__(
         self, stored: Iterable[StoredQuestion], settings: Mapping[str, StoredSkill] | None = None

@@ -1,14 +1,14 @@
 """All that a tutor's questions about one learner are answered from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from app.inference.served import ServedModel
-from app.mastery.difficulty import unpack
-from app.mastery.record import MasteryRecord
-from app.mastery.skill import Attempt, SkillMastery
 from app.tutoring.catalogue import Catalogue
 from models.interface import Interaction, Probabilities, Question
+from models.mastery.attempt import Attempt
+from models.mastery.record import MasteryRecord
+from models.mastery.skill import SkillMastery
 
 
 @dataclass(frozen=True)
@@ -29,22 +29,11 @@ class Learner:
     def skills(self, names: Sequence[str], at: float | None) -> list[SkillMastery]:
         return self.record.skills(names, self.catalogue, at)
 
-    def after(
-        self,
-        answers: Sequence[Interaction],
-        catalogue: Catalogue,
-        difficulties: Mapping[str, int],
-        now: float,
-    ) -> "Learner":
+    def after(self, answers: Sequence[Interaction], catalogue: Catalogue, now: float) -> "Learner":
         """As the learner would be after these further answers, which leave that `catalogue`."""
         (state,) = self.model.advance([self.state], [answers])
         attempts = [
-            Attempt(
-                a.question_id,
-                a.correct,
-                now if a.time is None else a.time,
-                *unpack(difficulties[a.question_id]),
-            )
+            Attempt(a.question_id, a.correct, now if a.time is None else a.time, a.score, a.hints)
             for a in answers
         ]
         record = self.record.after(attempts, catalogue)

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from app.mastery.record import EMPTY, Syllabus
-from app.mastery.skill import Attempt
+from models.mastery.attempt import Attempt
+from models.mastery.calibration import Calibration
+from models.mastery.record import MasteryRecord, Syllabus
 
 
 class Point(NamedTuple):
@@ -16,6 +17,7 @@ class Point(NamedTuple):
 def trajectory(
     history: Sequence[Attempt],
     syllabus: Syllabus,
+    calibration: Calibration,
     skills: Sequence[str],
     most: int,
     at: float | None,
@@ -24,7 +26,7 @@ def trajectory(
 
     With `at`, one more point follows for that moment.
     """
-    record, points = EMPTY, []
+    record, points = MasteryRecord.empty(calibration), []
 
     def point(time: float | None, faded_to: float | None) -> Point:
         levels = record.skills(skills, syllabus, faded_to)

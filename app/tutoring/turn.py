@@ -8,8 +8,6 @@ from random import Random
 from typing import Literal, NamedTuple
 from zlib import crc32
 
-from app.mastery.record import MasteryRecord
-from app.mastery.skill import SkillMastery
 from app.tutoring.catalogue import Catalogue
 from app.tutoring.ranking import Ranking
 from app.tutoring.search import (
@@ -24,6 +22,8 @@ from app.tutoring.search import (
     together,
 )
 from models.interface import Question
+from models.mastery.record import MasteryRecord
+from models.mastery.skill import SkillMastery
 
 Strategy = Literal["learn", "placement", "review", "target", "weakest"]
 Ending = Literal[

@@ -8,8 +8,6 @@ from dataclasses import replace
 from app.answers.head import START, Head
 from app.inference.loaded import StillLoadingError, once_loaded
 from app.inference.states import Also, States, View
-from app.mastery.record import RECENT, MasteryRecord
-from app.mastery.skill import Attempt
 from app.storage.catalogue import questions
 from app.storage.connection.course import CourseConnection, CourseDatabase
 from app.storage.log import attempts, histories
@@ -17,6 +15,8 @@ from app.tutoring.catalogue import Catalogue
 from app.tutoring.catalogues import Catalogues
 from app.tutoring.learner import Learner
 from models.interface import Interaction
+from models.mastery.attempt import Attempt
+from models.mastery.record import RECENT, MasteryRecord
 
 
 class Tutor:
@@ -82,9 +82,7 @@ class Tutor:
         """As the learner would be if these answers were recorded now."""
         catalogue = learner.catalogue.after(answers)
         tagged = [a._replace(skills=catalogue.skills_of(a.question_id)) for a in answers]
-        asked = [catalogue.question(name) for name in {a.question_id for a in answers}]
-        difficulties = self._states.difficulties(learner.model, asked)
-        return learner.after(tagged, catalogue, difficulties, time.time())
+        return learner.after(tagged, catalogue, time.time())
 
     def _gather(
         self,

@@ -4,7 +4,6 @@ import json
 
 import numpy as np
 
-from app.mastery.skill import DEFAULT_THRESHOLD
 from app.storage.catalogue.skills import StoredSkill
 from app.tutoring.turn import Wish
 from benchmarks.tutoring.learners import NEEDS, QUESTIONS_A_SKILL, AllOrNone, Gradual
@@ -12,6 +11,7 @@ from benchmarks.tutoring.offline import OfflineTutor
 from models.interface import Interaction, Question
 from models.live.model import Live
 from models.live.refit import History, refit
+from models.mastery.skill import DEFAULT_THRESHOLD
 from models.starter import Starter
 
 # The second was chosen with seed 0.
@@ -82,7 +82,7 @@ def tutor_after(earlier, threshold):
         Question(f"{s}-{n}", (str(s),)) for s in SYLLABUS for n in range(QUESTIONS_A_SKILL)
     ]
     settings = {str(s): StoredSkill(tuple(map(str, NEEDS[s])), threshold) for s in SYLLABUS}
-    return OfflineTutor(model, questions, settings)
+    return OfflineTutor(model, questions, [run.answers for run in earlier], settings)
 
 
 def lead(tutor, runs):

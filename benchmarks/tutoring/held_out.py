@@ -8,13 +8,13 @@ from random import Random
 
 import numpy as np
 
-from app.mastery.forgetting import DAY
 from app.tutoring.search import TOLERANCE
 from app.tutoring.turn import DEFAULT_LENGTH, Wish
 from benchmarks.tutoring.offline import OfflineTutor
 from models.interface import Interaction, Question
 from models.live.model import Live
 from models.live.refit import History, refit
+from models.mastery.attempt import DAY
 from models.runtime.bundle_model import load_model
 from models.starter import Starter
 from training.data.folds import only_fold, without_fold
@@ -33,7 +33,8 @@ def _open(file, bundle, fold):
         model = Live(load_model(bundle), None)
     else:
         model = Live(Starter(), refit(Starter(), map(History, without_fold(log, fold).histories())))
-    tutor = OfflineTutor(model, [Question(name, tuple(skills)) for name, skills in tags])
+    questions = [Question(name, tuple(skills)) for name, skills in tags]
+    tutor = OfflineTutor(model, questions, without_fold(log, fold).histories())
     return tutor, list(only_fold(log, fold).histories())
 
 

@@ -3,15 +3,14 @@
 from functools import partial
 from typing import NamedTuple
 
-from app.inference.difficulties import Difficulties
-from app.mastery.difficulty import unpack
-from app.mastery.record import EMPTY, MasteryRecord
-from app.mastery.skill import Attempt
 from app.storage.catalogue.questions import StoredQuestion
 from app.tutoring.catalogue import Catalogue
 from app.tutoring.ranking import Rankings
 from app.tutoring.recommendations import Asking, advise
 from app.tutoring.turn import Turn
+from models.mastery.attempt import Attempt
+from models.mastery.fit import Item, calibrate
+from models.mastery.record import MasteryRecord
 
 
 class Pupil(NamedTuple):
@@ -20,14 +19,15 @@ class Pupil(NamedTuple):
 
 
 class OfflineTutor:
-    """`model` is a `Live`, whose estimates stay as they are."""
+    """`model` is a `Live`, whose estimates stay as they are. `earlier` logs calibrate mastery."""
 
-    def __init__(self, model, questions, settings=None):
+    def __init__(self, model, questions, earlier, settings=None):
         self.model, self.questions = model, questions
         stored = (StoredQuestion(n, *each, None, False) for n, each in enumerate(questions, 1))
         self.catalogue = Catalogue(stored, settings)
-        self.newcomer = Pupil(model.initial_state(), EMPTY)
-        self._difficulties = Difficulties().of(questions, model.base, model.estimates)
+        items = {each.id: Item(each.skills) for each in questions}
+        calibration = calibrate(map(_attempts, earlier), items)
+        self.newcomer = Pupil(model.initial_state(), MasteryRecord.empty(calibration))
         self._ranking = partial(Rankings().get, model, self.catalogue, wait=True)
 
     def advise(self, pupils, wishes):
@@ -40,10 +40,10 @@ class OfflineTutor:
     def after(self, pupils, histories):
         states = self.model.advance([pupil.state for pupil in pupils], histories)
         return [
-            Pupil(state, pupil.record.after(list(map(self._attempt, history)), self.catalogue))
+            Pupil(state, pupil.record.after(_attempts(history), self.catalogue))
             for state, pupil, history in zip(states, pupils, histories, strict=True)
         ]
 
-    def _attempt(self, answer):
-        difficulty = unpack(self._difficulties[answer.question_id])
-        return Attempt(answer.question_id, answer.correct, answer.time or 0, *difficulty)
+
+def _attempts(history):
+    return [Attempt(a.question_id, a.correct, a.time or 0, a.score, a.hints) for a in history]

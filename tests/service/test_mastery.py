@@ -3,17 +3,14 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-import pytest
-from sqlalchemy import select, update
+from sqlalchemy import select
 from typer.testing import CliRunner
 
 from app.cli.main import cli
 from app.inference.seal import Kind, cache_key
-from app.learning.upkeep import Upkeep
 from app.storage import schema
 from tests.support.bundles import bundles_of
 from tests.support.requests import answer, chances, metric, ok, post
-from tests.support.servers import wait_until
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 
@@ -95,58 +92,6 @@ def test_a_read_takes_only_new_answers_from_the_log(embedded):
     post(embedded, answers("RR", first=200))
     assert skills(embedded)["A"]["answers"] == 202
     assert replayed() - before == 2
-
-
-def test_live_estimates_reach_later_answers_only(learning, embedded):
-    post(embedded, answers("RRRRR"))
-    early = skills(embedded)["A"]
-    post(embedded, [each for n in range(40) for each in answers("WWWWW", learner=f"other{n}")])
-    wait_until(lambda: chances(embedded, "nobody", "A0")[0] < 0.2, "the estimates")
-    post(embedded, answers("RRRRR", learner="l2"))
-    assert skills(embedded)["A"] == early
-    assert skills(embedded, "l2")["A"]["mastery"] != early["mastery"]
-
-
-@pytest.mark.parametrize("learn", ["on", "off"])
-def test_neither_another_model_nor_an_export_moves_mastery(
-    learn, start_replica, bundle_of, course, tmp_path, monkeypatch
-):
-    monkeypatch.setenv("KTSERVE_LEARN", learn)
-    client = start_replica()
-    activate(client, bundle_of("logistic"))
-    log = course.answers.head(60).select("question_id", "correct", "timestamp")
-    file = tmp_path / "in.csv"
-    log.with_columns(learner_id=log["question_id"].str.replace(".*", "imported")).write_csv(file)
-    run("import", file)
-    post(client, [answer("l1", q, c, timestamp=str(t)) for q, c, t in log.iter_rows()])
-    before = [skills(client, learner) for learner in ("l1", "imported")]
-    if learn == "off":
-        assert before[0] == before[1]
-
-    activate(client, bundle_of("bkt"))
-    client = start_replica()
-    assert [skills(client, learner) for learner in ("l1", "imported")] == before
-
-    run("export", tmp_path / "out.csv")
-    ok(client.put("/courses/copy", json={}), 201)
-    for name in ("out.questions.csv", "out.csv"):
-        run("import", tmp_path / name, "--course", "copy")
-    assert [skills(client, learner, "/courses/copy") for learner in ("l1", "imported")] == before
-
-
-def test_a_worker_gives_difficulties_to_the_answers_of_an_earlier_release(
-    client, database, bundle_of
-):
-    activate(client, bundle_of("logistic"))
-    post(client, [answer(question=f"q{n}") for n in range(1, 9)])
-    recorded = skills(client)
-    database.write(lambda c: c.execute(update(schema.interactions).values(difficulty=None)))
-    surrogate = database.read(lambda c: c.scalar(select(schema.learners.c.surrogate)))
-    service = client.app_state["service"]
-    service.cache.drop([surrogate])
-    assert skills(client) != recorded
-    Upkeep(service.database, service.settings).settle()
-    assert skills(client) == recorded
 
 
 def test_skills_come_in_pages_by_name_if_asked(embedded):

@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.mastery.skill import Attempt
 from app.storage.catalogue.questions import StoredQuestion
 from app.tutoring.catalogue import Catalogue
 from app.tutoring.trajectory import trajectory
 from models.kinds import KINDS
+from models.mastery.attempt import Attempt
+from models.mastery.calibration import Calibration
 from tests.support.bundles import bundles_of
 from tests.support.requests import answer, chances, ok, post, read, refused
 
@@ -125,7 +126,9 @@ def test_skills_that_share_their_questions_still_fill_the_list(embedded):
 def test_a_thinned_trajectory_is_part_of_the_whole_and_ends_with_it(results, most):
     history = [Attempt("q", correct, 0) for correct in results]
     bank = Catalogue([StoredQuestion(0, "q", ("s",), None, False)])
-    whole, thinned = (trajectory(history, bank, ["s"], points, None) for points in (100, most))
+    whole, thinned = (
+        trajectory(history, bank, Calibration(), ["s"], points, None) for points in (100, most)
+    )
     assert [point.interactions for point in whole] == list(range(1, len(results) + 1))
     assert len({point.interactions for point in thinned}) == min(most, len(results))
     assert all(point in whole for point in thinned)

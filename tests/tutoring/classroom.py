@@ -4,14 +4,15 @@ from functools import partial
 
 import numpy as np
 
-from app.mastery.record import EMPTY
-from app.mastery.skill import Attempt
 from app.storage.catalogue.questions import StoredQuestion
 from app.storage.catalogue.skills import StoredSkill
 from app.tutoring.catalogue import Catalogue
 from app.tutoring.ranking import Rankings
 from app.tutoring.recommendations import Asking, advise
 from app.tutoring.turn import Turn, Wish
+from models.mastery.attempt import Attempt
+from models.mastery.calibration import Calibration
+from models.mastery.record import MasteryRecord
 
 
 class FixedChances:
@@ -44,7 +45,7 @@ class Classroom:
         )
         settings = {skill: StoredSkill(tuple(below)) for skill, below in (needs or {}).items()}
         self.catalogue, self.model = Catalogue(stored, settings), FixedChances(logits)
-        self.record = EMPTY
+        self.record = MasteryRecord.empty(Calibration())
         self._ranking = partial(Rankings().get, self.model, self.catalogue, wait=True)
 
     def answer(self, names, correct=True, time=0):

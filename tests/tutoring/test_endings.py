@@ -2,8 +2,8 @@
 
 import pytest
 
-from app.mastery.forgetting import DAY
 from app.tutoring.turn import MAX_IN_PLAY
+from models.mastery.attempt import DAY
 from tests.tutoring.classroom import Classroom
 
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.mastery.forgetting import DAY
 from app.tutoring.search import TOLERANCE
+from models.mastery.attempt import DAY
 from tests.tutoring.classroom import Classroom
 
 

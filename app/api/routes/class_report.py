@@ -14,10 +14,10 @@ from app.api.guard import Caller, CallerDep, course_router
 from app.api.routes.reports import Coverage, ReportQuery
 from app.api.turns import PiecewiseJson
 from app.auth.roles import Role
-from app.mastery.skill import Status
 from app.reports import class_report, standings
 from app.reports.class_report import MAX_LEARNERS, MAX_LISTED, Order, Part
 from app.reports.standings import By
+from models.mastery.skill import Status
 
 _MAX_COLUMNS = 200
 

@@ -10,10 +10,10 @@ from app.api.downloads import ALSO_AS_CSV, csv_response
 from app.api.guard import BULK_TURN, CourseDep, Key, course_router
 from app.auth.roles import Role
 from app.errors import NotFoundError
-from app.mastery.skill import DEFAULT_THRESHOLD
 from app.reports import first_attempts
 from app.reports.first_attempts import MAX_OPPORTUNITIES
 from app.storage.catalogue import questions
+from models.mastery.skill import DEFAULT_THRESHOLD
 
 _MAX_QUESTIONS = 1000
 

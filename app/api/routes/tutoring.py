@@ -162,7 +162,10 @@ def read_trajectory(
     in_use = [name for name in learner.record.practised if name in learner.catalogue.skills]
     practised = sorted(learner.skills(in_use, None), key=lambda each: each.last_answer)
     skills = query.skill or sorted(each.skill for each in practised[-MAX_FILTER_SKILLS:])
-    found = trajectory(history, learner.catalogue, skills, query.points, seconds(query.at))
+    calibration = learner.record.calibration
+    found = trajectory(
+        history, learner.catalogue, calibration, skills, query.points, seconds(query.at)
+    )
     points = [
         {
             "interactions": count,

@@ -66,8 +66,6 @@ def upsert(connection: CourseConnection, changes: Iterable[SkillChange]) -> None
     kept = ((name, new) for name, new in changed.items() if new != UNSET)
     _insert(connection, ((n, tags.encode(new.prerequisites), new.threshold) for n, new in kept))
     catalogue_changes.record(connection, [POSITION])
-    if any(new.threshold != before.get(name, UNSET).threshold for name, new in changed.items()):
-        catalogue_changes.renew_tags_token(connection)
 
 
 def _after(

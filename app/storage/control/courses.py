@@ -5,14 +5,15 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple, TypedDict
 
-from sqlalchemy import Connection, bindparam, func, select, update
+from sqlalchemy import Connection, bindparam, exists, func, select, update
 
 from app.errors import ConflictError, unknown_course
+from app.storage import schema
 from app.storage.catalogue import catalogue_changes
 from app.storage.connection.bulk import Bulk
 from app.storage.connection.course import CourseConnection, CourseDatabase, CourseRef
 from app.storage.connection.database import Database, shared_now
-from app.storage.control import audit, estimates, registry
+from app.storage.control import audit, calibrations, estimates, registry
 from app.storage.default_course import DEFAULT_COURSE
 from app.storage.schema import courses, learners, learning, models
 
@@ -91,6 +92,7 @@ def put(
         registry.set_up(own, now)
         catalogue_changes.set_up(own)
         estimates.set_up(own)
+        calibrations.set_up(own)
         audit.note(connection, by, "course_created", course_id=course_id)
     amend(connection, course_id, change)
     return created
@@ -115,6 +117,17 @@ def with_answers_since(connection: Connection, since: int) -> dict[CourseRef, in
     )
     rows = connection.execute(REFS.add_columns(latest.c.at).where(_c.course == latest.c.course))
     return {CourseRef(*row[:-1]): row.at for row in rows}
+
+
+def due_for_calibration(connection: Connection) -> list[CourseRef]:
+    """Those that learn, and have had answers since their last check. The most overdue is first."""
+    own = schema.calibrations.c
+    answered = exists().where(
+        learners.c.course == own.course, learners.c.last_received_at > own.checked_at
+    )
+    due = own.next_check_at <= shared_now(connection)
+    query = REFS.where(_c.learn, _c.course == own.course, due, answered)
+    return [CourseRef(*row) for row in connection.execute(query.order_by(own.next_check_at))]
 
 
 def with_more_bundles_than(

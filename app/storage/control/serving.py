@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, case, select
 
 from app.errors import unknown_course
 from app.storage.connection.course import CourseConnection
-from app.storage.schema import THIS_COURSE, catalogue, courses, deployment, learning
+from app.storage.schema import THIS_COURSE, calibrations, catalogue, courses, deployment, learning
 
 
 class Serving(NamedTuple):
@@ -15,7 +15,7 @@ class Serving(NamedTuple):
     estimates: int  # the number of the latest
     catalogue_token: int
     tags_token: int
-    difficulty_token: int
+    calibration_token: int
 
 
 _COLUMNS = (
@@ -24,7 +24,7 @@ _COLUMNS = (
     learning.c.number,
     catalogue.c.token,
     catalogue.c.tags_token,
-    catalogue.c.difficulty_token,
+    calibrations.c.token,
 )
 
 

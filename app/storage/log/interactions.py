@@ -1,6 +1,6 @@
 """Writing answers to the log: each once, in order, and many submissions at a time."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, cast
 
@@ -32,7 +32,6 @@ from app.storage.control import serving
 from app.storage.control.serving import Serving
 from app.storage.log import former_spellings, learners
 from app.storage.privacy import tombstones
-from models.interface import Question
 
 _i, _l, _q = schema.interactions.c, schema.learners.c, schema.questions.c
 _e = schema.erasures.c
@@ -40,8 +39,6 @@ _e = schema.erasures.c
 
 # Submissions by course, which share their statements.
 Batch = Mapping[CourseRef, Sequence[Submission]]
-# Gives the difficulty of those of the questions that it can, by id.
-Rate = Callable[[CourseConnection, Serving, Sequence[Question]], Mapping[str, int]]
 
 
 class Recorded(NamedTuple):
@@ -64,12 +61,7 @@ class _Found:
     repeats: set[Answer] = field(default_factory=set)
 
 
-def record(
-    connection: CourseConnection,
-    submissions: Sequence[Submission],
-    now: int,
-    rate: Rate | None = None,
-) -> Recorded:
+def record(connection: CourseConnection, submissions: Sequence[Submission], now: int) -> Recorded:
     """Store the submissions, in a transaction. A refused one does not affect the others."""
     course, answers = connection.course, _answers_in(submissions)
     learners.lock(connection, (answer.learner_id for answer in answers))
@@ -77,28 +69,26 @@ def record(
     admission = Admission(found.learners, found.digests, found.repeats, now)
     receipts = [admission.admit(submission) for submission in submissions]
     catalogue = questions.fill(connection, admission.offered, found.catalogue)
-    changes = _changes(connection, admission, catalogue, found.serving, rate)
+    changes = admission.changes(course.number, catalogue)
     _store(connection.shared, changes)
     learners.drop_unused(connection, found.learners.values())
     return Recorded(receipts, changes, found.serving)
 
 
-def record_batch(
-    connection: Connection, batch: Batch, now: int, rate: Rate
-) -> dict[CourseRef, Recorded]:
+def record_batch(connection: Connection, batch: Batch, now: int) -> dict[CourseRef, Recorded]:
     """`record` for several courses, in a transaction."""
     recorded = {}
     if connection.dialect.name == "sqlite" and len(batch) > 1:
         # The transaction locks the whole file, so the plan cannot go out of date.
-        recorded = plan(connection, batch, now, rate)
+        recorded = plan(connection, batch, now)
         _store(connection, _changes_in(recorded))
     # In sorted order, to avoid deadlocks.
     for course in sorted(batch.keys() - recorded.keys()):
-        recorded[course] = record(held(connection, course), batch[course], now, rate)
+        recorded[course] = record(held(connection, course), batch[course], now)
     return recorded
 
 
-def plan(connection: Connection, batch: Batch, now: int, rate: Rate) -> dict[CourseRef, Recorded]:
+def plan(connection: Connection, batch: Batch, now: int) -> dict[CourseRef, Recorded]:
     """With `commit_if_unchanged`, this is `record_batch` in two round trips and no transaction.
 
     It takes no lock, and leaves out a course that has been deleted, or that has a learner's or a
@@ -111,8 +101,7 @@ def plan(connection: Connection, batch: Batch, now: int, rate: Rate) -> dict[Cou
             admission = Admission(found.learners, found.digests, found.repeats, now)
             receipts = [admission.admit(submission) for submission in batch[course]]
             if not questions.missing_or_untagged(admission.offered, found.catalogue):
-                own = CourseConnection(connection, course)
-                changes = _changes(own, admission, found.catalogue, found.serving, rate)
+                changes = admission.changes(course.number, found.catalogue)
                 planned[course] = Recorded(receipts, changes, found.serving)
     return planned
 
@@ -144,18 +133,6 @@ def insert_rows(connection: Connection, rows: list[LogRow]) -> None:
 
 def _answers_in(submissions: Sequence[Submission]) -> list[Answer]:
     return [answer for submission in submissions for answer in submission.answers]
-
-
-def _changes(
-    connection: CourseConnection,
-    admission: Admission,
-    catalogue: Mapping[str, Skills],
-    served: Serving | None,
-    rate: Rate | None,
-) -> list[Change]:
-    asked = [Question(name, catalogue[name]) for name in admission.offered]
-    difficulties = rate(connection, served, asked) if rate and served and asked else {}
-    return admission.changes(connection.course.number, catalogue, difficulties)
 
 
 def _changes_in(recorded: Mapping[CourseRef, Recorded]) -> list[Change]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Executable, Row, func, select, tuple_
+from sqlalchemy import Executable, Row, select, tuple_
 
 from app.answers.head import Head
 from app.storage.connection.bulk import Bulk, BulkStatement
@@ -57,9 +57,8 @@ def page(
 @BulkStatement
 def _select_whole(bulk: Bulk) -> Executable:
     answer = (_i.question_id, _i.correct, _q.skills, _i.answered_at, _i.event_id, _i.metadata)
-    difficulty = func.coalesce(_i.difficulty, _q.difficulty, 0)
     return (
-        select(_l.learner_id, *answer, _i.skills.label("frozen_skills"), difficulty)
+        select(_l.learner_id, *answer, _i.skills.label("frozen_skills"))
         .add_columns(_i.score, _i.duration_seconds, _i.hints)
         .join_from(learners, interactions, _i.learner == _l.surrogate)
         .join(questions, _q.question_id == _i.question_id)

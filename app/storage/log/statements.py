@@ -13,7 +13,7 @@ from app.storage import schema
 from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection, CourseRef, held
 from app.storage.log import amendments, former_ids, imported, interactions, learners, platforms
-from app.storage.log.interactions import Rate, Recorded
+from app.storage.log.interactions import Recorded
 from app.storage.schema import in_course
 from training.data.derived_ids import is_derived
 from training.data.platforms import Platforms
@@ -76,9 +76,7 @@ def _select_owners(bulk: Bulk) -> Executable:
     )
 
 
-def record(
-    connection: CourseConnection, sent: Sequence[Statements], now: int, rate: Rate
-) -> Recorded:
+def record(connection: CourseConnection, sent: Sequence[Statements], now: int) -> Recorded:
     """Store them in a transaction. A conflicting answer does not affect the others."""
     addresses = dict.fromkeys(address for each in sent for address in each.addresses if address)
     known = platforms.register(connection, addresses)
@@ -87,9 +85,7 @@ def record(
         for each in sent
         for answer, address in zip(each.answers, each.addresses, strict=True)
     ]
-    recorded = (
-        _record_answers(connection, known, answers, now, rate) if answers else Recorded([[]], [])
-    )
+    recorded = _record_answers(connection, known, answers, now) if answers else Recorded([[]], [])
     if texts := {name: text for each in reversed(sent) for name, text in each.texts.items()}:
         imported.fill_texts(connection, sorted(texts.items()))
     void(connection, {statement_id for each in sent for statement_id in each.voided})
@@ -98,12 +94,11 @@ def record(
 
 
 def record_batch(
-    connection: Connection, batch: Mapping[CourseRef, Sequence[Statements]], now: int, rate: Rate
+    connection: Connection, batch: Mapping[CourseRef, Sequence[Statements]], now: int
 ) -> dict[CourseRef, Recorded]:
     """`record` for several courses, in the order in which every writer locks them."""
     return {
-        course: record(held(connection, course), batch[course], now, rate)
-        for course in sorted(batch)
+        course: record(held(connection, course), batch[course], now) for course in sorted(batch)
     }
 
 
@@ -114,7 +109,7 @@ def _with_learner_id(answer: Answer, learner_id: str) -> Answer:
 
 
 def _record_answers(
-    connection: CourseConnection, known: Platforms, answers: Sequence[Answer], now: int, rate: Rate
+    connection: CourseConnection, known: Platforms, answers: Sequence[Answer], now: int
 ) -> Recorded:
     elsewhere = former_ids.under_other_learner_ids(connection, known, answers)
     repeats = former_ids.under_other_event_ids(connection, answers)
@@ -134,7 +129,7 @@ def _record_answers(
     recorded = Recorded([[]], [])
     if offered:
         submission = Submission(list(offered.values()), partial=True)
-        recorded = interactions.record(connection, [submission], now, rate)
+        recorded = interactions.record(connection, [submission], now)
         receipts.update(zip(offered, recorded.receipts[0], strict=True))
         if index(connection, [each.key for each in offered.values()]):
             # Another process has just stored one of these ids. The next attempt will see that.

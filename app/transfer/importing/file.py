@@ -1,5 +1,6 @@
 """The import of a file, which the command and the upload both call."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -7,8 +8,8 @@ from typing import Any
 
 from app.answers.clock import to_micros
 from app.learning.after_import import learn_from_import
+from app.learning.calibrating import calibrate
 from app.learning.schedule import why_not_learning
-from app.learning.settling import settle_difficulties
 from app.registry.bundles import Bundles
 from app.settings import Settings
 from app.storage.catalogue import skills
@@ -20,6 +21,7 @@ from app.transfer.importing.options import ImportOptions
 from app.transfer.importing.plan import Progress
 from app.transfer.importing.platforms import read_with_platforms
 from app.transfer.importing.voiding import check_statements, follow_voidings
+from models.errors import BundleError
 from training.data.readers import read_file
 
 
@@ -68,7 +70,8 @@ def import_file(
         # Duplicates may be from an import that ended before it learned from them.
         if not learns or summary.imported < len(reading.rows):
             database.write(estimates.outdate)
-        settle_difficulties(database, bundles, learns=learns)
+        with suppress(BundleError):  # The answers are stored, and a refit has been asked for.
+            calibrate(database, bundles)
     stored = summary._asdict() | {"withdrawn": withdrawn}
     report = stored | reading.understood() | {"dry_run": options.dry_run}
     return report | {"warning": warning} if warning else report

@@ -60,7 +60,6 @@ def _as_stored(
         skills=pl.coalesce("frozen_skills", "skills"),
         answered_at="timestamp",
         extras_digest=None,
-        difficulty="frozen_difficulty",
     )
     learners = (
         log.group_by(surrogate="learner", maintain_order=True)

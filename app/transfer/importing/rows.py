@@ -48,7 +48,6 @@ class FileRows:
             *EXTRA_COLUMNS,
             "metadata",
             "frozen_skills",
-            "frozen_difficulty",
             "line",
             AS_WRITTEN,
         )
@@ -144,7 +143,7 @@ class FileRows:
 
     def _row(self, cells: tuple[Any, ...]) -> Row:
         learner, event_id, question, correct, time, score, duration, hints, *rest = cells
-        metadata, frozen, difficulty, line, written, key, digest, has_id = rest
+        metadata, frozen, line, written, key, digest, has_id = rest
         answer = Answer(
             learner_id=learner,
             event_id=event_id,
@@ -158,7 +157,6 @@ class FileRows:
             order_key=key,
             from_file=True,
             frozen_skills=frozen,
-            frozen_difficulty=difficulty,
         )
         if written:
             others = {name: text for name, text in orjson.loads(written).items() if text}

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
-from app.mastery.skill import MIN_EVIDENCE
 from app.tutoring.search import Search
 from app.tutoring.strategies.reasons import standing
 from app.tutoring.turn import MAX_IN_PLAY, Advice, Recommendation, Turn
+from models.mastery.skill import MIN_EVIDENCE
 
 # A learner who is stuck has so many answers away from the skill, then so many on it, and so on.
 BREAK, STINT = 3, 8

@@ -1,6 +1,6 @@
 """Phrases that several strategies' reasons share."""
 
-from app.mastery.skill import SkillMastery
+from models.mastery.skill import SkillMastery
 
 _NEAR = 0.05
 

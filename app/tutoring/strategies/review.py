@@ -3,11 +3,11 @@
 import math
 from datetime import UTC, datetime
 
-from app.mastery.skill import SkillMastery
 from app.tutoring.search import Search
 from app.tutoring.strategies.reasons import percent
 from app.tutoring.strategies.rotation import in_rotation
 from app.tutoring.turn import Advice, Ending, Turn
+from models.mastery.skill import SkillMastery
 
 # A skill that was never mastered has no due date. It is reviewed once it has fallen this far.
 _FALL = 0.1

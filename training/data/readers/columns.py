@@ -51,7 +51,6 @@ USUAL: Names = {
     "event_id": ("eventid",),
     "metadata": ("metadata",),
     "frozen_skills": ("frozenskills",),
-    "frozen_difficulty": ("frozendifficulty",),
     "fold": ("fold",),
     "duration_seconds": (),
     "hints": (),

@@ -32,7 +32,6 @@ ROWS = pl.Schema(
         "event_id": pl.String(),
         "metadata": pl.String(),
         "frozen_skills": pl.Categorical(),
-        "frozen_difficulty": pl.Int32(),
         AS_WRITTEN: pl.Categorical(),
         **EXTRA_COLUMNS,
     }
@@ -63,7 +62,7 @@ class Reading:
         """The rows as `Log.from_rows` takes them, without the extras that no row has."""
         absent = (name for name in EXTRA_COLUMNS if not self.rows[name].count())
         return self.rows.drop(
-            "line", "event_id", "metadata", "^frozen_.*$", AS_WRITTEN, *absent
+            "line", "event_id", "metadata", "frozen_skills", AS_WRITTEN, *absent
         ).with_columns(pl.col("learner_id", "question_id").cast(pl.String), skill_lists())
 
     def log(self, answers: pl.DataFrame | None = None) -> Log:

@@ -48,7 +48,6 @@ def read_values(cells: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
         "max_score": (lambda text: number(pl.col(text.name)), "a number"),
         "order": (lambda text: number(pl.col(text.name)), "a number"),
         "fold": (_whole, "a whole number"),
-        "frozen_difficulty": (_whole, "a whole number"),
         "metadata": (lambda text: mapped(text, _json_object), "a JSON object"),
         "skills": (lambda text: mapped(text, tags_as_json), SKILL_LIST),
         "frozen_skills": (lambda text: mapped(text, tags_as_json), SKILL_LIST),
