@@ -1,12 +1,13 @@
 """What has been learned live about a course: an immutable value, and the changes to it.
 
 Terms are logits of a right answer. A question's easiness is drawn around its skills' easiness,
-and a skill's around the course's. What answers say of a term is kept apart from its prior, as a
-`precision` and a `weighted` mean (the mean times the precision), both of which add up.
+or around what its author or an earlier term says of it, and a skill's around the course's. What
+answers say of a term is kept apart from its prior, as a `precision` and a `weighted` mean (the mean
+times the precision), both of which add up.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from io import BytesIO
 from typing import Any, NamedTuple, Self
 
@@ -14,10 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.interface import Question
-from models.live.keys import Keys, keys_of, split_tags
+from models.live.keys import Keys, keys_of, question_key, split_tags
 from models.live.recent import ATTEMPT_KINDS
 from models.live.table import Rows, Table
-from models.live.weights import Floats, Weights
+from models.live.weights import Floats, Weights, sigmoid
 
 # Estimates of another format are not read: `refit` makes them again from the log.
 FORMAT = 1
@@ -27,6 +28,10 @@ COURSE_VARIANCE = 1.0
 SKILL_VARIANCE = 0.5
 QUESTION_VARIANCE = 0.8
 _DEGREES_OF_FREEDOM = 3
+GIVEN_VARIANCE = 0.2  # Of a question's easiness, around the difficulty that was given for it.
+# A newcomer's level and skill are unknown, which draws their chance towards one half.
+_NEWCOMER_SCALE = 1 / np.sqrt(1 + np.pi / 8 * (1 + GIVEN_VARIANCE))
+_LEAST_SHARE = 0.01
 
 # After this many answers the blend is half established.
 _ESTABLISHED = 1000
@@ -49,6 +54,9 @@ QUESTION = np.dtype(
 # What the blend misses of a question that the base model knows.
 OFFSET = np.dtype([("key", "<u8"), ("offset", TERM)])
 SKILL = np.dtype([("key", "<u8"), ("precision", "<f8"), ("weighted", "<f8")])
+# The easiness that was given for a question. With a variance of 0, there is none.
+PRIOR = np.dtype([("key", "<u8"), ("easiness", "<f4"), ("variance", "<f4")])
+NO_PRIORS = Table.of(np.zeros(0, PRIOR))
 
 
 class Course(NamedTuple):
@@ -75,7 +83,10 @@ class Difficulty(NamedTuple):
 
 @dataclass(frozen=True)
 class Delta:
-    """New values for the terms that some answers touched. It fits the estimates it came from."""
+    """New values for the terms that some answers touched. It fits the estimates it came from.
+
+    One with no `answers` changes only priors, and fits any estimates.
+    """
 
     model: str
     answers: int
@@ -83,12 +94,17 @@ class Delta:
     questions: Rows
     skills: Rows
     offsets: Rows
+    priors: Rows = field(default_factory=NO_PRIORS.rows)
+
+    @classmethod
+    def of_priors(cls, priors: Rows) -> "Delta":
+        return replace(Estimates.empty("").whole(), priors=priors)
 
     def to_bytes(self) -> bytes:
         stored = BytesIO()
         head = np.array([FORMAT, self.answers]), np.array(self.model)
         easiness, attempts, weights = self.course
-        tables = self.questions, self.skills, self.offsets
+        tables = self.questions, self.skills, self.offsets, self.priors
         for array in (*head, easiness, attempts, *weights, *tables):
             np.save(stored, array, allow_pickle=False)
         return stored.getvalue()
@@ -106,7 +122,9 @@ class Delta:
             raise ValueError(f"The estimates have format {found}, and this release reads {FORMAT}.")
         model = read().item()
         course = Course(read(), read(), Weights(read(), read()))
-        return cls(model, answers, course, read(), read(), read())
+        tables = read(), read(), read()
+        priors = read() if stored.tell() < len(content) else NO_PRIORS.rows()  # 0.2.0 stored none.
+        return cls(model, answers, course, *tables, priors)
 
 
 @dataclass(frozen=True)
@@ -122,20 +140,23 @@ class Estimates:
     questions: Table
     skills: Table
     offsets: Table
+    priors: Table
 
     @classmethod
-    def empty(cls, model: str) -> Self:
+    def empty(cls, model: str, priors: Table = NO_PRIORS) -> Self:
         course = Course(np.zeros(2), np.zeros(ATTEMPT_KINDS, TERM), Weights.prior())
         tables = (Table.of(np.zeros(0, row)) for row in (QUESTION, SKILL, OFFSET))
-        return cls(model, 0, course, *tables)
+        return cls(model, 0, course, *(*tables, priors))
 
     @property
     def footprint(self) -> int:
         """About how many bytes of memory they hold."""
-        tables = self.questions, self.skills, self.offsets
+        tables = self.questions, self.skills, self.offsets, self.priors
         return self.course.weights.precision.nbytes + sum(table.nbytes for table in tables)
 
     def updated(self, delta: Delta) -> Self:
+        if not delta.answers:
+            return replace(self, priors=self.priors.updated(delta.priors))
         return replace(
             self,
             answers=delta.answers,
@@ -155,21 +176,68 @@ class Estimates:
         course = self.course._replace(weights=weights)
         return replace(self, model=model, course=course, offsets=Table.of(np.zeros(0, OFFSET)))
 
+    def retagged(self, questions: Sequence[Question]) -> Self:
+        """With these questions' present tags, and each skill's term pooled again."""
+        keys, tags = keys_of(questions)
+        order = keys.argsort()
+        old = self.questions.get(keys[order])
+        new = old.copy()
+        new["tags"] = tags[order]
+        old, new = old[old["key"] > 0], new[new["key"] > 0]
+        skills = self.skills.updated(self.pooled(old, new)[1])
+        return replace(self, questions=self.questions.updated(new), skills=skills)
+
+    def pooled(self, old: Rows, new: Rows) -> tuple[Floats, Rows]:
+        """The course's and the skills' terms, with these questions' new rows for their old ones."""
+        precision, weighted, tags = (
+            np.concatenate([old[name], new[name]]) for name in ("precision", "weighted", "tags")
+        )
+        # However well a question is known, it is only one draw around its skills' easiness.
+        share = np.repeat([-1, 1], len(old)) / (
+            1 + QUESTION_VARIANCE * precision.astype(np.float64)
+        )
+        said = np.array([share * precision, share * weighted])
+        skills, shares = skill_shares(tags)
+        keys, skill = np.unique(skills.ravel(), return_inverse=True)
+        rows = self.skills.get(keys)
+        rows["key"] = keys
+        for name, values in zip(("precision", "weighted"), said, strict=True):
+            rows[name] += np.bincount(skill, (values[:, None] * shares).ravel(), len(keys))
+        return self.course.easiness + said.sum(1), rows
+
+    def whole(self) -> Delta:
+        rows = self.questions.rows(), self.skills.rows(), self.offsets.rows(), self.priors.rows()
+        return Delta(self.model, self.answers, self.course, *rows)
+
     def to_bytes(self) -> bytes:
-        rows = self.questions.rows(), self.skills.rows(), self.offsets.rows()
-        return Delta(self.model, self.answers, self.course, *rows).to_bytes()
+        return self.whole().to_bytes()
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
         whole = Delta.from_bytes(content)
-        tables = map(Table.of, (whole.questions, whole.skills, whole.offsets))
+        tables = map(Table.of, (whole.questions, whole.skills, whole.offsets, whole.priors))
         return cls(whole.model, whole.answers, whole.course, *tables)
 
     def difficulty(self, questions: Sequence[Question]) -> Difficulty:
-        """A question without answers has the difficulty of its skills, and a wide deviation."""
+        """A question without answers has the difficulty that was given, or that of its skills."""
         keys, tags = keys_of(questions)
-        mean, variance = posterior(self.questions.get(keys), *self.prior(tags))
+        mean, variance = posterior(self.questions.get(keys), *self.given(keys, *self.prior(tags)))
         return Difficulty(-mean, np.sqrt(variance))
+
+    def shares_failing(self, questions: Sequence[Question]) -> dict[str, float]:
+        """Of newcomers, on those that have answers. `prior_rows` is its inverse."""
+        answered = self.questions.get(keys_of(questions)[0])["precision"] > 0
+        shares = sigmoid(self.difficulty(questions).mean * _NEWCOMER_SCALE)
+        found = zip(questions, shares.clip(_LEAST_SHARE, 1 - _LEAST_SHARE), answered, strict=True)
+        return {str(each.id): round(float(share), 3) for each, share, known in found if known}
+
+    def given(self, keys: Keys, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
+        """These questions' priors: what was given for each, or else this one from its skills."""
+        if self.priors.is_empty:
+            return mean, variance
+        rows = self.priors.get(keys)
+        some = rows["variance"] > 0
+        return np.where(some, rows["easiness"], mean), np.where(some, rows["variance"], variance)
 
     def prior(self, tags: Keys) -> tuple[Floats, Floats]:
         """The mean and variance of the easiness of a new question with these tags."""
@@ -178,6 +246,17 @@ class Estimates:
         variance = 1 / (1 / SKILL_VARIANCE + rows["precision"])
         mean = (self.course.mean() / SKILL_VARIANCE + rows["weighted"]) * variance
         return (mean * shares).sum(1), QUESTION_VARIANCE + (variance * shares).sum(1)
+
+
+def prior_rows(shares_failing: Mapping[str, float | None]) -> Rows:
+    """From the share of newcomers expected to fail each question. None takes its prior away."""
+    shares = np.array(list(shares_failing.values()), np.float64)  # None becomes NaN.
+    shares = shares.clip(_LEAST_SHARE, 1 - _LEAST_SHARE)
+    rows = np.zeros(len(shares), PRIOR)
+    rows["key"] = np.fromiter(map(question_key, shares_failing), np.uint64, len(shares))
+    rows["easiness"] = np.nan_to_num(np.log((1 - shares) / shares) / _NEWCOMER_SCALE)
+    rows["variance"] = GIVEN_VARIANCE * ~np.isnan(shares)
+    return rows[rows["key"].argsort()]
 
 
 def posterior(questions: Rows, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:

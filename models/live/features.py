@@ -88,7 +88,7 @@ def read(estimates: Estimates, windows: Windows, asked: Asked, at: Floats | floa
     attempt, repeats, of_repeats = _of_repeats(past, asked)
 
     rows = estimates.questions.get(asked.keys)
-    first, variance = posterior(rows, expected, spread)
+    first, variance = posterior(rows, *estimates.given(asked.keys, expected, spread))
     easiness = first + _repeat_gain(estimates, rows, attempt)
     live = (easiness + ability) / np.sqrt(1 + np.pi / 8 * (variance + ability_variance))
     slope = rows["slope"][:, 0]
@@ -140,7 +140,7 @@ def _measure(estimates: Estimates, windows: Windows, at: Floats | float) -> _Pas
     tags, easiness = rows["tags"].copy(), rows["easiness"].copy()
     if (new := there & (rows["key"] == 0)).any():
         tags[new] = answers["tags"][new]
-        easiness[new] = estimates.prior(tags[new])[0]
+        easiness[new] = estimates.given(keys[new], *estimates.prior(tags[new]))[0]
     easiness += _repeat_gain(estimates, rows, answers["attempt"])
     slope = (1 + rows["slope"][..., 0]).clip(0.1, 2.5) * there
 

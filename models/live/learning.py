@@ -2,13 +2,7 @@
 
 import numpy as np
 
-from models.live.estimates import (
-    QUESTION_VARIANCE,
-    Delta,
-    Estimates,
-    posterior,
-    skill_shares,
-)
+from models.live.estimates import Delta, Estimates, posterior
 from models.live.evidence import NO_CASE, Evidence
 from models.live.features import Indices
 from models.live.keys import Keys
@@ -38,12 +32,13 @@ def learn(estimates: Estimates, evidence: Evidence) -> Delta:
 
     first = rows["attempt"] == 0
     firsts = rows if first.all() else rows[first]  # numpy copies records slowly.
-    _learn_first_attempts(new, estimates.prior(new["tags"]), question[first], firsts)
+    prior = estimates.given(keys, *estimates.prior(new["tags"]))
+    _learn_first_attempts(new, prior, question[first], firsts)
     attempts = estimates.course.attempts
     if not first.all():
         attempts = _learn_repeats(new, attempts, question[~first], rows[~first])
     weights, offsets = _learn_blend(estimates, new, question, rows)
-    easiness, skills = _pooled(estimates, old, new)
+    easiness, skills = estimates.pooled(old, new)
     course = estimates.course._replace(easiness=easiness, attempts=attempts, weights=weights)
     return Delta(estimates.model, estimates.answers + len(rows), course, new, skills, offsets)
 
@@ -120,23 +115,6 @@ def _learn_blend(
             offsets["offset"], variance, question[own], logits, 1.0, correct[own]
         )
     return weights, offsets[np.unique(question[own])]
-
-
-def _pooled(estimates: Estimates, old: Rows, new: Rows) -> tuple[Floats, Rows]:
-    """The course's and the skills' terms, with what these questions now say in place of the old."""
-    precision, weighted, tags = (
-        np.concatenate([old[name], new[name]]) for name in ("precision", "weighted", "tags")
-    )
-    # However well a question is known, it is only one draw around its skills' easiness.
-    share = np.repeat([-1, 1], len(old)) / (1 + QUESTION_VARIANCE * precision.astype(np.float64))
-    said = np.array([share * precision, share * weighted])
-    skills, shares = skill_shares(tags)
-    keys, skill = np.unique(skills.ravel(), return_inverse=True)
-    rows = estimates.skills.get(keys)
-    rows["key"] = keys
-    for name, values in zip(("precision", "weighted"), said, strict=True):
-        rows[name] += np.bincount(skill, (values[:, None] * shares).ravel(), len(keys))
-    return estimates.course.easiness + said.sum(1), rows
 
 
 def _learned(

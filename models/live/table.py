@@ -75,6 +75,10 @@ class Table:
     def nbytes(self) -> int:
         return self._settled.nbytes + self._changed.nbytes
 
+    @property
+    def is_empty(self) -> bool:
+        return not (len(self._settled.keys) or len(self._changed.keys))
+
     def get(self, keys: Keys) -> Rows:
         """A copy of each key's row, or zeros, `key` included, where there is none."""
         settled, changed = self._settled, self._changed
