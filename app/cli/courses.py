@@ -38,8 +38,14 @@ def create(
     learn: Annotated[
         bool | None, typer.Option(help="Whether it improves its model by itself. At first it does.")
     ] = None,
+    copy_from: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="Start with that course's questions, skills and model."),
+    ] = None,
 ) -> None:
     """Make a course. One that exists keeps its data, and takes the options that are given."""
+    from app.courses.copying import copy_course
+    from app.settings import Settings
     from app.storage.control import courses
 
     change = courses.CourseChange()
@@ -47,7 +53,11 @@ def create(
         change["name"] = name
     if learn is not None:
         change["learn"] = learn
-    if database().write(courses.put, course_id, change):
+    if copy_from is None:
+        created = database().write(courses.put, course_id, change)
+    else:
+        created = copy_course(database(), Settings(), valid_id(copy_from), course_id, change)
+    if created:
         console.print(f"Created the course {course_id}.")
     else:
         console.print(f"The course {course_id} exists already{', and is changed' * bool(change)}.")

@@ -19,6 +19,7 @@ from app.storage.connection.course import CourseDatabase, CourseRef
 from app.storage.connection.database import Database
 from models.errors import BundleError, DeviceError
 from models.interface import Model
+from models.renamed import Rename, renamed
 from models.starter import STARTER, Starter
 
 logger = logging.getLogger(__name__)
@@ -89,6 +90,13 @@ class LoadedModels:
         if model is None and self._cache.share_used() < _ROOMY:
             self._start_loading((course, version), needed=False)
         return model
+
+    def renamed(self, course: CourseRef, model: Model, renames: tuple[Rename, ...]) -> Model:
+        """A model from here under these names of skills, which is then kept in its place."""
+        if (named := renamed(model, renames)) is not model and model.version != STARTER:
+            self._alive[course, model.version] = named
+            self._cache.put((course, model.version), named, named.footprint)
+        return named
 
     def forget(self, course: CourseRef, version: str) -> None:
         self._cache.drop((course, version))

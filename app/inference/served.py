@@ -1,12 +1,16 @@
 """What a course's predictions come from: its active model, with its live estimates over it."""
 
+from zlib import crc32
+
 from app.inference.estimates import HeldEstimates, caught_up
 from app.inference.loaded import LoadedModels
 from app.storage.connection.course import CourseConnection, CourseDatabase, CourseRef
+from app.storage.control import renames
 from app.storage.control.serving import Serving
 from models.interface import Model
 from models.live.estimates import Estimates
 from models.live.model import Live
+from models.starter import STARTER
 
 
 class ServedModel(Live):
@@ -23,6 +27,8 @@ class ServedModel(Live):
         self.estimates_number = number
         if serving.learn:
             self.version += f"/{serving.tags_token:x}"
+        if renames.decode(serving.renames):
+            self.version += f"/{crc32(serving.renames.encode()):x}"
 
     @property
     def edition(self) -> tuple[str, int]:
@@ -42,7 +48,7 @@ class ServedModels:
     def use(self, source: CourseDatabase | CourseConnection, serving: Serving) -> ServedModel:
         """For predictions. Raises `StillLoadingError` rather than wait for the model."""
         course = source.course
-        base = self.loaded.use(course, serving.version)
+        base = self._as_named(course, serving, self.loaded.use(course, serving.version))
         if not self.learns(serving):
             return ServedModel(base, serving._replace(learn=False), None, None)
         if (held := self.estimates.get(course)).number < serving.estimates:
@@ -57,4 +63,12 @@ class ServedModels:
         """A state does not depend on the estimates. None while the model is not loaded."""
         base = self.loaded.if_loaded(course, serving.version)
         serving = serving._replace(learn=self.learns(serving))
-        return ServedModel(base, serving, None, None) if base else None
+        if base is None:
+            return None
+        return ServedModel(self._as_named(course, serving, base), serving, None, None)
+
+    def _as_named(self, course: CourseRef, serving: Serving, base: Model) -> Model:
+        """Where past answers count under today's tags, `starter` has no use for old names."""
+        if serving.version == STARTER and self.learns(serving):
+            return base
+        return self.loaded.renamed(course, base, renames.decode(serving.renames))

@@ -13,7 +13,7 @@ from app.registry import object_store
 from app.settings import Settings
 from app.storage.catalogue import borrowed_questions
 from app.storage.connection.course import DEFAULT_COURSE, CourseConnection, CourseDatabase
-from app.storage.control import audit, bundle_files, estimates, job_uploads, registry
+from app.storage.control import audit, bundle_files, estimates, job_uploads, registry, renames
 from app.storage.control.jobs import Claim
 from models.bundle import (
     CHECKPOINT,
@@ -22,10 +22,10 @@ from models.bundle import (
     VOCABULARY,
     Manifest,
     read_manifest,
-    read_questions,
 )
 from models.errors import BundleError
 from models.interface import Device, Model
+from models.renamed import renamed
 from models.runtime.bundle_model import load_model
 from models.starter import Starter
 
@@ -58,8 +58,18 @@ class Bundles:
             self._url += f"/course-{database.course.number:x}"
 
     def load(self, version: str, device: Device = "cpu") -> Model:
+        """Under the skills' present names. `starter` knows none."""
         with self._fetched(version) as folder:
-            return _loaded(folder, version, device)
+            model = _loaded(folder, version, device)
+        since = self._database.read(registry.get, version).renames
+        return renamed(model, renames.decode(since)) if folder else model
+
+    @contextmanager
+    def copy_of_active(self) -> Iterator[Staged | None]:
+        """For another course, which keeps it in SQL so that one transaction makes the copy."""
+        version = self._database.read(registry.deployed).active
+        with _refusing_unusable(), self._fetched(version) as folder:
+            yield Staged(folder, read_manifest(folder), None) if folder else None
 
     def add(self, folder: Path) -> Manifest:
         """Store and register a bundle, inactive. Adding it again mends a damaged copy."""
@@ -96,9 +106,7 @@ class Bundles:
 
     def activate(self, version: str, by: str = audit.COMMAND_LINE) -> registry.Deployment:
         """An operator's choice. A bundle whose stored copy does not load is refused."""
-        with _refusing_unusable(), self._fetched(version) as folder:
-            _loaded(folder, version, "cpu")
-            trained_on = read_questions(folder) if folder else []
+        trained_on = self.checked(version).questions()
         known = {str(question.id): tags.tidy(question.skills) for question in trained_on}
 
         def choose(connection: CourseConnection) -> registry.Deployment:

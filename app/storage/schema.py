@@ -270,6 +270,10 @@ models = _course_table(
     Column("added_at", Moment, nullable=False),
     # Made by a retraining that nobody asked for. Only such versions are pruned unasked.
     Column("automatic", Boolean, nullable=False, server_default=false()),
+    # Copied from another course, and so trained on none of this one's answers.
+    Column("inherited", Boolean, nullable=False, server_default=false()),
+    # See `app.storage.control.renames`.
+    Column("renames", Text, nullable=False, server_default="[]"),
 )
 
 

@@ -1,6 +1,6 @@
 """Derived data that follows the log, and what undoing a mistake needs. It is one transaction."""
 
-from migrations.steps_0003 import calibrations, questions
+from migrations.steps_0003 import calibrations, questions, terms
 
 revision = "0003"
 down_revision = "0002"
@@ -9,3 +9,4 @@ down_revision = "0002"
 def upgrade() -> None:
     questions.upgrade()
     calibrations.upgrade()
+    terms.upgrade()

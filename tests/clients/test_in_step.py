@@ -32,6 +32,7 @@ USES = {
     "regrade": {"learner_id": "l1", "event_id": "e1", "correct": True, "score": 0.5},
     "withdraw": {"learner_id": "l1", "event_id": "e1"},
     "erase": {"learner_id": "l1"},
+    "rename_skill": {"old": "a", "new": "b"},
     "request": {"method": "GET", "path": "/admin/jobs", "limit": 1},
 }
 SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}

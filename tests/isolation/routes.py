@@ -71,6 +71,7 @@ REQUESTS = {
     "PATCH /learners/{learner_id}/interactions/{event_id}": [{"json": {"correct": False}}],
     "DELETE /learners/{learner_id}/interactions/{event_id}": [{}],
     "PUT /skills": [{"json": [{"skill": "Sums", "prerequisites": ["Fresh"], "threshold": 0.9}]}],
+    "POST /skills/rename": [{"json": {"from": "Fresh", "to": "New"}}],
     "PUT /questions": [{"json": [{"question_id": "q1", "skills": ["Other"], "retired": True}]}],
     "DELETE /questions/{question_id}": [{}],
     "PUT /groups/{group_id}": [{"json": {"learner_ids": ["l1", "l2"]}}],

@@ -12,6 +12,7 @@ from app.api.guard import CourseId, Key, ServiceDep, service_router
 from app.api.paths import COURSE_PREFIX
 from app.api.routes.erasure import check_no_body
 from app.auth.roles import Role
+from app.courses.copying import copy_course
 from app.courses.recent import TRUST_SECONDS
 from app.errors import ForbiddenError, InvalidError
 from app.storage.control import courses
@@ -27,6 +28,11 @@ class CourseChange(BaseModel):
 
     name: Label | None = Field(None, examples=["Algebra 1"])
     learn: StrictBool = Field(True, description="Whether it improves its model by itself.")
+    copy_from: TextId | None = Field(
+        None,
+        description="The course whose questions, skills and model a new one starts with.",
+        examples=[None],
+    )
 
 
 class Course(BaseModel):
@@ -64,25 +70,34 @@ def put_course(
 ) -> Course:
     """Make a course, or change it. A key that is limited to courses can only change its own."""
     key.check_course(course_id)
-    change = cast("courses.CourseChange", sent.model_dump(exclude_unset=True) if sent else {})
-    if key.courses is not None:
+    given = sent.model_dump(exclude_unset=True) if sent else {}
+    source, change = given.pop("copy_from", None), cast("courses.CourseChange", given)
+    if source is not None:
+        _check_unlimited(key, "copy one", "copy_from")
+        if copy_course(service.database, service.settings, source, course_id, change, key.actor):
+            response.status_code = 201
+    elif key.courses is not None:
         service.database.write(courses.amend, course_id, change)
     elif service.database.write(courses.put, course_id, change, key.actor):
         response.status_code = 201
     return read_course(service, key, course_id)
 
 
-async def _check_unlimited(key: Key) -> None:
+def _check_unlimited(key: Key, to: str, field: str) -> None:
     if key.courses is not None:
-        detail = "Only an admin key that is not limited to courses may delete one."
-        raise ForbiddenError("outside_courses", detail, "course_id")
+        detail = f"Only an admin key that is not limited to courses may {to}."
+        raise ForbiddenError("outside_courses", detail, field)
+
+
+async def _check_may_delete(key: Key) -> None:
+    _check_unlimited(key, "delete one", "course_id")
 
 
 @admin.delete(
     COURSE_PREFIX,
     status_code=204,
     responses={202: {"description": "It is out of reach, and its data is being removed."}},
-    dependencies=[Depends(_check_unlimited), Depends(check_no_body)],
+    dependencies=[Depends(_check_may_delete), Depends(check_no_body)],
 )
 async def delete_course(
     service: ServiceDep,

@@ -1,4 +1,4 @@
-"""Skills' prerequisites and thresholds."""
+"""Skills' prerequisites and thresholds, and renaming them."""
 
 from typing import Annotated, cast
 
@@ -7,8 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from app.answers.fields import Id
 from app.api.bodies import json_response
-from app.api.guard import BULK_TURN, LEARNER_TURN, CourseDep, course_router
+from app.api.guard import BULK_TURN, LEARNER_TURN, CallerDep, CourseDep, course_router
 from app.auth.roles import Role
+from app.courses import skill_rename
 from app.storage.catalogue import skills
 from training.data.skill_change import MAX_PREREQUISITES, MAX_SKILLS, SkillChange
 
@@ -36,6 +37,19 @@ class SkillsUpserted(BaseModel):
     skills: int = Field(description="How many different skills were sent.", examples=[1])
 
 
+class SkillRename(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    old: Id = Field(alias="from", examples=["fractions"])
+    new: Id = Field(alias="to", examples=["Fractions"])
+
+
+class SkillRenamed(BaseModel):
+    skill: str = Field(examples=["Fractions"])
+    merged: bool = Field(description="Whether there was a skill of that name already.")
+    questions: int = Field(description="How many were retagged.", examples=[40])
+
+
 class CourseSkill(BaseModel):
     skill: str = Field(examples=["Fractions"])
     prerequisites: list[str] = Field(examples=[["Division"]])
@@ -58,17 +72,24 @@ def upsert_skills(
     return SkillsUpserted(skills=len({item.skill for item in sent}))
 
 
+@writing.post("/skills/rename", dependencies=[BULK_TURN])
+def rename_skill(caller: CallerDep, sent: SkillRename) -> SkillRenamed:
+    """With its prerequisites and threshold. Onto an existing skill, it merges."""
+    write = caller.course.database.write
+    done = write(skill_rename.rename_skill, sent.old, sent.new, caller.grant.actor)
+    return SkillRenamed(**done._asdict())
+
+
 @reading.get("/skills", response_model=CourseSkills, dependencies=[LEARNER_TURN])
 def list_skills(course: CourseDep) -> Response:
     """By name: the skills of the questions in use, and those that `PUT /skills` has named."""
     catalogue = course.tutor.catalogue()
-    needed = {name for each in catalogue.settings.values() for name in each.prerequisites}
     shown = [
         {
             "skill": name,
             **catalogue.settings.get(name, skills.UNSET)._asdict(),
             "questions": catalogue.size_of(name),
         }
-        for name in sorted(needed.union(catalogue.settings, catalogue.skills))
+        for name in sorted(skills.named(catalogue.settings).union(catalogue.skills))
     ]
     return json_response({"skills": shown})

@@ -7,7 +7,7 @@ from sqlalchemy import Executable, delete, insert, select, update
 
 from app.answers import tags
 from app.answers.tags import Skills
-from app.storage.catalogue import catalogue_changes
+from app.storage.catalogue import catalogue_changes, priors
 from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection, next_number
 from app.storage.control import estimates
@@ -135,6 +135,11 @@ class LockedQuestions:
         catalogue_changes.record(connection, self.created | stale | toggled)
         if any(before[row.question_id].answered for row in retagged):
             catalogue_changes.renew_tags_token(connection)
+            estimates.outdate(connection)
+        shares = {name: row.prior_difficulty if row else None for name, row in after.items()}
+        if given := {n: new for n, new in shares.items() if new != before[n].prior_difficulty}:
+            priors.publish(connection, given)
+        if given or any(row.options != before[row.question_id].options for row in changed):
             estimates.outdate(connection)
 
 

@@ -8,7 +8,7 @@ from sqlalchemy import Executable, null, select
 from app.answers import tags
 from app.answers.tags import Skills
 from app.errors import ConflictError, NotFoundError
-from app.storage.catalogue import question_rows
+from app.storage.catalogue import question_rows, retagging
 from app.storage.catalogue.question_rows import LockedQuestions, QuestionRow
 from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection
@@ -101,7 +101,7 @@ def upsert(connection: CourseConnection, changes: Sequence[QuestionChange]) -> N
     stored = question_rows.read(connection, named)
     if len(stored) < len(named) or _after(changes, stored) != stored:
         locked = LockedQuestions(connection, named)
-        locked.save(_after(changes, locked.rows))
+        retagging.save(connection, locked, _after(changes, locked.rows))
 
 
 def _after(

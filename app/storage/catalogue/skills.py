@@ -1,6 +1,6 @@
 """What a course says of its skills: their prerequisites, and their thresholds of mastery."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple, cast
 
@@ -12,8 +12,8 @@ from app.errors import InvalidError
 from app.storage.catalogue import catalogue_changes
 from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection
-from app.storage.schema import in_course, skills
-from training.data.skill_change import MAX_SKILLS, SkillChange
+from app.storage.schema import in_course, question_skills, skills
+from training.data.skill_change import MAX_PREREQUISITES, MAX_SKILLS, SkillChange
 
 # Stands for this table in the catalogue's change log, where questions count from 1.
 POSITION = 0
@@ -38,6 +38,24 @@ def _delete(bulk: Bulk) -> Executable:
 @BulkStatement
 def _insert(bulk: Bulk) -> Executable:
     return insert(skills).from_select(_s.keys(), bulk.rows(*_s))
+
+
+@BulkStatement
+def _select_with_questions(bulk: Bulk) -> Executable:
+    index = question_skills.c
+    asked = bulk.rows(index.skill).subquery()
+    own = select(index.question).where(in_course(question_skills), index.skill == asked.c.skill)
+    return select(asked.c.skill).where(own.limit(1).scalar_subquery().is_not(None))
+
+
+def with_questions(connection: CourseConnection, names: Iterable[str]) -> set[str]:
+    """Those that some question has, retired or not."""
+    return set(_select_with_questions(connection, zip(names)).scalars())
+
+
+def named(stored: Mapping[str, StoredSkill]) -> set[str]:
+    """Those that have a prerequisite or a threshold, or are a prerequisite."""
+    return {name for each in stored.values() for name in each.prerequisites}.union(stored)
 
 
 def read(connection: CourseConnection) -> dict[str, StoredSkill]:
@@ -66,6 +84,28 @@ def upsert(connection: CourseConnection, changes: Iterable[SkillChange]) -> None
     kept = ((name, new) for name, new in changed.items() if new != UNSET)
     _insert(connection, ((n, tags.encode(new.prerequisites), new.threshold) for n, new in kept))
     catalogue_changes.record(connection, [POSITION])
+
+
+def hand_over(connection: CourseConnection, heirs: Mapping[str, Collection[str]]) -> None:
+    """Under the lock: put each skill's heirs in its place, as prerequisites too.
+
+    An heir keeps its own prerequisites as well, and its own threshold if it has one.
+    """
+    before = read(connection)
+    after = {name: each for name, each in before.items() if name not in heirs}
+    for old in sorted(before.keys() & heirs.keys()):
+        for heir in heirs[old]:
+            own, left = after.get(heir, UNSET), before[old]
+            needs = own.prerequisites + left.prerequisites
+            after[heir] = StoredSkill(needs, own.threshold or left.threshold)
+    changes = [SkillChange(skill=old, prerequisites=[], threshold=None) for old in heirs]
+    for name, each in after.items():
+        needed = {heir for old in each.prerequisites for heir in heirs.get(old, [old])} - {name}
+        if len(needed) > MAX_PREREQUISITES:
+            detail = f"{name!r} would have over {MAX_PREREQUISITES} prerequisites."
+            raise InvalidError("too_many_prerequisites", detail, "prerequisites")
+        changes.append({"skill": name, "prerequisites": [*needed], "threshold": each.threshold})
+    upsert(connection, changes)
 
 
 def _after(

@@ -21,7 +21,9 @@ Action = Literal[
     "key_lost_group",
     "key_lost_course",
     "course_created",
+    "course_copied",
     "course_deleted",
+    "skill_renamed",
     "model_activated",
     "model_unpinned",
     "platforms_merged",
@@ -50,6 +52,11 @@ def note(
         course, connection = connection.course.number, connection.shared
     entry = {"at": shared_now(connection), "actor": actor, "action": action, "details": details}
     connection.execute(insert(audit_trail), entry | {"course": course})
+
+
+def details_of(connection: CourseConnection, action: Action) -> list[dict[str, Any]]:
+    query = select(_a.details).where(in_course(audit_trail), _a.action == action)
+    return list(connection.scalars(query.order_by(_a.position)))
 
 
 def page(

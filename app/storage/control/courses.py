@@ -47,10 +47,14 @@ def find(connection: Connection, course_id: str) -> CourseRef | None:
     return row and CourseRef(*row)
 
 
-def open_course(database: Database, course_id: str) -> CourseDatabase:
-    if course := database.read(find, course_id):
-        return CourseDatabase(database, course)
+def named(connection: Connection, course_id: str) -> CourseRef:
+    if course := find(connection, course_id):
+        return course
     raise unknown_course()
+
+
+def open_course(database: Database, course_id: str) -> CourseDatabase:
+    return CourseDatabase(database, database.read(named, course_id))
 
 
 def get(connection: Connection, course_id: str) -> StoredCourse:

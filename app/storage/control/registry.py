@@ -9,7 +9,7 @@ from sqlalchemy import Connection, case, delete, insert, select, update
 from app.errors import NotFoundError
 from app.storage.connection.bulk import Bulk
 from app.storage.connection.course import CourseConnection, CourseRef, next_number
-from app.storage.control import audit, bundle_files
+from app.storage.control import audit, bundle_files, renames
 from app.storage.schema import THIS_COURSE, deployment, in_course, models
 from models.bundle import Manifest
 from models.starter import STARTER
@@ -29,6 +29,8 @@ class StoredModel(NamedTuple):
     location: str | None
     quality: dict[str, Any] | None
     automatic: bool
+    inherited: bool
+    renames: str
 
 
 _MODELS = select(*(models.c[name] for name in StoredModel._fields)).where(in_course(models))
@@ -95,8 +97,16 @@ def add(
         .insert(models)
         .values(course=THIS_COURSE, position=next_number(connection, models.c.position))
         .values(version=manifest.version, name=manifest.model, added_at=now, **copy)
+        .values(renames=renames.since(connection, manifest.cutoff or manifest.created_at))
         .on_conflict_do_update(index_elements=models.primary_key, set_=copy)
     )
+
+
+def inherit(connection: CourseConnection, theirs: StoredModel, by: str) -> None:
+    """Activate a version that has just been added as a copy of another course's."""
+    own = update(models).where(in_course(models), models.c.version == theirs.version)
+    connection.execute(own.values(inherited=True, renames=theirs.renames))
+    _move(connection, Deployment(theirs.version, pinned=False), by)
 
 
 def choose(connection: CourseConnection, version: str, by: str = audit.COMMAND_LINE) -> Deployment:

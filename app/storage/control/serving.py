@@ -6,7 +6,15 @@ from sqlalchemy import ColumnElement, case, select
 
 from app.errors import unknown_course
 from app.storage.connection.course import CourseConnection
-from app.storage.schema import THIS_COURSE, calibrations, catalogue, courses, deployment, learning
+from app.storage.schema import (
+    THIS_COURSE,
+    calibrations,
+    catalogue,
+    courses,
+    deployment,
+    learning,
+    models,
+)
 
 
 class Serving(NamedTuple):
@@ -16,6 +24,7 @@ class Serving(NamedTuple):
     catalogue_token: int
     tags_token: int
     calibration_token: int
+    renames: str  # of skills, since the active model was trained
 
 
 _COLUMNS = (
@@ -25,6 +34,7 @@ _COLUMNS = (
     catalogue.c.token,
     catalogue.c.tags_token,
     calibrations.c.token,
+    models.c.renames,
 )
 
 
@@ -33,9 +43,11 @@ def columns(course: ColumnElement[Any]) -> list[ColumnElement[Any]]:
 
     The first is null for a course that has been deleted.
     """
-    active, *others = (select(c).where(c.table.c.course == course) for c in _COLUMNS)
+    active, *others, renames = (select(c).where(c.table.c.course == course) for c in _COLUMNS)
     active = active.where(courses.c.course == deployment.c.course, courses.c.course_id.is_not(None))
-    return [case((course.is_not(None), query.scalar_subquery())) for query in (active, *others)]
+    renames = renames.where(deployment.c.course == course, deployment.c.active == models.c.version)
+    queries = active, *others, renames
+    return [case((course.is_not(None), query.scalar_subquery())) for query in queries]
 
 
 _READ = select(*columns(THIS_COURSE))

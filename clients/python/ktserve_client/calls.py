@@ -143,16 +143,28 @@ def put_skills(prefix: str, /, skills: Iterable[types.SentSkill]) -> Call[types.
     return Call("PUT", f"{prefix}/skills", body=list(skills))
 
 
+def rename_skill(prefix: str, /, old: str, new: str) -> Call[types.SkillRenamed]:
+    """Rename a skill, with its prerequisites and threshold. Onto an existing skill, it merges."""
+    body = {"from": old, "to": new}
+    return Call("POST", f"{prefix}/skills/rename", body=body, repeatable=False)
+
+
 def put_group(prefix: str, /, group_id: Id, learner_ids: Sequence[Id]) -> Call[types.Group]:
     """Make a class, or replace its members."""
     return Call("PUT", f"{prefix}/groups/{segment(group_id)}", body={"learner_ids": learner_ids})
 
 
 def put_course(
-    prefix: str, /, *, name: str | None = None, learn: bool | None = None
+    prefix: str,
+    /,
+    *,
+    name: str | None = None,
+    learn: bool | None = None,
+    copy_from: Id | None = None,
 ) -> Call[types.Course]:
-    """Make the client's course, or change it. It needs an admin key."""
-    return Call("PUT", prefix or "/courses/default", body=given(name=name, learn=learn))
+    """Make the client's course, perhaps as a copy, or change it. It needs an admin key."""
+    body = given(name=name, learn=learn, copy_from=None if copy_from is None else str(copy_from))
+    return Call("PUT", prefix or "/courses/default", body=body)
 
 
 def request(

@@ -171,6 +171,12 @@ class Upserted(TypedDict):
     questions: int
 
 
+class SkillRenamed(TypedDict):
+    skill: str
+    merged: bool
+    questions: int
+
+
 class SkillsUpserted(TypedDict):
     skills: int
 
