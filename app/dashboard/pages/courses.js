@@ -3,9 +3,9 @@
 import { actionButton, done, form, outcome, segment, submitButton } from "../actions.js";
 import { DEFAULT_COURSE, course, ownCourses, ownKey, query, request } from "../api.js";
 import { courseAddress } from "../courses.js";
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { live } from "../live.js";
-import { address, card, field, table } from "../parts.js";
+import { address, card, field, select, table } from "../parts.js";
 import { managePage } from "./manage.js";
 
 const path = (id) => `courses/${segment(id)}`;
@@ -13,7 +13,8 @@ const slug = (name) => name.normalize().toLowerCase().replace(/[^\p{L}\p{M}\p{N}
 
 export function coursesPage(_, { signal }) {
   const list = live({ signal, load: () => Promise.all([ownCourses(), ownKey()]), draw });
-  const [maker, result] = [newCourse(), outcome()];
+  const source = select({}, []);
+  const [maker, result] = [newCourse(source), outcome()];
 
   const learn = (id, box) => result.run(async () => {
     await request("PUT", path(id), { learn: box.checked }).catch((error) => {
@@ -42,6 +43,8 @@ export function coursesPage(_, { signal }) {
 
   function draw([courses, rights]) {
     const unlimited = rights.courses === null;
+    fill(source, h("option", { value: "" }, "Nothing: an empty course"),
+      courses.map(({ course_id: id, name }) => h("option", { value: id, selected: id === source.value }, name ? `${name} (${id})` : id)));
     const row = ({ course_id: id, name, learn: learns }) => [
       [h("a", { href: courseAddress(id, address("class")), dir: "auto" }, name || id), name && h("small", { class: "quiet" }, id)].filter(Boolean),
       h("label", { class: "check" }, h("input", { type: "checkbox", checked: learns, "aria-label": `Learns by itself: ${id}`, onchange: ({ target }) => learn(id, target) })),
@@ -59,7 +62,7 @@ export function coursesPage(_, { signal }) {
   return managePage("courses", "Each course has its own learners, questions, classes and models.", list);
 }
 
-function newCourse() {
+function newCourse(source) {
   const id = h("input", { maxlength: 512, placeholder: "algebra-1" });
   const name = h("input", { required: true, maxlength: 512, placeholder: "Algebra 1", oninput: () => (id.placeholder = slug(name.value)) });
 
@@ -67,11 +70,12 @@ function newCourse() {
     const own = id.value.trim().normalize() || slug(name.value);
     if (!own) throw new Error("Give the course an id.");
     if ((await ownCourses()).some(({ course_id }) => course_id === own)) throw new Error(`There is a course with the id ${own} already. Give another id.`);
-    await request("PUT", path(own), { name: name.value.trim() });
+    await request("PUT", path(own), { name: name.value.trim(), copy_from: source.value || null });
     location.assign(courseAddress(own, address("upload")));
   }
 
   return card("New course", null, form(make,
     field("Name", name), field("Id", id, "For addresses and the API. Left empty, it is made from the name."),
+    field("Start from", source, "It takes that course's questions, skills, difficulties and model, and none of its learners."),
     h("div", { class: "controls" }, submitButton("Make the course"))));
 }

@@ -5,7 +5,8 @@ import { get, inCourse, request } from "../api.js";
 import { fill, h } from "../dom.js";
 import { naturally } from "../format.js";
 import { live } from "../live.js";
-import { button, card, field, linkTo, select } from "../parts.js";
+import { address, button, card, classView, field, linkTo, select } from "../parts.js";
+import { renameForm } from "./skill-rename.js";
 
 const DEFAULT_THRESHOLD = 0.8;
 
@@ -18,11 +19,14 @@ export function skillSettings(id, { signal, role }, saved) {
     if (!own) return null;
     const later = skills.filter(({ prerequisites }) => prerequisites.includes(id)).map(({ skill }) => skill);
     const others = skills.map(({ skill }) => skill).filter((name) => name !== id).sort(naturally);
-    return card("Prerequisites and threshold", `They hold for the whole course.${role === "read" ? " Changing them needs a write key." : ""}`,
+    const settings = card("Prerequisites and threshold", `They hold for the whole course.${role === "read" ? " Changing them needs a write key." : ""}`,
       role === "read"
         ? [h("p", {}, "Prerequisites: ", links(own.prerequisites, "before")), h("p", {}, `Mastered from ${inPercent(own.threshold ?? DEFAULT_THRESHOLD)}%.`)]
         : editor(own, others, saved),
       later.length > 0 && h("p", { class: "quiet remark after" }, "It is a prerequisite of ", links(later, "after"), "."));
+    const follow = ({ skill }) => location.replace(address("skill", { id: skill, ...classView() }));
+    return [settings, role !== "read" && card("Rename or merge", "Its prerequisites and threshold go with it.",
+      renameForm(() => id, follow), h("datalist", { id: "skills" }, others.map((value) => h("option", { value }))))];
   }
 
   return live({ signal, load: (ends) => get("skills", {}, ends), draw });
