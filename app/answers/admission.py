@@ -28,8 +28,9 @@ class Change(NamedTuple):
 
     before: Head
     after: LearnerRow
-    rows: list[LogRow]  # in the order in which they count
-    at_the_end: bool  # false if an answer went in before a stored one
+    rows: list[LogRow]  # those that count, in order
+    at_the_end: bool  # false if there are none, or if one went in before a stored answer
+    stored: list[LogRow]  # with the answers to void questions
 
     def end(self) -> Position:
         last = self.rows[-1]
@@ -44,12 +45,17 @@ class Admission:
         learners: Mapping[str, LearnerRow],
         stored: Digests,
         repeats: Collection[Answer],
+        void: Collection[str],
         now: int,
     ) -> None:
-        """`repeats` are duplicates that match no stored digest, such as erased answers."""
+        """`repeats` are duplicates that match no stored digest, such as erased answers.
+
+        Answers to the `void` questions are stored, and do not count.
+        """
         self._learners = learners
         self._seen = stored
         self._repeats = repeats
+        self._void = void
         self._now = now
         self._before = {name: (row.head(), row.last_order_key) for name, row in learners.items()}
         self._placed: dict[str, list[tuple[Position, Answer, Digest]]] = {}
@@ -94,7 +100,12 @@ class Admission:
                 )
                 for at, a, sent in placed
             ]
-            changes.append(Change(before, learner, rows, rows[0].order_key >= last_order_key))
+            stored = rows
+            if void := self._void:
+                stored = [r._replace(void=True) if r.question_id in void else r for r in rows]
+                rows = [row for row in stored if not row.void]
+            at_the_end = bool(rows) and rows[0].order_key >= last_order_key
+            changes.append(Change(before, learner, rows, at_the_end, stored))
         return changes
 
     def _place(self, answer: Answer, sent: Digest, learner: LearnerRow) -> None:
@@ -105,9 +116,10 @@ class Admission:
             placed = self._placed[answer.learner_id] = []
             learner.renew_token()
             learner.last_received_at = self._now
-        learner.interactions += 1
         learner.arrivals += 1
-        learner.last_order_key = max(order_key, learner.last_order_key)
+        if answer.question_id not in self._void:
+            learner.interactions += 1
+            learner.last_order_key = max(order_key, learner.last_order_key)
         placed.append((Position(order_key, learner.arrivals, self._now), answer, sent))
         if not self.offered.get(answer.question_id):
             self.offered[answer.question_id] = answer.skills

@@ -28,6 +28,7 @@ class LogRow(NamedTuple):
     score: float | None
     duration_seconds: float | None
     hints: int | None
+    void: bool | None = None
 
     def interaction(self) -> Interaction:
         extras = (self.score, self.duration_seconds, self.hints)

@@ -1,7 +1,7 @@
 """Pages of the catalogue."""
 
 from collections.abc import Callable, Iterator
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -34,10 +34,12 @@ class CatalogueQuery(BaseModel):
     )
 
     def read(
-        self, database: CourseDatabase, after: int, size: int, *, with_text: bool
+        self, database: CourseDatabase, after: int, size: int, *, with_text: bool, **filters: Any
     ) -> tuple[list[questions.StoredQuestion], int | None]:
         """The questions after a position and, if more follow, the position of the last."""
-        found = database.read(questions.page, self.skill, after, size + 1, with_text=with_text)
+        found = database.read(
+            questions.page, self.skill, after, size + 1, with_text=with_text, **filters
+        )
         return found[:size], found[size - 1].position if len(found) > size else None
 
     def pieces(

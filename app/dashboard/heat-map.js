@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { capital, count, counted, points } from "./format.js";
-import { linkTo, scrolling, statusClass } from "./parts.js";
+import { linkTo, marks as questionMarks, scrolling, statusClass } from "./parts.js";
 
 // With more columns, their names stand upright.
 const LEVEL_NAMES = 12;
@@ -43,7 +43,7 @@ export function heatMap(by, rows, columns) {
       h("thead", {}, h("tr", {},
         h("th", { scope: "col" }, "Learner"),
         h("th", { scope: "col", class: "tally" }, h("span", {}, `${capital(weak)} in`)),
-        columns.map(({ name }) => h("th", { scope: "col" }, h("span", {}, columnLink(by, name, "column")))))),
+        columns.map((each) => h("th", { scope: "col" }, h("span", {}, columnLink(by, each.name, "column"), questionMarks(each)))))),
       h("tbody", {}, rows.map(row)),
       h("tfoot", {}, h("tr", {},
         h("th", { scope: "row" }, `${capital(weak)}, in all`), h("td"), columns.map(({ struggling }) => tally(struggling))))),

@@ -67,10 +67,13 @@ export const bar = (share, text, kind = "") => [
   h("span", {}, text),
 ];
 
+/** Of a question that is out of use. */
+export const marks = (about) => ["void", "retired"].map((flag) => about[flag] && [" ", badge(capital(flag), "notice")]);
+
 /** A long text is cut short, and the question's page has all of it. An id never is. */
-export const question = ({ question_id, text, skills }, place) => [
+export const question = ({ question_id, text, skills, ...about }, place) => [
   h("div", { class: text ? "clamp" : "clamp whole", dir: "auto" }, linkTo("question", question_id, place, text || question_id)),
-  h("small", { class: "quiet name" }, [...(text ? [question_id] : []), ...skills].join(" · ")),
+  h("small", { class: "quiet name" }, [...(text ? [question_id] : []), ...skills].join(" · "), marks(about)),
 ];
 
 export const nothing = (text) => h("p", { class: "nothing" }, text);

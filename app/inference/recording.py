@@ -141,6 +141,7 @@ class Recorder:
             for course, each in committed.items()
             if each.serving and self._models.learns(each.serving)
             for change in each.changes
+            if change.rows
         ]
         if lessons:
             self._teach(lessons)

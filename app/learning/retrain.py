@@ -143,7 +143,7 @@ def _read(
 
 
 def _questions_in_use(connection: CourseConnection) -> list[str]:
-    return [q.question_id for q in questions.all_without_text(connection) if not q.retired]
+    return [q.question_id for q in questions.all_without_text(connection) if q.in_use]
 
 
 def _decide(

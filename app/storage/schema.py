@@ -136,7 +136,9 @@ interactions = _course_table(
     Index(None, "course", "learner", "event_id", unique=True),
     sqlite_with_rowid=False,
 )
-COUNTS = interactions.c.correct.is_not(None)
+# Not withdrawn. A void answer stands, and is listed and exported, but does not count.
+STANDS = interactions.c.correct.is_not(None)
+COUNTS = STANDS & interactions.c.void.is_(None)
 
 # Derived from the log; see `app.inference.checkpoints`. They go with their learner.
 checkpoints = _course_table(
@@ -197,7 +199,7 @@ questions = _course_table(
     Column("skills", Text, nullable=False),
     Column("text", Text),
     Column("retired", Boolean, nullable=False),
-    # Set permanently before its first answer is stored. An answered question cannot be deleted.
+    # Set before its first answer is stored. Only the log can say whether any are left.
     Column("answered", Boolean, nullable=False),
     # `question` or `tags`: what came from the active bundle, and goes when another is chosen.
     Column("borrowed", Text),
@@ -221,7 +223,7 @@ question_skills = _course_table(
 )
 
 # One row a course, which whoever changes its questions locks first. The token is random, and new
-# whenever a question is added, retagged, retired or deleted.
+# whenever a question is added or deleted, or changes in more than its text.
 catalogue = _course_table(
     "catalogue",
     Column("token", BigInteger, nullable=False),

@@ -31,7 +31,13 @@ _LOG = pl.Schema(
     }
 )
 _CATALOGUE = pl.Schema(
-    {"question_id": pl.String(), "skills": pl.String(), "text": pl.String(), "retired": pl.Int8()}
+    {
+        "question_id": pl.String(),
+        "skills": pl.String(),
+        "text": pl.String(),
+        "retired": pl.Int8(),
+        "void": pl.Int8(),
+    }
 )
 _SKILLS = pl.Schema({"skill": pl.String(), "prerequisites": pl.String(), "threshold": pl.Float64()})
 _LISTS = ("skills", "prerequisites")
@@ -111,7 +117,7 @@ def _questions(connection: CourseConnection) -> Iterator[pl.DataFrame]:
     position = 0
     while page := questions.page(connection, (), position, _QUESTIONS_AT_ONCE):
         position = page[-1].position
-        rows = [(q.question_id, tags.encode(q.skills), q.text, q.retired) for q in page]
+        rows = [(q.question_id, tags.encode(q.skills), q.text, q.retired, q.void) for q in page]
         yield pl.DataFrame(rows, _CATALOGUE, orient="row")
 
 

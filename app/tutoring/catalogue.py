@@ -30,7 +30,7 @@ Part = TypeVar("Part")
 
 class _Traits(NamedTuple):
     skills: Skills
-    retired: bool
+    retired: bool  # or void
 
 
 # Questions with the same tags share one object.
@@ -221,10 +221,10 @@ class Catalogue:
             if (name := block_of(position).pop(position, None)) is not None:
                 for skill in shard_of(name).pop(name).skills:
                     left[skill].append(position)
-        for position, name, skills, _, retired, *_ in stored:
+        for position, name, skills, _, retired, void, *_ in stored:
             block_of(position)[position] = name
-            shard_of(name)[name] = _traits(skills, retired)
-            for skill in () if retired else skills:
+            shard_of(name)[name] = _traits(skills, retired or void)
+            for skill in () if retired or void else skills:
                 joined[skill].append(position)
 
         self._shards = shards

@@ -29,6 +29,10 @@ REQUESTS = {
     "GET /groups/{group_id}": [{}],
     "GET /skills": [{}],
     "GET /questions": [{}, {"params": {"skill": "Sums"}}],
+    "GET /questions/{question_id}/interactions": [
+        {"ids": {"question_id": "q1"}},
+        {"ids": {"question_id": "q1"}, "params": {"group": "g1"}},
+    ],
     "GET /questions/bank": [{}],
     "GET /questions/analysis": [{}],
     "GET /reports/class": [
@@ -72,7 +76,17 @@ REQUESTS = {
     "DELETE /learners/{learner_id}/interactions/{event_id}": [{}],
     "PUT /skills": [{"json": [{"skill": "Sums", "prerequisites": ["Fresh"], "threshold": 0.9}]}],
     "POST /skills/rename": [{"json": {"from": "Fresh", "to": "New"}}],
-    "PUT /questions": [{"json": [{"question_id": "q1", "skills": ["Other"], "retired": True}]}],
+    "POST /questions/{question_id}/regrade": [
+        {"ids": {"question_id": "q1"}, "json": {"to": "inverted"}},
+        {
+            "ids": {"question_id": "q1"},
+            "json": [{"learner_id": "l1", "event_id": "e0", "score": 1}],
+        },
+    ],
+    "PUT /questions": [
+        {"json": [{"question_id": "q1", "skills": ["Other"], "retired": True}]},
+        {"json": [{"question_id": "q2", "void": True}]},
+    ],
     "DELETE /questions/{question_id}": [{}],
     "PUT /groups/{group_id}": [{"json": {"learner_ids": ["l1", "l2"]}}],
     "POST /admin/retrain": [{}],

@@ -25,11 +25,11 @@ def recommended(client):
     return {each["question_id"]: each["skills"] for each in reply["recommendations"]}
 
 
-def test_only_a_question_that_was_never_answered_is_deleted(api, start_replica):
+def test_only_a_question_that_has_no_answers_is_deleted(api, start_replica):
     other = start_replica()
     put(api, *({"question_id": name, "skills": [name]} for name in ("kept", "a/b")))
     post(api, answer(question="made by an answer"))
-    post(api, answer(question="kept", event_id="e"))
+    post(api, [answer(question="kept"), answer(question="a/b", event_id="e")])
     ok(api.delete("/learners/l1/interactions/e"))
     assert "a/b" in recommended(other)
 

@@ -17,12 +17,17 @@ from tests.support.requests import ok
 
 # These have one row for a course.
 SMALL = re.compile(r"\b(deployment|courses|catalogue|learning)\b")
+# These find a question's answers, for which the log has no index.
+BY_QUESTION = {
+    "app.storage.catalogue.voiding._mark",
+    "app.storage.catalogue.unanswered._select_answered",
+}
 
 
 def statements(dialect):
     for found in pkgutil.walk_packages(app.storage.__path__, "app.storage."):
         for name, value in vars(importlib.import_module(found.name)).items():
-            if isinstance(value, BulkStatement):
+            if isinstance(value, BulkStatement) and f"{found.name}.{name}" not in BY_QUESTION:
                 yield f"{found.name}.{name}", value._statement(dialect)
 
 

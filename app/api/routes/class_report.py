@@ -17,6 +17,7 @@ from app.auth.roles import Role
 from app.reports import class_report, standings
 from app.reports.class_report import MAX_LEARNERS, MAX_LISTED, Order, Part
 from app.reports.standings import By
+from app.tutoring.tutor import Tutor
 from models.mastery.skill import Status
 
 _MAX_COLUMNS = 200
@@ -67,6 +68,7 @@ class Column(BaseModel):
     stuck: int = Field(examples=[2])
     mastered: int = Field(examples=[6])
     due: int = Field(description="Of those who mastered it.", examples=[1])
+    retired: bool = Field(description="Whether it is a question that is retired.", examples=[False])
 
 
 class Flagged(BaseModel):
@@ -98,7 +100,7 @@ async def report_on_class(caller: CallerDep, query: Annotated[ClassQuery, Query(
     # Each part takes a turn of its own, so that counting a large course holds up no other report.
     lane, parts = caller.service.lanes.bulk, _parts(caller, query)
     if query.format == "json":
-        return PiecewiseJson(lane, caller.sender, _as_json(parts, query))
+        return PiecewiseJson(lane, caller.sender, _as_json(parts, query, caller.course.tutor))
     file = PiecewiseCsv(lane, caller.sender, _as_csv(parts, query.order))
     file.headers.update(attachment("class"))
     return file
@@ -128,15 +130,19 @@ def _as_csv(parts: Iterator[Part], order: Order) -> Iterator[tuple[bytes, bool]]
         yield csv_piece(["learner_id", by, *standings.Cell._fields[1:]], cells, first=n == 0), more
 
 
-def _as_json(parts: Iterator[Part], query: ClassQuery) -> Iterator[tuple[bytes, bool]]:
+def _as_json(
+    parts: Iterator[Part], query: ClassQuery, tutor: Tutor
+) -> Iterator[tuple[bytes, bool]]:
     totals = class_report.Totals(query.order)
     for part in parts:
         totals.add(part.rows)
         if part.more:
             yield b" ", True  # JSON ignores it, and a proxy sees that the reply is alive.
-    columns = totals.columns()
+    columns, figures = totals.columns(), [name for name in Column.model_fields if name != "retired"]
+    catalogue = tutor.catalogue() if part.by == "question" else None
     shown = {
-        column.name: {name: getattr(column, name) for name in Column.model_fields}
+        column.name: {name: getattr(column, name) for name in figures}
+        | {"retired": bool(catalogue and catalogue.is_retired(column.name))}
         for column in columns[:_MAX_COLUMNS]
     }
     report = {

@@ -48,6 +48,7 @@ class StoredInteraction(BaseModel):
     question_id: str = Field(examples=["q7"])
     correct: bool
     regraded: bool = Field(description="Whether `correct` differs from what was first sent.")
+    void: bool = Field(description="Its question is void, so it does not count.", examples=[False])
     score: float | None
     duration_seconds: float | None
     hints: int | None
@@ -100,7 +101,7 @@ def list_answers(
     page = found[: query.limit]
     return StoredInteractions(
         learner_id=learner_id,
-        interactions=list(map(_shown, page)),
+        interactions=[StoredInteraction(**shown(each)) for each in page],
         next_cursor=f"{page[-1].order_key}.{page[-1].arrival}" if page != found else None,
     )
 
@@ -121,17 +122,19 @@ def withdraw_answer(course: CourseDep, learner_id: LearnerId, event_id: EventId)
     return Amended(event_id=event_id, learner_id=learner_id, status="withdrawn", interactions=count)
 
 
-def _shown(answer: Listed) -> StoredInteraction:
-    return StoredInteraction(
-        event_id=answer.event_id,
-        question_id=answer.question_id,
-        correct=answer.correct,
-        regraded=answer.first_correct not in (None, answer.correct),
-        score=answer.score,
-        duration_seconds=answer.duration_seconds,
-        hints=answer.hints,
-        timestamp=None if answer.answered_at is None else from_micros(answer.answered_at),
-        received_at=from_micros(answer.received_at),
-        skills=list(tags.decode(answer.skills)),
-        metadata=json.loads(answer.metadata) if answer.metadata else None,
-    )
+def shown(answer: Listed) -> dict[str, Any]:
+    """The fields of `StoredInteraction`."""
+    return {
+        "event_id": answer.event_id,
+        "question_id": answer.question_id,
+        "correct": answer.correct,
+        "regraded": answer.regraded,
+        "void": bool(answer.void),
+        "score": answer.score,
+        "duration_seconds": answer.duration_seconds,
+        "hints": answer.hints,
+        "timestamp": None if answer.answered_at is None else from_micros(answer.answered_at),
+        "received_at": from_micros(answer.received_at),
+        "skills": list(tags.decode(answer.skills)),
+        "metadata": json.loads(answer.metadata) if answer.metadata else None,
+    }

@@ -9,7 +9,6 @@ from app.answers.fields import TextId
 from app.api.downloads import ALSO_AS_CSV, csv_response
 from app.api.guard import BULK_TURN, CourseDep, Key, course_router
 from app.auth.roles import Role
-from app.errors import NotFoundError
 from app.reports import first_attempts
 from app.reports.first_attempts import MAX_OPPORTUNITIES
 from app.storage.catalogue import questions
@@ -47,6 +46,7 @@ class Opportunity(Rate):
 class QuestionRate(Rate):
     question_id: str = Field(examples=["q7"])
     text: str | None = Field(examples=["What is 1/2 + 1/4?"])
+    retired: bool
 
 
 class SkillQuery(ReportQuery):
@@ -86,7 +86,12 @@ def report_on_skill(
         curve=[Opportunity(opportunity=n, **at._asdict()) for n, at in enumerate(found.curve, 1)],
         question_count=len(found.questions),
         questions=[
-            QuestionRate(question_id=name, text=texts.get(name), **found.questions[name]._asdict())
+            QuestionRate(
+                question_id=name,
+                text=texts.get(name),
+                retired=catalogue.is_retired(name),
+                **found.questions[name]._asdict(),
+            )
             for name in hardest
         ],
     )
@@ -108,6 +113,7 @@ class QuestionReport(Coverage):
     text: str | None = Field(examples=["What is 1/2 + 1/4?"])
     skills: list[str] = Field(examples=[["Fractions"]])
     retired: bool
+    void: bool
     attempts: int = Field(0, examples=[26])
     right: int = Field(0, examples=[13])
     success_rate: float | None = Field(None, examples=[0.5])
@@ -135,18 +141,17 @@ def report_on_question(
 ) -> QuestionReport | Response:
     """Its difficulty, success rate and time taken."""
     groups, name = key.groups_for(course.database, query.group), query.question_id
-    if not (texts := course.database.read(questions.texts_of, [name])):
-        raise NotFoundError("unknown_question", "There is no such question.", "question_id")
-    catalogue = course.tutor.catalogue()
+    question = course.database.read(questions.get, name)
     found = course.database.snapshot(first_attempts.of_question, groups, name)
     difficulty, seconds = (each or (None,) * 3 for each in (found.difficulty, found.seconds))
     report = QuestionReport(
         learners=found.learners,
         counted=found.counted,
         question_id=name,
-        text=texts[name],
-        skills=list(catalogue.skills_of(name)),
-        retired=catalogue.is_retired(name),
+        text=question.text,
+        skills=list(question.skills),
+        retired=question.retired,
+        void=question.void,
         **(found.rate._asdict() if found.rate else {}),
         difficulty=difficulty[0],
         difficulty_low=difficulty[1],

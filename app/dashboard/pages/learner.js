@@ -131,11 +131,10 @@ function attention(practised) {
 async function recentAnswers(read) {
   const { interactions } = await read("interactions", { order: "newest", limit: RECENT });
   if (!interactions.length) return [];
-  // An answer has no text. A recommendation has, and can be asked for by its question.
   const question_id = [...new Set(interactions.map((answer) => answer.question_id))];
-  const { recommendations } = await read("recommendations", { question_id, recent: 0, limit: RECENT });
-  const texts = new Map(recommendations.map((each) => [each.question_id, each.text]));
-  return interactions.map((answer) => ({ ...answer, text: texts.get(answer.question_id) }));
+  const { questions } = await get("questions", { question_id });
+  const about = new Map(questions.map((each) => [each.question_id, each]));
+  return interactions.map((answer) => ({ ...about.get(answer.question_id), ...answer }));
 }
 
 const answerRow = (answer) => [

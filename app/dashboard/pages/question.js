@@ -1,16 +1,18 @@
-// One question: its difficulty, success rate and time taken.
+// One question: its difficulty, success rate and time taken, and its correction.
 
 import { get } from "../api.js";
 import { downloadButton, sampleNote, scope } from "../class-view.js";
 import { h } from "../dom.js";
 import { count, counted, decimal, duration, percent } from "../format.js";
 import { live } from "../live.js";
-import { address, badge, card, classView, heading, linkTo, nothing, tiles } from "../parts.js";
+import { address, card, classView, heading, linkTo, marks, nothing, tiles } from "../parts.js";
+import { questionActions } from "../question-actions.js";
 
 const chance = (difficulty) => percent(1 / (1 + Math.exp(difficulty)));
 
 export function questionPage({ id = "", group, all }, session) {
-  const figures = live({ signal: session.signal, seconds: 30, load, draw });
+  const actions = session.admin ? questionActions(id, () => figures.reload()) : () => null;
+  const figures = live({ signal: session.signal, seconds: 30, load, draw: (data) => [draw(data), actions(data.report)] });
   const { back, choice } = scope("question", id, session, figures.restart);
 
   async function load(signal) {
@@ -26,11 +28,12 @@ export function questionPage({ id = "", group, all }, session) {
 }
 
 function draw({ asked, report }) {
-  const { text, skills, retired, attempts, right, difficulty, difficulty_low: low, difficulty_high: high, timed } = report;
+  const { text, skills, attempts, right, difficulty, difficulty_low: low, difficulty_high: high, timed } = report;
   const about = card("The question", null,
     text && h("p", { class: "question-text", dir: "auto" }, text),
     h("p", { class: "quiet remark" },
-      skills.length ? ["Skills: ", skills.map((name, n) => [n > 0 && " · ", linkTo("skill", name)])] : "It has no skill.", " ", retired && badge("Retired", "notice")));
+      skills.length ? ["Skills: ", skills.map((name, n) => [n > 0 && " · ", linkTo("skill", name)])] : "It has no skill.", marks(report)));
+  if (report.void) return [about, nothing("Its answers are kept, but do not count while it is void.")];
   if (!attempts) return [about, sampleNote(report), nothing("None of these learners has tried it.")];
   return [
     about,

@@ -1,4 +1,4 @@
-// The questions that need a look.
+// The questions that need a look, and those that are out of use.
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
@@ -6,13 +6,14 @@ import { count, counted, decimal, percent } from "../format.js";
 import { live } from "../live.js";
 import { address, bar, card, heading, nothing, question, table } from "../parts.js";
 
-const [FIRST, MOST] = [10, 1000];
+const [FIRST, PAGE, MOST] = [10, 100, 1000];
 const COLUMNS = { Question: "", Right: "number", Attempts: "number wide-only" };
 
 export const questionsPage = (asked, { signal, limited, admin }) => [
   heading("Questions", `Judged by each learner's first attempt${limited ? ", in your classes" : ""}. Of very many learners, a random sample counts.`,
     ...(admin ? [h("a", { class: "button", href: address("tags") }, "Tag the questions")] : [])),
   live({ signal, load: () => get("questions/analysis", { limit: asked.suspects === "all" ? MOST : FIRST }), draw }),
+  live({ signal, load: () => get("questions", { status: ["void", "retired"], limit: PAGE, cursor: asked.after }), draw: outOfUse }),
 ];
 
 const row = (each) => [question(each), bar(each.success_rate, percent(each.success_rate)), count(each.attempts)];
@@ -20,6 +21,12 @@ const row = (each) => [question(each), bar(each.success_rate, percent(each.succe
 function draw(analysis) {
   if (!analysis.questions) return card("Too few answers yet", null, nothing("A question shows here once 10 learners have tried it."));
   return [suspects(analysis), ranking(analysis)];
+}
+
+function outOfUse({ questions, next_cursor }) {
+  return questions.length > 0 && card("Void and retired", "None of these is recommended, and a void question's answers do not count.",
+    table("Void and retired questions", { Question: "" }, questions.map((each) => [question(each, "out of use")])),
+    next_cursor && h("p", { class: "footer" }, h("a", { href: address("questions", { after: next_cursor }) }, "Show the next")));
 }
 
 function suspects({ questions, checked, suspects, suspect }) {

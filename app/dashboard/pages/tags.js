@@ -6,7 +6,7 @@ import { downloadButton } from "../class-view.js";
 import { fill, h } from "../dom.js";
 import { count, counted, naturally } from "../format.js";
 import { live } from "../live.js";
-import { address, button, card, field, heading, nothing, select, table } from "../parts.js";
+import { address, button, card, field, heading, marks, nothing, select, table } from "../parts.js";
 import { confirmNewSkills, renameForm } from "./skill-rename.js";
 
 const [SHOWN, READ_AT_ONCE, MOST_SUGGESTED] = [50, 20_000, 1000];
@@ -112,7 +112,7 @@ export function tagsPage(asked, { signal }) {
   }
 
   const row = (question) => [
-    [h("div", { dir: "auto" }, question.question_id), question.text && h("small", { class: "quiet clamp", dir: "auto" }, question.text)],
+    [h("div", { dir: "auto" }, question.question_id, marks(question)), question.text && h("small", { class: "quiet clamp", dir: "auto" }, question.text)],
     h("input", {
       value: textOf(question), list: "skills", "aria-label": `Skills of ${question.question_id}`, "data-key": `skills ${question.question_id}`,
       oninput: ({ target }) => { edit(question, target.value); showUnsaved(); },

@@ -18,7 +18,7 @@ _OWN = in_course(catalogue_changes)
 
 
 def token(connection: CourseConnection) -> int:
-    """The same token means the same questions, with the same tags and the same ones retired."""
+    """The same token means the same questions, alike in all but their texts."""
     found: int = connection.execute(_TOKEN).scalar_one()
     return found
 
@@ -31,7 +31,7 @@ def set_up(connection: CourseConnection) -> None:
 
 def lock(connection: CourseConnection) -> None:
     """Lets one transaction at a time change a course's questions and assign their positions."""
-    connection.execute(_TOKEN.with_for_update())
+    connection.execute(_TOKEN.with_for_update(key_share=True))  # Answers need not wait.
 
 
 def record(connection: CourseConnection, positions: Collection[int]) -> None:

@@ -1,13 +1,13 @@
 """The question catalogue."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, NotRequired, TypedDict
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
-from sqlalchemy import Executable, null, select
+from sqlalchemy import Executable, null, or_, select
 
 from app.answers import tags
 from app.answers.tags import Skills
-from app.errors import ConflictError, NotFoundError
+from app.errors import NotFoundError
 from app.storage.catalogue import question_rows, retagging
 from app.storage.catalogue.question_rows import LockedQuestions, QuestionRow
 from app.storage.connection.bulk import Bulk, BulkStatement
@@ -16,6 +16,8 @@ from app.storage.schema import in_course, question_skills, questions
 
 _q, _index = questions.c, question_skills.c
 _ROWS_AT_ONCE = 10_000
+
+Status = Literal["retired", "void"]
 
 
 class QuestionChange(TypedDict):
@@ -38,6 +40,10 @@ class StoredQuestion(NamedTuple):
     void: bool = False
     options: int | None = None
     prior_difficulty: float | None = None
+
+    @property
+    def in_use(self) -> bool:
+        return not (self.retired or self.void)
 
 
 _TAGGED = select(_index.question).where(in_course(question_skills))
@@ -87,6 +93,18 @@ def first_answered(connection: CourseConnection) -> str | None:
     return first
 
 
+def get(connection: CourseConnection, question_id: str) -> QuestionRow:
+    if (row := question_rows.read(connection, [question_id]).get(question_id)) is None:
+        raise NotFoundError("unknown_question", "There is no such question.", "question_id")
+    return row
+
+
+def brought_by_answers(connection: CourseConnection) -> list[str]:
+    """Those that no author or bundle has described."""
+    query = select(_q.question_id).where(in_course(questions), _q.from_answers, _q.answered)
+    return list(connection.scalars(query))
+
+
 def check_skills(
     connection: CourseConnection, skills: Collection[str], field: str = "skill"
 ) -> None:
@@ -111,19 +129,8 @@ def _after(
     for change in changes:
         row = after[change["question_id"]]
         borrowed = row.borrowed if row.borrowed == "tags" and "skills" not in change else None
-        after[row.question_id] = row._replace(**change, borrowed=borrowed)
+        after[row.question_id] = row._replace(**change, borrowed=borrowed, from_answers=False)
     return after
-
-
-def remove(connection: CourseConnection, question_id: str) -> None:
-    """A first answer takes the same lock: it comes before this, or adds the question again."""
-    locked = LockedQuestions(connection, [question_id])
-    if locked.created:
-        raise NotFoundError("unknown_question", "There is no such question.", "question_id")
-    if locked.rows[question_id].answered:
-        detail = "This question has been answered, so it cannot be deleted. Retire it instead."
-        raise ConflictError("question_answered", detail, "question_id")
-    locked.save({question_id: None})
 
 
 def missing_or_untagged(offered: Mapping[str, Skills], stored: Mapping[str, Skills]) -> list[str]:
@@ -139,10 +146,14 @@ def fill(
     connection: CourseConnection,
     offered: Mapping[str, Skills],
     stored: dict[str, Skills] | None = None,
+    *,
+    mark: bool = True,
 ) -> dict[str, Skills]:
     """Before answers are stored: add their questions, tag the untagged, and mark all as answered.
 
     Gives the tags of each. `stored` has the tags of those already marked, if that is at hand.
+    Only the transaction that stores the answers may `mark`: a marked question that has none is
+    taken to have lost them.
     """
     if stored is None:
         rows = question_rows.read(connection, offered)
@@ -152,7 +163,8 @@ def fill(
         after = {
             name: row._replace(
                 skills=row.skills or offered[name],
-                answered=True,
+                answered=row.answered or mark,
+                from_answers=row.from_answers or row.position in locked.created,
                 borrowed=row.borrowed if row.borrowed == "tags" else None,
             )
             for name, row in locked.rows.items()
@@ -162,6 +174,22 @@ def fill(
     return stored
 
 
+@BulkStatement
+def _select_irregular(bulk: Bulk) -> Executable:
+    named = bulk.rows(_q.question_id).subquery()
+    same = in_course(questions) & (_q.question_id == named.c.question_id)
+    return (
+        select(named.c.question_id, _q.void)
+        .outerjoin_from(named, questions, same)
+        .where(_q.answered.is_not(True) | _q.void)
+    )
+
+
+def unmarked_or_void(connection: CourseConnection, question_ids: Iterable[str]) -> dict[str, bool]:
+    """Those whose answers cannot be stored without more ado, and whether each is void."""
+    return {name: bool(void) for name, void in _select_irregular(connection, zip(question_ids))}
+
+
 def page(
     connection: CourseConnection,
     skills: Sequence[str] = (),
@@ -169,16 +197,23 @@ def page(
     limit: int | None = None,
     *,
     with_text: bool = True,
+    statuses: Collection[Status] = (),
+    question_ids: Collection[str] = (),
 ) -> list[StoredQuestion]:
-    """By position, which rises as they are added; with `skills`, those with any of them."""
+    """By position, which rises as they are added. A filter keeps those with any of its values."""
     query = _WITH_TEXT if with_text else _WITHOUT_TEXT
+    if question_ids:
+        query = query.where(_q.question_id.in_(question_ids))
+    if statuses:
+        query = query.where(or_(*(_q[status] for status in statuses)))
     query = query.where(_q.position > after).order_by(_q.position).limit(limit)
     if not after:
         check_skills(connection, skills)
     if skills:
         tagged = _TAGGED.where(_index.skill.in_(skills), _index.question > after)
+        tagged = tagged.distinct().order_by(_index.question)
         query = query.where(
-            _q.position.in_(tagged.distinct().order_by(_index.question).limit(limit))
+            _q.position.in_(tagged if statuses or question_ids else tagged.limit(limit))
         )
     return [_stored(*row) for row in connection.execute(query).all()]
 

@@ -8,7 +8,7 @@ from sqlalchemy import Column, Connection, CursorResult, Executable, ScalarResul
 from app.errors import unknown_course
 from app.storage.connection.database import Database
 from app.storage.default_course import DEFAULT_COURSE as DEFAULT_COURSE
-from app.storage.schema import THIS_COURSE, courses, in_course
+from app.storage.schema import THIS_COURSE, catalogue, courses, in_course
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -54,11 +54,14 @@ _HOLD = (
 )
 
 
-def held(shared: Connection, course: CourseRef) -> CourseConnection:
+def held(shared: Connection, course: CourseRef, *, alone: bool = False) -> CourseConnection:
     """For a write. Deleting the course waits for this transaction, so no row is left behind."""
     connection = CourseConnection(shared, course)
-    if connection.scalar(_HOLD) is None:
+    if connection.scalar(_HOLD.with_for_update() if alone else _HOLD) is None:
         raise unknown_course()
+    if alone:
+        # Answers that are stored in one statement share a lock on this row, not on the course's.
+        connection.execute(select(catalogue.c.token).where(in_course(catalogue)).with_for_update())
     return connection
 
 
@@ -80,6 +83,10 @@ class CourseDatabase:
 
     def write(self, work: CourseWork[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         return self.shared.write(lambda c: work(held(c, self.course), *args, **kwargs))
+
+    def write_alone(self, work: CourseWork[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """`write`, while the course's other writes wait. It needs no lock on a learner."""
+        return self.shared.write(lambda c: work(held(c, self.course, alone=True), *args, **kwargs))
 
     def close(self) -> None:
         """For a command, whose process works on no other course."""

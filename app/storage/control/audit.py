@@ -27,11 +27,16 @@ Action = Literal[
     "model_activated",
     "model_unpinned",
     "platforms_merged",
+    "questions_voided",
+    "questions_restored",
+    "question_regraded",
+    "question_deleted",
 ]
 
 # The actors without an id. The others are `key:ID` and `job:ID`.
 COMMAND_LINE = "command line"
 FIRST_START = "first start"
+IMPORT = "import"
 NO_KEY = "no key"
 
 

@@ -1,12 +1,14 @@
 """Regrading and withdrawing. The row stays, with its digests, so that a repeat undoes nothing."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from sqlalchemy import Executable, case, func, select, update
+from sqlalchemy import Executable, Row, case, func, select, update
 
 from app.answers.head import LearnerRow
+from app.answers.randomness import random_bits
 from app.errors import ConflictError, NotFoundError
+from app.storage import schema
 from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection
 from app.storage.control import estimates
@@ -14,7 +16,7 @@ from app.storage.log import learners
 from app.storage.log.histories import answers_of
 from app.storage.schema import COUNTS, in_course, interactions
 
-_i = interactions.c
+_i, _l = interactions.c, schema.learners.c
 
 
 class Correction(NamedTuple):
@@ -51,7 +53,7 @@ def apply_corrections(
     rows = ((locked[name].surrogate, *each) for name, own in corrections.items() for each in own)
     _correct(connection, rows)
     for name in corrections:
-        _reorder(connection, locked[name])
+        locked[name].last_order_key = _reorder(connection, locked[name].surrogate)
         locked[name].renew_lineage()
     learners.save(connection, (locked[name] for name in corrections))
     estimates.outdate(connection)
@@ -70,16 +72,12 @@ def amend(
     """
     learner = learners.lock(connection, [learner_id])[learner_id]
     answer = answers_of(learner.surrogate) & (_i.event_id == event_id)
-    ahead = (_i.order_key > _i.received_at).label("was_dated_ahead")
-    stored = connection.execute(select(_i.correct, _i.score, ahead).where(answer)).one_or_none()
+    stored = connection.execute(select(_i.correct, _i.score).where(answer)).one_or_none()
     if stored is None:
         detail = "This learner has no answer under that event id."
         raise NotFoundError("unknown_answer", detail, "event_id")
-    if stored.correct == correct and score in (None, stored.score):
+    if not would_change(stored, correct, score):
         return learner.interactions
-    if stored.correct is None:
-        detail = "This answer was withdrawn. Send it under a new event id to have it count."
-        raise ConflictError("answer_withdrawn", detail, "event_id")
 
     change = update(interactions).where(answer)
     change = change.values(
@@ -87,17 +85,59 @@ def amend(
     )
     if correct is None:
         change = change.values(metadata=None, duration_seconds=None, hints=None)
-        learner.interactions -= 1
     connection.execute(change)
-    if correct is None and stored.was_dated_ahead:
-        _reorder(connection, learner)
-    elif correct is None:
-        last = select(_i.order_key).where(answers_of(learner.surrogate), COUNTS)
-        learner.last_order_key = connection.scalar(last.order_by(_i.order_key.desc()).limit(1)) or 0
-    learner.renew_lineage()
-    learners.save(connection, [learner])
+    counts = recount(connection, [learner.surrogate])
     estimates.outdate(connection)
-    return learner.interactions
+    return counts[learner.surrogate]
+
+
+def would_change(
+    stored: Row[*tuple[Any, ...]],
+    correct: bool | None,
+    score: float | None,
+    field: str = "event_id",
+) -> bool:
+    """Whether this result differs from a stored answer's. A withdrawn one cannot be changed."""
+    if stored.correct == correct and score in (None, stored.score):
+        return False
+    if stored.correct is None:
+        detail = "This answer was withdrawn. Send it under a new event id to have it count."
+        raise ConflictError("answer_withdrawn", detail, field)
+    return True
+
+
+@BulkStatement
+def _select_totals(bulk: Bulk) -> Executable:
+    counting = case((COUNTS, _i.order_key))
+    ahead = func.count(case((_i.order_key > _i.received_at, 1)))
+    return (
+        select(_i.learner, func.count(counting), func.coalesce(func.max(counting), 0), ahead)
+        .where(in_course(interactions), _i.learner.in_(bulk.rows(_i.learner)))
+        .group_by(_i.learner)
+    )
+
+
+@BulkStatement
+def _set_totals(bulk: Bulk) -> Executable:
+    given = bulk.rows(_l.surrogate, _l.interactions, _l.last_order_key, _l.token).subquery()
+    return (
+        update(schema.learners)
+        .where(in_course(schema.learners), _l.surrogate == given.c.surrogate)
+        .values(interactions=given.c.interactions, last_order_key=given.c.last_order_key)
+        .values(token=given.c.token, lineage=given.c.token)
+    )
+
+
+def recount(connection: CourseConnection, surrogates: Collection[int]) -> dict[int, int]:
+    """After a change to locked learners' stored answers: bring their rows in line with the log.
+
+    Their cached states and checkpoints then no longer count. Gives the count of each.
+    """
+    totals = dict.fromkeys(surrogates, (0, 0))
+    for surrogate, count, last, ahead in _select_totals(connection, zip(surrogates)).all():
+        totals[surrogate] = count, _reorder(connection, surrogate) if ahead else last
+    _set_totals(connection, ((each, *own, random_bits(63)) for each, own in totals.items()))
+    return {surrogate: count for surrogate, (count, _) in totals.items()}
 
 
 @BulkStatement
@@ -112,8 +152,8 @@ def _move(bulk: Bulk) -> Executable:
     )
 
 
-def _reorder(connection: CourseConnection, learner: LearnerRow) -> None:
-    """Recompute order keys after a withdrawal or a corrected time.
+def _reorder(connection: CourseConnection, surrogate: int) -> int:
+    """Recompute order keys after a withdrawal or a corrected time, and give the last.
 
     An untimed answer was placed after all earlier ones, so an answer dated in the future may have
     raised its key too. An imported row that took its key from its neighbours keeps it.
@@ -121,15 +161,13 @@ def _reorder(connection: CourseConnection, learner: LearnerRow) -> None:
     came_live = _i.extras_digest.is_not(None)
     follows = _i.answered_at.is_(None) & (came_live | (_i.order_key > _i.received_at))
     query = select(_i.event_id, _i.order_key, _i.received_at, follows)
-    rows = connection.execute(
-        query.where(answers_of(learner.surrogate), COUNTS).order_by(_i.arrival)
-    )
+    rows = connection.execute(query.where(answers_of(surrogate), COUNTS).order_by(_i.arrival))
     last, moved = 0, []
     for event_id, stored_key, received_at, follows_the_rest in rows.all():
         order_key = max(received_at, last) if follows_the_rest else stored_key
         if order_key != stored_key:
-            moved.append((learner.surrogate, event_id, order_key))
+            moved.append((surrogate, event_id, order_key))
         last = max(last, order_key)
     if moved:
         _move(connection, moved)
-    learner.last_order_key = last
+    return last

@@ -11,6 +11,7 @@ from app.storage.connection.course import CourseConnection
 from app.storage.log import histories, samples
 from app.storage.log.learners import HEADS
 from app.storage.schema import (
+    COUNTS,
     group_members,
     in_course,
     interactions,
@@ -128,7 +129,7 @@ def _select_on_skill(bulk: Bulk) -> Any:
 def _select_totals(bulk: Bulk) -> Executable:
     return (
         select(_i.learner, func.sum(cast(_i.correct, Integer)), func.count(_i.correct))
-        .where(in_course(interactions), _i.learner.in_(bulk.rows(_i.learner)))
+        .where(in_course(interactions), _i.learner.in_(bulk.rows(_i.learner)), COUNTS)
         .group_by(_i.learner)
     )
 

@@ -13,9 +13,11 @@ from sqlalchemy import (
     Integer,
     Text,
     bindparam,
+    case,
     func,
     insert,
     select,
+    union_all,
 )
 
 from app.answers import tags
@@ -34,7 +36,7 @@ from app.storage.log import former_spellings, learners
 from app.storage.privacy import tombstones
 
 _i, _l, _q = schema.interactions.c, schema.learners.c, schema.questions.c
-_e = schema.erasures.c
+_c, _e = schema.catalogue.c, schema.erasures.c
 
 
 # Submissions by course, which share their statements.
@@ -57,6 +59,7 @@ class _Found:
     learners: dict[str, LearnerRow] = field(default_factory=dict)
     digests: Digests = field(default_factory=dict)
     catalogue: dict[str, Skills] = field(default_factory=dict)
+    void: set[str] = field(default_factory=set)  # of the questions
     # Duplicates of erased answers, and of answers that were stored in another spelling.
     repeats: set[Answer] = field(default_factory=set)
 
@@ -66,7 +69,7 @@ def record(connection: CourseConnection, submissions: Sequence[Submission], now:
     course, answers = connection.course, _answers_in(submissions)
     learners.lock(connection, (answer.learner_id for answer in answers))
     found = _look_up(connection.shared, {course: answers})[course]
-    admission = Admission(found.learners, found.digests, found.repeats, now)
+    admission = Admission(found.learners, found.digests, found.repeats, found.void, now)
     receipts = [admission.admit(submission) for submission in submissions]
     catalogue = questions.fill(connection, admission.offered, found.catalogue)
     changes = admission.changes(course.number, catalogue)
@@ -98,7 +101,7 @@ def plan(connection: Connection, batch: Batch, now: int) -> dict[CourseRef, Reco
     planned = {}
     for course, found in _look_up(connection, answers).items():
         if found.serving and all(answer.learner_id in found.learners for answer in answers[course]):
-            admission = Admission(found.learners, found.digests, found.repeats, now)
+            admission = Admission(found.learners, found.digests, found.repeats, found.void, now)
             receipts = [admission.admit(submission) for submission in batch[course]]
             if not questions.missing_or_untagged(admission.offered, found.catalogue):
                 changes = admission.changes(course.number, found.catalogue)
@@ -107,17 +110,23 @@ def plan(connection: Connection, batch: Batch, now: int) -> dict[CourseRef, Reco
 
 
 def commit_if_unchanged(connection: Connection, planned: Mapping[CourseRef, Recorded]) -> bool:
-    """Store all of it, or nothing if any learner's token has changed since it was planned."""
+    """Store all of it, or nothing if a learner's or a catalogue's token is no longer as planned."""
     if not (changes := _changes_in(planned)):
         return True
+    catalogues = [
+        (course.number, each.serving.catalogue_token)
+        for course, each in planned.items()
+        if each.changes and each.serving
+    ]
     stored = _append_if_unchanged(
         connection,
-        (row for change in changes for row in change.rows),
+        (row for change in changes for row in change.stored),
         heads=Bulk.parameter(
-            (c.rows[0].course, c.before.surrogate, c.before.token) for c in changes
+            (c.stored[0].course, c.before.surrogate, c.before.token) for c in changes
         ),
         moved=Bulk.parameter(map(_moved, changes)),
-        expected=len(changes),
+        catalogues=Bulk.parameter(catalogues),
+        expected=len(changes) + len(catalogues),
     )
     return bool(stored.scalar_one())
 
@@ -140,12 +149,12 @@ def _changes_in(recorded: Mapping[CourseRef, Recorded]) -> list[Change]:
 
 
 def _moved(change: Change) -> tuple[int, ...]:
-    return (change.rows[0].course, *change.after.changing())
+    return (change.stored[0].course, *change.after.changing())
 
 
 def _store(connection: Connection, changes: Sequence[Change]) -> None:
     if changes:
-        insert_rows(connection, [row for change in changes for row in change.rows])
+        insert_rows(connection, [row for change in changes for row in change.stored])
         learners.update_rows(connection, map(_moved, changes))
 
 
@@ -173,7 +182,16 @@ def _append_if_unchanged(bulk: Bulk) -> Executable:
         .with_for_update(of=schema.learners, key_share=True, skip_locked=True)
         .cte("locked")
     )
-    verdict = select((func.count() == bindparam("expected")).label("ok")).select_from(locked).cte()
+    # A shared lock, so that no question is voided or deleted between the plan and the commit.
+    seen = bulk.rows(_c.course, _c.token, name="catalogues", of_any_course=True).subquery()
+    shared = (
+        select(_c.course)
+        .where(_c.course == seen.c.course, _c.token == seen.c.token)
+        .with_for_update(of=schema.catalogue, read=True, key_share=True, skip_locked=True)
+        .cte("shared")
+    )
+    both = union_all(select(locked), select(shared)).subquery()
+    verdict = select((func.count() == bindparam("expected")).label("ok")).select_from(both).cte()
     unchanged = select(verdict.c.ok).scalar_subquery()
     moved = learners.update_from(bulk, "moved").where(unchanged)
     added = _insert_from(bulk, unchanged)
@@ -196,10 +214,11 @@ def _select_known(bulk: Bulk) -> Executable:
     )
     served = serving.columns(sent.c.first_of)
     row = [column for column in learners.ROW if column is not _l.learner_id]
-    return select(sent.c.place, _e.mark, _q.skills, digests, *row, *served).select_from(
+    # A question that is not marked as answered can be deleted, so its first answer has to lock it.
+    question = (case((_q.answered, _q.skills)), _q.void)
+    return select(sent.c.place, _e.mark, *question, digests, *row, *served).select_from(
         sent.outerjoin(schema.learners, matching(_l.learner_id))
-        # A question without answers can be deleted, so its first answer has to lock it.
-        .outerjoin(schema.questions, matching(_q.question_id) & _q.answered)
+        .outerjoin(schema.questions, matching(_q.question_id))
         .outerjoin(schema.erasures, matching(_e.mark))
     )
 
@@ -231,7 +250,7 @@ def _look_up(
 
     rows = _select_known(connection, keys).all()
     served_at = -len(Serving._fields)
-    for place, erasure, skills, digests, surrogate, *row in rows:
+    for place, erasure, skills, void, digests, surrogate, *row in rows:
         answer, known, suspects = sent[place]
         if row[served_at] is not None:
             known.serving = Serving(*row[served_at:])
@@ -244,6 +263,8 @@ def _look_up(
             known.digests[answer.key] = Digest(int(core), int(extras) if extras else None)
         if skills is not None:
             known.catalogue[answer.question_id] = tags.decode(skills)
+        if void:
+            known.void.add(answer.question_id)
         if erasure is not None:
             suspects.append(answer)
 

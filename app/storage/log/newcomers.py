@@ -6,9 +6,12 @@ from typing import NamedTuple
 import polars as pl
 from sqlalchemy import Executable, delete
 
+from app.answers import tags
+from app.storage.catalogue import questions
 from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection
 from app.storage.connection.frames import insert_frame
+from app.storage.log import amendments
 from app.storage.privacy import tombstones
 from app.storage.schema import in_course, interactions, learners
 
@@ -43,5 +46,18 @@ def add(connection: CourseConnection, new: Newcomers) -> dict[str, int]:
         kept = new.learners.filter(pl.col("learner_id").is_in(list(added)))
         log = log.filter(pl.col("learner").is_in(kept["surrogate"].to_list()))
     if added:
-        insert_frame(connection.shared, interactions, log)
+        _store(connection, log)
     return added
+
+
+def _store(connection: CourseConnection, log: pl.DataFrame) -> None:
+    question_id = pl.col("question_id").cast(pl.String)
+    asked = log.unique("question_id").select(question_id, "skills")
+    irregular = questions.unmarked_or_void(connection, asked["question_id"])
+    offered = asked.filter(question_id.is_in(list(irregular))).iter_rows()
+    questions.fill(connection, {name: tags.decode(skills) for name, skills in offered})
+    void = question_id.is_in([name for name, is_void in irregular.items() if is_void])
+    log = log.with_columns(void=pl.when(void).then(True))
+    insert_frame(connection.shared, interactions, log)
+    if miscounted := set(log.filter("void")["learner"]):
+        amendments.recount(connection, miscounted)

@@ -64,7 +64,7 @@ def _mark_voided(bulk: Bulk) -> Executable:
 
 @BulkStatement
 def _select_owners(bulk: Bulk) -> Executable:
-    counts = select(schema.COUNTS).where(
+    counts = select(schema.STANDS).where(
         in_course(schema.interactions), _i.learner == _s.learner, _i.event_id == _s.statement_id
     )
     return (

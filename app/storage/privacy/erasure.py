@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, func, select
 
 from app.answers.answer import Answer
 from app.answers.clock import to_micros
@@ -37,10 +37,12 @@ def erase(
         tombstones.leave(connection, learner_id, answers, to_micros(now))
         estimates.outdate(connection)
         forget_states(connection.shared, [learner.surrogate], state_lifetime)
+    standing = select(func.count()).where(answers_of(learner.surrogate), schema.STANDS)
+    erased: int = connection.scalar(standing)  # Void answers too.
     _delete_rows(connection, learner_id, learner.surrogate)
     request_wipe(connection.shared)
-    audit.note(connection, by, "learner_erased", answers=learner.interactions)
-    return Erased(learner.surrogate, learner.interactions)
+    audit.note(connection, by, "learner_erased", answers=erased)
+    return Erased(learner.surrogate, erased)
 
 
 def is_known(connection: CourseConnection, learner_id: str) -> bool:

@@ -5,9 +5,9 @@ from typing import cast
 import polars as pl
 
 from app.answers.tags import Skills
-from app.storage.catalogue import question_rows, questions
-from app.storage.catalogue.questions import QuestionChange
+from app.storage.catalogue import question_rows, questions, voiding
 from app.storage.connection.course import CourseConnection, CourseDatabase
+from app.storage.control import audit
 from app.storage.log import imported
 from training.data.readers.problems import listed, quoted
 
@@ -29,7 +29,7 @@ def update(database: CourseDatabase, bank: pl.DataFrame) -> None:
         changes = [
             {name: value for name, value in row.items() if value is not None} for row in rows
         ]
-        database.write(questions.upsert, cast(list[QuestionChange], changes))
+        voiding.put(database, cast(list[voiding.ChangeOrVoiding], changes), audit.IMPORT)
 
 
 def unmatched_warning(database: CourseDatabase, bank: pl.DataFrame) -> str | None:
@@ -50,7 +50,7 @@ def unmatched_warning(database: CourseDatabase, bank: pl.DataFrame) -> str | Non
 def _fill(connection: CourseConnection, part: pl.DataFrame) -> dict[str, Skills]:
     tags = part.select("question_id", "skills").iter_rows()
     stored = questions.fill(
-        connection, {question_id: tuple(skills) for question_id, skills in tags}
+        connection, {question_id: tuple(skills) for question_id, skills in tags}, mark=False
     )
     if texts := part.select("question_id", "text").drop_nulls().rows():
         imported.fill_texts(connection, texts)

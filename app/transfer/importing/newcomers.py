@@ -56,6 +56,7 @@ def _as_stored(
         learner=own.gather(slab["learner_id"].rle_id()),
         order_key=pl.col("order_key").fill_null(1),
         arrival=pl.int_range(1, pl.len() + 1).over("learner_id"),
+        void=None,
         received_at=0,
         skills=pl.coalesce("frozen_skills", "skills"),
         answered_at="timestamp",

@@ -124,10 +124,15 @@ def learners(
 
 
 def questions(
-    prefix: str, /, *, skills: Sequence[str] = (), page_size: int | None = None
+    prefix: str,
+    /,
+    *,
+    skills: Sequence[str] = (),
+    statuses: Sequence[types.QuestionStatus] = (),
+    page_size: int | None = None,
 ) -> Pages[types.Question]:
-    """The catalogue, or its questions with any of these skills."""
-    query = {"skill": skills, "limit": page_size}
+    """The catalogue, or its questions with any of these skills and any of these statuses."""
+    query = {"skill": skills, "status": statuses, "limit": page_size}
     return Pages("questions", Call("GET", f"{prefix}/questions", query))
 
 
@@ -136,6 +141,28 @@ def put_questions(
 ) -> Call[types.Upserted]:
     """Add or change questions. A field that is left out stays as it is."""
     return Call("PUT", f"{prefix}/questions", body=list(questions))
+
+
+def question_answers(
+    prefix: str, /, question_id: Id, *, group: Id | None = None, page_size: int | None = None
+) -> Pages[types.LearnerInteraction]:
+    """Everyone's answers to the question, or a group's."""
+    path = f"{prefix}/questions/{segment(question_id)}/interactions"
+    return Pages("interactions", Call("GET", path, {"group": group, "limit": page_size}))
+
+
+def regrade_question(
+    prefix: str, /, question_id: Id, to: types.RegradeTarget | Iterable[types.NewResult]
+) -> Call[types.Regraded]:
+    """Regrade all its answers, or those listed. `inverted` is sent once, as a repeat undoes it."""
+    path = f"{prefix}/questions/{segment(question_id)}/regrade"
+    body = {"to": to} if isinstance(to, str) else list(to)
+    return Call("POST", path, body=body, repeatable=body != {"to": "inverted"})
+
+
+def delete_question(prefix: str, /, question_id: Id) -> Call[None]:
+    """Delete a question that has no answers left."""
+    return Call("DELETE", f"{prefix}/questions/{segment(question_id)}")
 
 
 def put_skills(prefix: str, /, skills: Iterable[types.SentSkill]) -> Call[types.SkillsUpserted]:

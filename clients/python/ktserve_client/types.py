@@ -11,6 +11,8 @@ Strategy = Literal["learn", "placement", "review", "target", "weakest"]
 Ending = Literal[
     "goal mastered", "precision reached", "length reached", "nothing due", "no question left"
 ]
+QuestionStatus = Literal["retired", "void"]
+RegradeTarget = Literal["right", "wrong", "inverted", "original"]
 
 
 class AnswerDetails(TypedDict, total=False):
@@ -51,8 +53,16 @@ class QuestionChange(TypedDict, total=False):
     skills: Sequence[str]
     text: str | None
     retired: bool
+    void: bool
     options: int | None
     difficulty: float | None
+
+
+class NewResult(TypedDict, total=False):
+    learner_id: Required[Id]
+    event_id: Required[Id]
+    correct: bool
+    score: float
 
 
 class SentSkill(TypedDict, total=False):
@@ -132,6 +142,7 @@ class StoredInteraction(TypedDict):
     question_id: str
     correct: bool
     regraded: bool
+    void: bool
     score: float | None
     duration_seconds: float | None
     hints: int | None
@@ -139,6 +150,16 @@ class StoredInteraction(TypedDict):
     received_at: str
     skills: list[str]
     metadata: dict[str, Any] | None
+
+
+class LearnerInteraction(StoredInteraction):
+    learner_id: str
+
+
+class Regraded(TypedDict):
+    question_id: str
+    regraded: int
+    learners: int
 
 
 class Amended(TypedDict):
@@ -163,6 +184,7 @@ class Question(TypedDict):
     skills: list[str]
     text: str | None
     retired: bool
+    void: bool
     options: int | None
     difficulty: float | None
 

@@ -57,6 +57,7 @@ USUAL: Names = {
     "order": (),
     "text": ("questiontext",),
     "retired": (),
+    "void": (),
     "prerequisites": (),
     "threshold": (),
 }
@@ -66,6 +67,7 @@ OF_A_BANK: Names = {
     "skills": USUAL["skills"],
     "text": ("text", "questiontext", "prompt stem body", "questionrichtext", "question"),
     "retired": ("retired", "isretired archived"),
+    "void": ("void",),
 }
 OF_SKILLS: Names = {
     "skills": USUAL["skills"],

@@ -42,6 +42,7 @@ CATALOGUE = pl.Schema(
         "skills": pl.List(pl.String()),
         "text": pl.String(),
         "retired": pl.Boolean(),
+        "void": pl.Boolean(),
     }
 )
 
@@ -163,4 +164,5 @@ def _questions(rows: pl.DataFrame, texts: dict[str, str]) -> pl.DataFrame:
         skill_lists().fill_null([]),
         text=question.replace_strict(texts, default=None, return_dtype=pl.String),
         retired=pl.lit(None, pl.Boolean),
+        void=pl.lit(None, pl.Boolean),
     )

@@ -44,6 +44,7 @@ def read_values(cells: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
     readers: dict[str, tuple[Callable[[pl.Series], pl.Expr | pl.Series], str]] = {
         "correct": (_truth, "1, 0, true or false; --pass-mark takes it for a score"),
         "retired": (_truth, "1, 0, true or false"),
+        "void": (_truth, "1, 0, true or false"),
         "score": (_score, "a number"),
         "max_score": (lambda text: number(pl.col(text.name)), "a number"),
         "order": (lambda text: number(pl.col(text.name)), "a number"),

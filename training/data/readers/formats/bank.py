@@ -1,4 +1,4 @@
-"""A question bank: each question's skills, its text, and whether it is retired."""
+"""A question bank: each question's skills, its text, and whether it is retired or void."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ from training.data.readers.reading import CATALOGUE, ROWS, Reading, skill_lists
 from training.data.readers.report import ReadReport
 from training.data.readers.values import NO_SKILLS, mapped, may_be_results, read_values
 
-_CONTENT = ("skills", "text", "retired")
+_CONTENT = ("skills", "text", "retired", "void")
 _RESULTS = ("correct", "score")
 
 
@@ -62,20 +62,20 @@ def read_questions(table: Table, report: ReadReport) -> Reading:
     if "question_id" not in found or not found.keys() & set(_CONTENT):
         raise FileError(
             f"line {table.header_line} has {listed(table.header)}; a question bank needs a header "
-            "with question_id, and skills, text or retired."
+            "with question_id, and skills, text, retired or void."
         )
     batches = [read_values(cells, report) for cells in read_checked(table, found, report)]
     if not any(map(len, batches)):
         raise FileError("there are no questions below the header.")
-    kinds = {"skills": pl.String, "text": pl.String, "retired": pl.Boolean}
+    kinds = {"skills": pl.String, "text": pl.String, "retired": pl.Boolean, "void": pl.Boolean}
     every = pl.concat(batches).with_columns(
         pl.lit(None, kind).alias(name) for name, kind in kinds.items() if name not in found
     )
     rows = every.unique(CATALOGUE.names(), keep="first", maintain_order=True)
     columns.note_unused(table, found, report)
-    rows = report.check(rows, [_contradicted(name) for name in ("text", "retired")])
+    rows = report.check(rows, [_contradicted(name) for name in _CONTENT[1:]])
     bank = rows.group_by("question_id", maintain_order=True).agg(
-        pl.col("line", "text", "retired").drop_nulls().first(),
+        pl.col("line", *_CONTENT[1:]).drop_nulls().first(),
         pl.col("skills").fill_null(NO_SKILLS).str.join(","),
     )
     report.repeats, report.merged = len(every) - len(rows), len(rows) - len(bank)
