@@ -4,7 +4,7 @@ import os
 import hypothesis
 import pytest
 
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support", "tests.released.frozen")
 pytest_plugins = [
     f"tests.fixtures.{name}" for name in ("bundles", "databases", "servers", "service")
 ]

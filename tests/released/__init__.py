@@ -1,1 +1,1 @@
-"""What commit 71498f9 stored, and the test that it still opens whole."""
+"""What each release stored, and the tests that it still opens whole."""

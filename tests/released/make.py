@@ -1,9 +1,9 @@
-"""Made the fixtures in `stored/`, with commit 71498f9. They are never made again with a later one.
+"""Made the fixtures in `stored/`, each folder with the code of its own release and no later one.
 
-    git worktree add ../released 71498f9
-    PYTHONPATH=../released python tests/released/make.py
+    git worktree add --detach ../released dd3063f    # 0.1.0 is 71498f9
+    PYTHONPATH=../released python tests/released/make.py 0.2.0
 
-`tests.support` and the `ktserve` command then come from that commit.
+`app`, `tests.support` and the `ktserve` command then come from that commit.
 """
 
 import json
@@ -19,14 +19,16 @@ from pathlib import Path
 from urllib.parse import quote, urlencode
 
 import sent
-from make_bundles import SETTINGS, SKILLS, make_bundles
+from make_bundles import BANK, FIRST, RELEASE, SETTINGS, make_bundles
 
 from tests.support.processes import Api, Process, ktserve
 from tests.support.requests import finished, learner_path, ok, post
 from tests.support.servers import PostgresServer
 
-STORED = Path(__file__).with_name("stored")
-BANK = [{"question_id": name, "skills": skills} for name, skills in SKILLS.items()]
+if not FIRST:
+    import make_courses
+
+STORED = Path(__file__).with_name("stored") / RELEASE
 ERASED = ["erased-http", "erased-xapi", "erased-timed", "erased-untimed", "came-back"]
 KEYS = {
     "read": ["--role", "read"],
@@ -100,11 +102,11 @@ def run_jobs(client, bundles, environment):
     assert ok(client.post(f"/admin/models/{version}/activate"))["pinned"]
 
 
-def predictions(client, learners, questions):
+def predictions(client, learners, questions, course=""):
     """Replies by path, for the moment of the last answer and for a later one."""
     asked = [("question_id", question) for question in questions]
     paths = [
-        learner_path(learner, f"/predictions?{urlencode(asked + more)}")
+        course + learner_path(learner, f"/predictions?{urlencode(asked + more)}")
         for learner in learners
         for more in ([], [("at", sent.at(50_000))])
     ]
@@ -115,14 +117,17 @@ def fill(bundles, **environment):
     """Stores every kind of row, and gives what the service then says."""
     with Api("--no-train", **environment) as api:
         client = api.client
+        keys = {} if FIRST else make_courses.fill_courses(client, bundles, environment)
         send_answers(client)
         ahead = amend(client)
-        keys = {
+        keys |= {
             name: ktserve("keys", "create", "--name", name, *options, **environment).stdout.strip()
             for name, options in KEYS.items()
         }
         ktserve("keys", "revoke", keys["revoked"], **environment)
         run_jobs(client, bundles, environment)
+        if not FIRST:
+            make_courses.add_checkpoints(client)
         learners = [each["learner_id"] for each in ok(client.get("/learners"))["learners"]]
         learners = [name for name in learners + ERASED if not name.startswith(sent.ODD)]
         paths = ["/learners", "/questions", "/questions?skill=s0", "/groups", "/groups/7b"]
@@ -130,7 +135,7 @@ def fill(bundles, **environment):
         paths += [learner_path(learner, "/interactions") for learner in learners]
         few = [name for name in learners if not name.startswith("sim")]
         odd_questions = ["q0", sent.DECOMPOSED_QUESTION, "odd-tagged"]
-        return {
+        facts = {
             "keys": keys,
             "listed_keys": json.loads(ktserve("keys", "list", "--json", **environment).stdout),
             "dated_ahead": ahead,
@@ -138,6 +143,11 @@ def fill(bundles, **environment):
             "predictions": predictions(client, few, ["q0", "q7", "retagged", "untagged"]),
             "odd_predictions": predictions(client, [sent.DECOMPOSED_LEARNER], odd_questions),
         }
+        if not FIRST:
+            facts["courses"] = make_courses.course_facts(client, predictions, environment)
+    if not FIRST:
+        make_courses.leave_work_undone(environment)
+    return facts
 
 
 def freeze_sqlite(bundles, folder):
@@ -160,15 +170,17 @@ def freeze_postgresql(bundles):
 def freeze_bundles(bundles, folder):
     questions = ["q0", "q4", "q7", sent.DECOMPOSED_QUESTION, "new-tagged", "new-untagged"]
     replies = {}
-    with Api("--no-train", KTSERVE_DATA_DIR=str(folder)) as api:
+    history = sent.HISTORY + ([] if FIRST else sent.EXTRAS_HISTORY)
+    learners = [*dict.fromkeys(answer["learner_id"] for answer in history), "nobody"]
+    with Api("--no-train", KTSERVE_DATA_DIR=str(folder), KTSERVE_LEARN="off") as api:
         ok(api.client.put("/questions", json=BANK))
-        post(api.client, sent.HISTORY)
+        post(api.client, history)
         for model in ["starter", *SETTINGS]:
             if model != "starter":
                 ktserve(
                     "models", "add", bundles / model, "--activate", KTSERVE_DATA_DIR=str(folder)
                 )
-            replies[model] = predictions(api.client, ["timed", "untimed", "nobody"], questions)
+            replies[model] = predictions(api.client, learners, questions)
     write_json("bundles", {"bank": BANK, "predictions": replies})
     with tarfile.open(STORED / "bundles.tar.xz", "w:xz") as archive:
         for model in SETTINGS:
@@ -188,6 +200,7 @@ def main():
         folder = Path(temporary)
         os.environ["KTSERVE_DATA_DIR"] = str(folder / "data")
         bundles = folder / "bundles"
+        STORED.mkdir(exist_ok=True)
         make_bundles(bundles)
         freeze_sqlite(bundles, folder / "sqlite")
         freeze_postgresql(bundles)

@@ -159,3 +159,45 @@ HISTORY = [
         + [("new-tagged", {"skills": ["s1"]}), ("new-untagged", {}), (DECOMPOSED_QUESTION, {})]
     )
 ] + [answer("untimed", f"h{n}", f"q{n}", n % 2 == 0) for n in range(4)]
+
+# From here on, what 0.2.0 added.
+EXTRAS_HISTORY = [
+    answer("extras", f"h{n}", f"q{n}", n == 4, n, score=n / 4, duration_seconds=5.5 * n, hints=n)
+    for n in range(5)
+]
+# `ada` and her event ids are in `default` too, with other content.
+COURSE_ANSWERS = [
+    answer("ada", "a1", "q1", False, 0, score=0.5, duration_seconds=14.25, hints=2),
+    answer("ada", "regraded", "q2", False, 1, score=0.25),
+    answer("ada", "withdrawn", "q3", True, 2),
+    answer("ada", "untimed", "untrained", True, skills=["s1"]),
+    answer("erased", "e1", "q0", True, 0),
+    answer("erased", "e2", "q1", False),
+]
+# Enough for checkpoints, in steps that pass two of them.
+LONG_HISTORY = [answer("long", f"n{n}", f"q{n % 8}", n % 5 > 1, 40 * n) for n in range(210)]
+# Its results are out of four, and its times have no zone.
+MARKS_FILE = """learner_id,question_id,score,timestamp,duration_seconds,hints
+gil,q0,4,2025-03-03 09:00:00,12,0
+gil,q1,2,2025-03-03 09:05:00,30.5,1
+hal,q0,1,2025-03-03 09:00:00,,
+"""
+MARKS_OPTIONS = {"max_score": 4, "pass_mark": 0.5, "timezone": "Europe/Paris"}
+MOVED_PAGE, OTHER_PAGE = "https://moved.example", "https://other.example"
+PLATFORM_STATEMENTS = [
+    statement(200 + n, {"account": {"homePage": page, "name": name}}, n % 2, n % 3 > 0, n)
+    for n, (page, name) in enumerate(
+        [(HOME_PAGE, "0"), (OTHER_PAGE, "0"), *((MOVED_PAGE, str(n)) for n in range(25))]
+    )
+]
+
+
+def course_file():
+    """Enough simulated learners for a retraining that compares two models."""
+    chance = random.Random(2)
+    rows = [
+        f"sim{learner},q{step % 8},{int(chance.random() < 0.85 - step % 8 / 10)},{at(step)}"
+        for learner in range(50)
+        for step in range(12)
+    ]
+    return "\n".join(["learner_id,question_id,correct,timestamp", *rows, ""])

@@ -1,85 +1,35 @@
-"""What commit 71498f9 stored opens whole. Only HTTP and the command line are used."""
+"""What each release stored opens whole. Only HTTP and the command line are used."""
 
 import json
-import lzma
-import os
-import subprocess
 import tarfile
-import uuid
-from pathlib import Path
-from types import SimpleNamespace
+from itertools import product
 from unicodedata import normalize
 from urllib.parse import quote
 
-import psycopg
 import pytest
+from typer.testing import CliRunner
 
+from app.cli.main import cli
 from tests.released import sent
-from tests.support.processes import Api, ktserve
+from tests.released.frozen import (
+    BACKENDS,
+    RELEASES,
+    STORED,
+    assert_same_facts,
+    assert_same_predictions,
+    bearer,
+    service_on,
+    unpacked,
+)
+from tests.support.processes import ktserve
 from tests.support.requests import learner_path, listed, ok, post, refused
 
-STORED = Path(__file__).with_name("stored")
 
-
-def unpacked(name):
-    return lzma.decompress((STORED / f"{name}.xz").read_bytes())
-
-
-@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
-def released(request, tmp_path_factory):
-    """A service on a copy of a frozen database. Tests share it, and change nothing in it."""
-    folder = tmp_path_factory.mktemp("released")
-    environment = {name: "" for name in os.environ if name.startswith("KTSERVE_")}
-    environment |= {"KTSERVE_DATA_DIR": str(folder), "KTSERVE_LEARN": "off"}
-    if request.param == "sqlite":
-        (folder / "ktserve.db").write_bytes(unpacked("ktserve.db"))
-    else:
-        environment["KTSERVE_DATABASE_URL"] = restored(request.getfixturevalue("postgres_server"))
-    with Api("--no-train", **environment) as api:
-        facts = json.loads(unpacked(f"{request.param}.json"))
-        yield SimpleNamespace(client=api.client, environment=environment, **facts)
-
-
-def restored(server):
-    name = f"released_{uuid.uuid4().hex}"
-    with psycopg.connect(server.url(), autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
-    psql = [server.programs / "psql", "-X", "-v", "ON_ERROR_STOP=1", server.url(name)]
-    subprocess.run(psql, input=unpacked("postgresql.sql"), check=True, stdout=subprocess.DEVNULL)
-    return server.url(name)
-
-
-def released_part(found, frozen):
-    """`found` without the fields that have been added since."""
-    if isinstance(found, dict) and isinstance(frozen, dict):
-        return {name: released_part(found[name], frozen[name]) for name in frozen if name in found}
-    if isinstance(found, list) and isinstance(frozen, list) and len(found) == len(frozen):
-        return list(map(released_part, found, frozen))
-    return found
-
-
-def plainly_spelt(value):
-    """Without the rows that name an awkwardly spelt id, which have a test of their own."""
-    if isinstance(value, dict):
-        return {name: plainly_spelt(each) for name, each in value.items()}
-    if isinstance(value, list):
-        return [row for row in value if sent.ODD not in json.dumps(row)]
-    return value
-
-
-def assert_same_facts(found, frozen, what):
-    frozen = plainly_spelt(frozen)
-    assert released_part(plainly_spelt(found), frozen) == frozen, what
-
-
-def assert_same_predictions(client, replies):
-    for path, frozen in replies.items():
-        found = ok(client.get(path))
-        for name in ("model_version", "granularity", "interactions"):
-            assert found[name] == frozen[name], path
-        for now, then in zip(found["predictions"], frozen["predictions"], strict=True):
-            assert now["known"] == then["known"], path
-            assert now["probability"] == pytest.approx(then["probability"], abs=1e-4), path
+@pytest.fixture(scope="module", params=list(product(RELEASES, BACKENDS)), ids="-".join)
+def released(request):
+    """Tests share it, and change nothing in it."""
+    with service_on(*request.param, request) as service:
+        yield service
 
 
 def assert_unchanged(released):
@@ -99,10 +49,6 @@ def send_statements(client, statements):
 def upload(client, text, **options):
     summary = ok(client.post("/admin/import", params={"name": "log.csv", **options}, content=text))
     return summary["imported"], summary["duplicates"]
-
-
-def bearer(key):
-    return {"Authorization": f"Bearer {key}"}
 
 
 def test_every_fact_is_found(released):
@@ -192,7 +138,8 @@ def test_equivalent_spellings_are_merged_and_repeats_in_either_are_duplicates(re
     assert odd("/questions", "questions", "question_id", "skills") == {
         "odd-caf\u00e9": ["odd-g\u00e9o"],
         "odd-tagged": ["odd-g\u00e9o"],
-        sent.QUESTION_BOTH_WAYS[0]: ["s0", "s1"],
+        # In 0.1.0 these were two questions, and each got the tags of its first answer.
+        sent.QUESTION_BOTH_WAYS[0]: ["s0", "s1"] if released.release == "0.1.0" else ["s0"],
     }
     teacher = bearer(released.keys["odd-limited"])
     group = ok(client.get(f"/groups/{quote(sent.DECOMPOSED_GROUP)}", headers=teacher))
@@ -201,18 +148,18 @@ def test_equivalent_spellings_are_merged_and_repeats_in_either_are_duplicates(re
     assert_same_predictions(client, released.odd_predictions)
 
 
-def test_starter_and_a_bundle_of_each_model_give_the_same_predictions(tmp_path, monkeypatch):
-    monkeypatch.setenv("KTSERVE_LEARN", "off")
-    frozen = json.loads(unpacked("bundles.json"))
-    with tarfile.open(STORED / "bundles.tar.xz") as archive:
+@pytest.mark.parametrize("release", RELEASES)
+def test_starter_and_a_bundle_of_each_model_give_the_same_predictions(release, embedded, tmp_path):
+    frozen = json.loads(unpacked(release, "bundles.json"))
+    with tarfile.open(STORED / release / "bundles.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
-    with Api("--no-train") as api:
-        ok(api.client.put("/questions", json=frozen["bank"]))
-        post(api.client, sent.HISTORY)
-        for model, replies in frozen["predictions"].items():
-            if model != "starter":
-                ktserve("models", "add", tmp_path / model, "--activate")
-            assert_same_predictions(api.client, replies)
+    ok(embedded.put("/questions", json=frozen["bank"]))
+    post(embedded, sent.HISTORY + sent.EXTRAS_HISTORY)
+    for model, replies in frozen["predictions"].items():
+        if model != "starter":
+            added = CliRunner().invoke(cli, ["models", "add", str(tmp_path / model), "--activate"])
+            assert added.exit_code == 0, added.output
+        assert_same_predictions(embedded, replies)
 
 
 def test_a_question_that_was_answered_cannot_be_deleted(released):
