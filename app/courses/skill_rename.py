@@ -1,5 +1,6 @@
 """Renaming a skill, or merging it into another, in all that names it."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from app.answers import tags
@@ -8,7 +9,7 @@ from app.inference.estimates import caught_up
 from app.storage.catalogue import catalogue_changes, questions, skills
 from app.storage.catalogue.question_rows import LockedQuestions
 from app.storage.connection.course import CourseConnection
-from app.storage.control import audit, estimates, registry, renames
+from app.storage.control import audit, calibrations, estimates, registry, renames
 from models.interface import Question
 from models.renamed import Rename
 
@@ -39,10 +40,20 @@ def rename_skill(
             for row in tagged
         ]
         _retag(connection, retagged)
+        _rename_in_calibration(connection, old, new)
     result = Renamed(new, merged=new in known, questions=len(tagged))
     details = {"from": old, "to": new, "merged": result.merged, "questions": result.questions}
     audit.note(connection, by, "skill_renamed", **details)
     return result
+
+
+def _rename_in_calibration(connection: CourseConnection, old: str, new: str) -> None:
+    """So that mastery does not move while it waits for the refit."""
+    number, _, calibration = calibrations.read(connection)
+    if old in calibration.skills:
+        others = {name: own for name, own in calibration.skills.items() if name != old}
+        renamed = replace(calibration, skills={new: calibration.skills[old]} | others)
+        calibrations.publish(connection, bytes(renamed), replacing=number)
 
 
 def _retag(connection: CourseConnection, retagged: list[Question]) -> None:

@@ -34,7 +34,8 @@ def save(
         old: set.intersection(*gains[old]) or set.union(*gains[old]) - existed
         for old in sorted(gains.keys() - skills.with_questions(connection, gains))
     }
-    heirs = {old: own for old, own in found.items() if own}
+    if not (heirs := {old: own for old, own in found.items() if own}):
+        return
     # Where that would make a cycle, the old names keep what they had.
     with suppress(InvalidError):
         skills.hand_over(connection, heirs)
