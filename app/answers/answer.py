@@ -54,6 +54,13 @@ class Answer(NamedTuple):
         """What identifies it in its course."""
         return self.learner_id, self.event_id
 
+    def under(self, learner_id: str) -> "Answer":
+        """As if it had been sent under another id of its learner."""
+        if learner_id == self.learner_id:
+            return self
+        as_sent = self.as_sent and self.as_sent._replace(learner_id=learner_id)
+        return self._replace(learner_id=learner_id, as_sent=as_sent)
+
     def spelling(self) -> Spelling:
         return Spelling(self.learner_id, self.event_id, self.question_id, self.skills)
 

@@ -27,6 +27,12 @@ def valid_id(text: str) -> str:
     return _valid(TextId, text)
 
 
+def valid_learner_id(text: str) -> str:
+    from app.answers.fields import TextLearnerId
+
+    return _valid(TextLearnerId, text)
+
+
 def valid_label(text: str | None) -> str | None:
     from app.answers.fields import Label
 

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.cli import courses, keys, models, platforms, question, skills
+from app.cli import courses, keys, learners, models, platforms, question, skills
 from app.cli.audit import audit
 from app.cli.backtest import backtest
 from app.cli.benchmark import benchmark
@@ -39,6 +39,7 @@ cli.add_typer(models.cli, name="models", rich_help_panel="Models")
 cli.add_typer(courses.cli, name="courses", rich_help_panel="Data")
 cli.add_typer(skills.cli, name="skills", rich_help_panel="Data")
 cli.add_typer(question.cli, name="question", rich_help_panel="Data")
+cli.add_typer(learners.cli, name="learners", rich_help_panel="Data")
 cli.add_typer(platforms.cli, name="platforms", rich_help_panel="Data")
 cli.add_typer(keys.cli, name="keys", rich_help_panel="Run")
 

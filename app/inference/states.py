@@ -165,12 +165,14 @@ class States:
         model = self._models.use(connection, serving)
         fetched = state_store.fetch(self._cache, [(model, head) for head in heads.values()])
         view = _view(model, learner_ids, heads, fetched)
-        names = {head: name for name, head in heads.items() if name not in view.learners}
-        stale, replayed = {head: fetched[head] for head in names}, {}
+        missing = {name: head for name, head in heads.items() if name not in view.learners}
+        stale = {head: fetched[head] for head in missing.values()}
         replaying = replay.of_model(connection, self._cache, self._checkpoints, model)
-        for state, head, _ in replaying.to(stale, longest):
-            view.learners[names[head]] = LearnerState(state, head.interactions)
-            replayed[names[head]] = head
+        states = {head: state for state, head, _ in replaying.to(stale, longest)}
+        replayed = {name: head for name, head in missing.items() if head in states}
+        view.learners.update(
+            (name, LearnerState(states[head], head.interactions)) for name, head in replayed.items()
+        )
         return view, replayed
 
 

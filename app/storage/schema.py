@@ -169,11 +169,32 @@ platforms = _course_table(
     Column("first_prefix", Id, nullable=False),
 )
 
+# See `app.storage.log.aliases`.
+aliases = _course_table(
+    "aliases",
+    Column("alias", Id, primary_key=True),
+    Column("learner_id", Id, nullable=False),
+    # For an undo: whom it joined, its place among the learner's merges, and what it brought.
+    Column("merged_into", Id, nullable=False),
+    Column("step", Integer, nullable=False),
+    Column("moved", JSON, nullable=False),
+    # With the course first, a plan made while the table is empty could take this to find an alias.
+    Index(None, "learner_id", "course"),
+)
+
 # Marks of erased learners, and of their answers; see `app.storage.privacy.tombstones`.
 erasures = _course_table(
     "erasures",
     Column("mark", BigInteger, primary_key=True),
     Column("erased_at", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# The pseudonym under which the marks of a learner with several ids were left, by each id's mark.
+erased_aliases = _course_table(
+    "erased_aliases",
+    Column("mark", BigInteger, primary_key=True),
+    Column("pseudonym", Id, primary_key=True),
     sqlite_with_rowid=False,
 )
 

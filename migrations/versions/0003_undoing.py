@@ -1,12 +1,13 @@
 """Derived data that follows the log, and what undoing a mistake needs. It is one transaction."""
 
-from migrations.steps_0003 import calibrations, questions, terms
+from migrations.steps_0003 import aliases, calibrations, questions, terms
 
 revision = "0003"
 down_revision = "0002"
 
 
 def upgrade() -> None:
+    aliases.upgrade()
     questions.upgrade()
     calibrations.upgrade()
     terms.upgrade()

@@ -31,6 +31,8 @@ USES = {
     "questions": {"skills": ["a"], "page_size": 1},
     "regrade": {"learner_id": "l1", "event_id": "e1", "correct": True, "score": 0.5},
     "withdraw": {"learner_id": "l1", "event_id": "e1"},
+    "merge": {"learner_id": "l1", "into": "l2"},
+    "unmerge": {"learner_id": "l1"},
     "erase": {"learner_id": "l1"},
     "rename_skill": {"old": "a", "new": "b"},
     "request": {"method": "GET", "path": "/admin/jobs", "limit": 1},

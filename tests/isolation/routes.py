@@ -74,6 +74,11 @@ REQUESTS = {
     "POST /admin/import": [{"params": {"name": "log.csv", "overlap": "new"}, "content": LOG}],
     "PATCH /learners/{learner_id}/interactions/{event_id}": [{"json": {"correct": False}}],
     "DELETE /learners/{learner_id}/interactions/{event_id}": [{}],
+    "POST /learners/{learner_id}/merge": [
+        {"json": {"into": "l2"}},
+        {"json": {"into": "l1"}, "ids": {"learner_id": "guest"}},
+    ],
+    "POST /learners/{learner_id}/unmerge": [{}],
     "PUT /skills": [{"json": [{"skill": "Sums", "prerequisites": ["Fresh"], "threshold": 0.9}]}],
     "POST /skills/rename": [{"json": {"from": "Fresh", "to": "New"}}],
     "POST /questions/{question_id}/regrade": [

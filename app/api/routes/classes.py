@@ -52,8 +52,8 @@ class Groups(BaseModel):
 @writing.put("/groups/{group_id:id}")
 def put_group(course: CourseDep, group_id: GroupId, members: Members) -> Group:
     """Make a group, or replace its members."""
-    course.database.write(groups.put, group_id, members.learner_ids)
-    return Group(group_id=group_id, learner_ids=sorted(set(members.learner_ids)))
+    names = course.database.write(groups.put, group_id, members.learner_ids)
+    return Group(group_id=group_id, learner_ids=names)
 
 
 @writing.delete("/groups/{group_id:id}", status_code=204)

@@ -1,4 +1,4 @@
-"""One learner's answers: listed, regraded and withdrawn."""
+"""One learner's answers, listed, regraded and withdrawn, and the merging of two learners."""
 
 import json
 from datetime import datetime
@@ -9,17 +9,19 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from app.answers import tags
 from app.answers.clock import from_micros
-from app.answers.fields import TextId
+from app.answers.fields import IdOfLearner, TextId
 from app.api.answers import HAS_A_RESULT, Correct, Score, result_of
 from app.api.guard import (
     LEARNER_TURN,
     CourseDep,
+    Key,
     LearnerId,
     course_router,
 )
 from app.api.paging import NextCursor
 from app.auth.roles import Role
-from app.storage.log import amendments, listing
+from app.storage.connection.course import CourseConnection
+from app.storage.log import aliases, amendments, learner_merge, listing
 from app.storage.log.listing import Listed
 
 MAX_PAGE = 10_000
@@ -60,6 +62,7 @@ class StoredInteraction(BaseModel):
 
 class StoredInteractions(BaseModel):
     learner_id: str = Field(examples=["l1"])
+    aliases: list[str] = Field(description="The learner's other ids.", examples=[[]])
     interactions: list[StoredInteraction]
     next_cursor: NextCursor
 
@@ -85,22 +88,36 @@ class Amended(BaseModel):
     interactions: int = Field(description="The learner's count now.", examples=[11])
 
 
+class Merge(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    into: IdOfLearner = Field(description="It need not have answers yet.", examples=["l2"])
+
+
+class Identity(BaseModel):
+    learner_id: str = Field(description="The id that lists and exports use.", examples=["l2"])
+    aliases: list[str] = Field(description="The learner's other ids.", examples=[["l1"]])
+    interactions: int = Field(description="The learner's count now.", examples=[12])
+
+
 @reading.get("/learners/{learner_id:id}/interactions", dependencies=[LEARNER_TURN])
 def list_answers(
     course: CourseDep, learner_id: LearnerId, query: Annotated[AnswersQuery, Query()]
 ) -> StoredInteractions:
     """The learner's answers in the order in which they count, without the withdrawn ones."""
     key, _, arrival = (query.cursor or "").partition(".")
-    found = course.database.read(
-        listing.page,
-        learner_id,
-        query.limit + 1,
-        (int(key), int(arrival)) if key else None,
-        newest_first=query.order == "newest",
-    )
+    after, newest_first = (int(key), int(arrival)) if key else None, query.order == "newest"
+
+    def read(connection: CourseConnection) -> tuple[list[str], list[Listed]]:
+        names = aliases.all_names(connection, learner_id)
+        limit = query.limit + 1
+        return names, listing.page(connection, names[0], limit, after, newest_first=newest_first)
+
+    names, found = course.database.snapshot(read)
     page = found[: query.limit]
     return StoredInteractions(
         learner_id=learner_id,
+        aliases=[name for name in names if name != learner_id],
         interactions=[StoredInteraction(**shown(each)) for each in page],
         next_cursor=f"{page[-1].order_key}.{page[-1].arrival}" if page != found else None,
     )
@@ -111,15 +128,39 @@ def regrade_answer(
     course: CourseDep, learner_id: LearnerId, event_id: EventId, sent: Regrade
 ) -> Amended:
     """Change an answer's result. It keeps its place, and predictions follow at once."""
-    count = course.database.write(amendments.amend, learner_id, event_id, sent.correct, sent.score)
+    count = course.database.write(_amend, learner_id, event_id, sent.correct, sent.score)
     return Amended(event_id=event_id, learner_id=learner_id, status="regraded", interactions=count)
 
 
 @writing.delete(_ANSWER)
 def withdraw_answer(course: CourseDep, learner_id: LearnerId, event_id: EventId) -> Amended:
     """The answer no longer counts, even if it is sent again."""
-    count = course.database.write(amendments.amend, learner_id, event_id, None)
+    count = course.database.write(_amend, learner_id, event_id, None)
     return Amended(event_id=event_id, learner_id=learner_id, status="withdrawn", interactions=count)
+
+
+@writing.post("/learners/{learner_id:id}/merge", dependencies=[LEARNER_TURN])
+def merge_learner(course: CourseDep, key: Key, learner_id: LearnerId, sent: Merge) -> Identity:
+    """Move the learner's answers and groups to another. The old id goes on working, as an alias."""
+    merged = course.database.write(learner_merge.merge, learner_id, sent.into, key.actor)
+    return Identity(**merged._asdict())
+
+
+@writing.post("/learners/{learner_id:id}/unmerge", dependencies=[LEARNER_TURN])
+def unmerge_learner(course: CourseDep, key: Key, learner_id: LearnerId) -> Identity:
+    """Undo a merge: the alias gets back what it brought. Answers that came since stay."""
+    return Identity(**course.database.write(learner_merge.unmerge, learner_id, key.actor)._asdict())
+
+
+def _amend(
+    connection: CourseConnection,
+    learner_id: str,
+    event_id: str,
+    correct: bool | None,
+    score: float | None = None,
+) -> int:
+    event_id = learner_merge.event_id_now(connection, learner_id, event_id)
+    return amendments.amend(connection, learner_id, event_id, correct, score)
 
 
 def shown(answer: Listed) -> dict[str, Any]:

@@ -16,6 +16,8 @@ _a = audit_trail.c
 
 Action = Literal[
     "learner_erased",
+    "learners_merged",
+    "learners_unmerged",
     "key_created",
     "key_revoked",
     "key_lost_group",

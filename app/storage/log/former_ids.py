@@ -11,6 +11,7 @@ from sqlalchemy import Executable, select
 from app.answers.answer import Answer
 from app.storage.connection.bulk import Bulk, BulkStatement, one_of
 from app.storage.connection.course import CourseConnection
+from app.storage.log import aliases
 from app.storage.log.former_spellings import digests
 from app.storage.privacy import tombstones
 from app.storage.schema import in_course, interactions, learners
@@ -49,6 +50,8 @@ def under_other_learner_ids(
     ]
     former = merged + bare if connection.course.old_marks else merged
     erased = tombstones.erased_answers(connection, [old for _, old in former]) if former else ()
+    present = aliases.present_ids(connection, {old.learner_id for _, old in bare})
+    bare = [(key, old.under(present.get(old.learner_id, old.learner_id))) for key, old in bare]
     stored = _alike(connection, [old for _, old in bare])
     return {key for key, old in former if old in erased} | {
         key

@@ -1,6 +1,6 @@
 """Named groups of learners, such as a class. A member need not have answered yet."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from sqlalchemy import Executable, Select, delete, func, insert, or_, select
 
@@ -8,6 +8,8 @@ from app.errors import NotFoundError
 from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection
 from app.storage.control import keys
+from app.storage.log import aliases
+from app.storage.log.learners import drop_unused, lock
 from app.storage.schema import THIS_COURSE, group_members, groups, in_course, learners
 from models.spelling import learner_prefixes
 
@@ -19,8 +21,12 @@ def _add_members(bulk: Bulk) -> Executable:
     return insert(group_members).from_select(_m.keys(), bulk.rows(*_m))
 
 
-def put(connection: CourseConnection, group_id: str, learner_ids: Iterable[str]) -> None:
-    """Make the group, or replace its members."""
+def put(connection: CourseConnection, group_id: str, learner_ids: Iterable[str]) -> list[str]:
+    """Make the group, or replace its members. Gives their present ids."""
+    # A merge would otherwise miss a member who is being added.
+    locked = lock(connection, learner_ids).values()
+    drop_unused(connection, locked)
+    names = sorted({learner.learner_id for learner in locked})
     connection.execute(
         Bulk(connection.dialect.name)
         .insert(groups)
@@ -29,7 +35,40 @@ def put(connection: CourseConnection, group_id: str, learner_ids: Iterable[str])
         .on_conflict_do_update(index_elements=groups.primary_key, set_={"group_id": group_id})
     )
     _remove_members(connection, group_id)
-    _add_members(connection, ((group_id, learner_id) for learner_id in set(learner_ids)))
+    _add_members(connection, ((group_id, learner_id) for learner_id in names))
+    return names
+
+
+def move_member(connection: CourseConnection, old: str, new: str) -> dict[str, bool]:
+    """Gives the groups that `old` was in, and whether `new` was in each already."""
+    if not (left := _locked_groups_of(connection, old)):
+        return {}
+    own = _locked_groups_of(connection, new)
+    _leave(connection, old, left)
+    _add_members(connection, ((group_id, new) for group_id in left - own))
+    return {group_id: group_id in own for group_id in left}
+
+
+def move_member_back(
+    connection: CourseConnection, old: str, new: str, moved: Mapping[str, bool]
+) -> None:
+    """The reverse of `move_member`, in the groups that still have `new`."""
+    if moved:
+        still = _locked_groups_of(connection, new) & moved.keys()
+        _leave(connection, new, [group_id for group_id in still if not moved[group_id]])
+        _add_members(connection, ((group_id, old) for group_id in still))
+
+
+def _locked_groups_of(connection: CourseConnection, learner_id: str) -> set[str]:
+    own = select(_m.group_id).where(in_course(group_members), _m.learner_id == learner_id)
+    held = select(_g.group_id).where(in_course(groups), _g.group_id.in_(own))
+    connection.execute(held.order_by(_g.group_id).with_for_update())
+    return set(connection.scalars(own))
+
+
+def _leave(connection: CourseConnection, learner_id: str, group_ids: Collection[str]) -> None:
+    own = _m.learner_id == learner_id, _m.group_id.in_(group_ids)
+    connection.execute(delete(group_members).where(in_course(group_members), *own))
 
 
 def remove(connection: CourseConnection, group_id: str, *, by: str) -> None:
@@ -65,7 +104,11 @@ def outsiders(
 ) -> set[str]:
     """Those of the learners who are in none of the groups."""
     inside = _members_of(group_ids).where(_m.learner_id.in_(learner_ids))
-    return set(learner_ids) - set(connection.scalars(inside))
+    outside = set(learner_ids) - set(connection.scalars(inside))
+    if present := aliases.present_ids(connection, outside):
+        strangers = outsiders(connection, group_ids, set(present.values()))
+        outside -= {alias for alias, name in present.items() if name not in strangers}
+    return outside
 
 
 def page_of_learners(

@@ -67,7 +67,10 @@ class _Found:
 def record(connection: CourseConnection, submissions: Sequence[Submission], now: int) -> Recorded:
     """Store the submissions, in a transaction. A refused one does not affect the others."""
     course, answers = connection.course, _answers_in(submissions)
-    learners.lock(connection, (answer.learner_id for answer in answers))
+    locked = learners.lock(connection, (answer.learner_id for answer in answers))
+    if any(name != learner.learner_id for name, learner in locked.items()):
+        submissions = [s._replace(answers=learners.renamed(s.answers, locked)) for s in submissions]
+        answers = _answers_in(submissions)
     found = _look_up(connection.shared, {course: answers})[course]
     admission = Admission(found.learners, found.digests, found.repeats, found.void, now)
     receipts = [admission.admit(submission) for submission in submissions]

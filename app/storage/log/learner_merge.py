@@ -1,111 +1,172 @@
-"""Moving learners to other ids, which may have answers of their own."""
+"""Making two learners one, and two again. Each merge notes on its alias what it moved."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from sqlalchemy import delete, func, insert, select, update
 
-from app.answers.answer import made_up_id
 from app.answers.head import LearnerRow
+from app.errors import ConflictError, InvalidError, NotFoundError
 from app.storage import schema
-from app.storage.connection.bulk import Bulk
 from app.storage.connection.course import CourseConnection
-from app.storage.connection.database import shared_now
-from app.storage.log import learners
-from app.storage.log.histories import answers_of
+from app.storage.control import audit, estimates
+from app.storage.log import aliases, groups, learners, merged_logs, renamed
+from app.storage.log.merged_logs import Moved
+from app.storage.privacy import tombstones
 from app.storage.schema import THIS_COURSE, in_course
-from training.data.derived_ids import is_derived, may_be_one
-from training.data.holdout_rule import is_held_out
 
-_i, _m, _s = schema.interactions.c, schema.group_members.c, schema.statements.c
+MAX_ALIASES = 1000
+
+_a = schema.aliases.c
+_THIS_COURSE = in_course(schema.aliases)
 
 
-def merge(connection: CourseConnection, new_ids: Mapping[str, str]) -> None:
-    """In a transaction. Answers, statements and places in groups go from each id to its new one."""
-    locked = learners.lock(connection, [*new_ids, *new_ids.values()])
-    for old, new in new_ids.items():
-        _move_memberships(connection, old, new)
-        if locked[old].arrivals:
-            _move_answers(connection, locked[old], locked[new])
-    learners.save(connection, locked.values())
+class Identity(NamedTuple):
+    learner_id: str
+    aliases: list[str]
+    interactions: int
+
+
+class _Merge(NamedTuple):
+    alias: str
+    merged_into: str
+    answers: list[Moved]
+    groups: dict[str, bool]  # the alias's, and whether the other learner was in each already
+
+    def event_ids(self) -> set[str]:
+        return {name for each in self.answers for name in (each.event_id, each.now)}
+
+
+def merge(connection: CourseConnection, learner_id: str, into: str, by: str) -> Identity:
+    """In a transaction. Merging two ids of one learner changes nothing."""
+    if learner_id == into:
+        raise InvalidError("invalid_field", "into: That is the same id.", "into")
+    locked = learners.lock(connection, [learner_id, into])
+    source, target = locked[learner_id], locked[into]
+    if source is not target:
+        if source.learner_id != learner_id:
+            # A guest id on a shared computer must not join two accounts.
+            detail = "This id was merged into another learner. Undo that, or merge that learner."
+            raise ConflictError("already_merged", detail, "learner_id")
+        if len(aliases.of_learners(connection, [learner_id, target.learner_id])) >= MAX_ALIASES:
+            detail = f"A learner may have {MAX_ALIASES:,} aliases at most."
+            raise ConflictError("too_many_aliases", detail, "into")
+        audit.note(connection, by, "learners_merged", answers=source.interactions)
+        if _join(connection, source, target):
+            estimates.outdate(connection)
     learners.drop_unused(connection, locked.values())
+    return _identity(connection, target)
 
 
-def _move_memberships(connection: CourseConnection, old: str, new: str) -> None:
-    left = delete(schema.group_members).where(in_course(schema.group_members), _m.learner_id == old)
-    join = Bulk(connection.dialect.name).insert(schema.group_members).on_conflict_do_nothing()
-    for group_id in connection.scalars(left.returning(_m.group_id)).all():
-        connection.execute(join.values(course=THIS_COURSE, group_id=group_id, learner_id=new))
+def merge_all(connection: CourseConnection, new_ids: Mapping[str, str]) -> int:
+    """Make each pair one learner, whatever they were merged into before. Counts the merges."""
+    locked = learners.lock(connection, [*new_ids, *new_ids.values()])
+    merged, changed = 0, False
+    for old, new in new_ids.items():
+        pair = learners.lock(connection, [old, new])
+        if pair[old] is not pair[new]:
+            # An id that somebody chose by merging into it stays the present one.
+            source, target = (old, new) if pair[old].learner_id == old else (new, old)
+            changed |= _join(connection, pair[source], pair[target])
+            merged += 1
+    learners.drop_unused(connection, learners.lock(connection, locked).values())
+    if changed:
+        estimates.outdate(connection)
+    return merged
 
 
-def _move_answers(connection: CourseConnection, source: LearnerRow, target: LearnerRow) -> None:
-    own = answers_of(source.surrogate)
-    connection.execute(
-        update(schema.statements)
-        .where(in_course(schema.statements))
-        .where(_s.statement_id.in_(select(_i.event_id).where(own)), _s.learner == source.surrogate)
-        .values(learner=target.surrogate)
+def unmerge(connection: CourseConnection, alias: str, by: str) -> Identity:
+    """In a transaction. The id gets back the answers, groups and aliases that it brought."""
+    present = learners.lock(connection, [alias])[alias].learner_id
+    if present == alias:
+        detail = "This id has not been merged into another."
+        raise NotFoundError("unknown_merge", detail, "learner_id")
+    merges = _merges(connection, present)
+    own, *later = merges[[each.alias for each in merges].index(alias) :]
+    if own.merged_into == present and not _overlaps(own, later):
+        later = []
+    # Later merges built on this one, so they are undone first and made again without it.
+    changed = [_split(connection, each) for each in (*reversed(later), own)]
+    for each in later:
+        pair = learners.lock(connection, [each.alias, each.merged_into])
+        _join(connection, pair[each.alias], pair[each.merged_into])
+    locked = learners.lock(connection, [alias, present])
+    learners.drop_unused(connection, locked.values())
+    audit.note(connection, by, "learners_unmerged", answers=locked[alias].interactions)
+    if any(changed):
+        estimates.outdate(connection)
+    return _identity(connection, locked[alias])
+
+
+def event_id_now(connection: CourseConnection, learner_id: str, event_id: str) -> str:
+    """The id of an answer that came under an alias, which a merge may have had to change."""
+    present = learners.lock(connection, [learner_id])[learner_id].learner_id
+    for each in _merges(connection, present) if present != learner_id else ():
+        if each.alias == learner_id:
+            event_id = next((a.now for a in each.answers if a.event_id == event_id), event_id)
+            learner_id = each.merged_into
+    return event_id
+
+
+def _join(connection: CourseConnection, source: LearnerRow, target: LearnerRow) -> bool:
+    """Both are locked. Gives whether any answer moved."""
+    old, new = source.learner_id, target.learner_id
+    answers = merged_logs.join(connection, source, target) if source.arrivals else []
+    moved = {"answers": answers, "groups": groups.move_member(connection, old, new)}
+    if answers:
+        renamed.note(connection, source, target)
+        renamed.forget(connection, source.surrogate)
+    learners.remove(connection, source)
+
+    last = select(func.max(_a.step)).where(_THIS_COURSE, _a.learner_id.in_([old, new]))
+    step = (connection.scalar(last) or 0) + 1
+    followers = update(schema.aliases).where(_THIS_COURSE, _a.learner_id == old)
+    connection.execute(followers.values(learner_id=new))
+    row = {"alias": old, "learner_id": new, "merged_into": new, "step": step, "moved": moved}
+    connection.execute(insert(schema.aliases).values(course=THIS_COURSE, **row))
+    tombstones.inherit(connection, old, new)
+    return bool(answers)
+
+
+def _split(connection: CourseConnection, merge: _Merge) -> bool:
+    """The reverse of `_join`."""
+    old, new = merge.alias, merge.merged_into
+    connection.execute(delete(schema.aliases).where(_THIS_COURSE, _a.alias == old))
+    latest_first = select(_a.alias, _a.merged_into).order_by(_a.step.desc())
+    followers = {old}
+    for alias, into in connection.execute(latest_first.where(_THIS_COURSE, _a.learner_id == new)):
+        if into in followers:
+            followers.add(alias)
+    followed = update(schema.aliases).where(_THIS_COURSE, _a.alias.in_(followers))
+    connection.execute(followed.values(learner_id=old))
+
+    pair = learners.lock(connection, [old, new])
+    groups.move_member_back(connection, old, new, merge.groups)
+    if merge.answers:
+        merged_logs.split(connection, pair[old], pair[new], merge.answers)
+        renamed.note(connection, pair[new], pair[old])
+    return bool(merge.answers)
+
+
+def _merges(connection: CourseConnection, learner_id: str) -> list[_Merge]:
+    """All that made this learner, each after those that it built on."""
+    query = select(_a.alias, _a.merged_into, _a.moved).order_by(_a.step, _a.alias)
+    rows = connection.execute(query.where(_THIS_COURSE, _a.learner_id == learner_id))
+    return [
+        _Merge(alias, into, list(map(Moved._make, moved["answers"])), moved["groups"])
+        for alias, into, moved in rows
+    ]
+
+
+def _overlaps(merge: _Merge, later: Sequence[_Merge]) -> bool:
+    event_ids = merge.event_ids()
+    return any(
+        merge.groups.keys() & each.groups.keys()
+        or event_ids & (each.event_ids() | {answer.twin for answer in each.answers})
+        for each in later
     )
-    _settle_repeats(connection, source, target)
-    connection.execute(
-        update(schema.interactions)
-        .where(own)
-        .values(learner=target.surrogate, arrival=_i.arrival + target.arrivals)
-    )
-    totals = select(func.count(), func.coalesce(func.max(_i.order_key), 0))
-    target.interactions, target.last_order_key = connection.execute(
-        totals.where(answers_of(target.surrogate), schema.COUNTS)
-    ).one()
-    target.arrivals += source.arrivals
-    target.last_received_at = max(target.last_received_at, source.last_received_at)
-    target.renew_lineage()
-    source.arrivals = 0
-    _note_renaming(connection, source, target)
 
 
-def _note_renaming(connection: CourseConnection, source: LearnerRow, target: LearnerRow) -> None:
-    now, renamed = shared_now(connection.shared), schema.renamed_learners
-    # No later erasure could find the state that is cached for the old id.
-    connection.shared.execute(
-        insert(schema.erased_states).values(surrogate=source.surrogate, erased_at=now)
-    )
-    both = delete(renamed).where(
-        in_course(renamed), renamed.c.surrogate.in_([source.surrogate, target.surrogate])
-    )
-    renamed_before = connection.execute(both).rowcount
-    # Bundles were trained on these answers, so they cannot be judged on them.
-    if is_held_out(target.learner_id) and (renamed_before or not is_held_out(source.learner_id)):
-        connection.execute(
-            insert(renamed).values(course=THIS_COURSE, surrogate=target.surrogate, renamed_at=now)
-        )
-
-
-def _settle_repeats(connection: CourseConnection, source: LearnerRow, target: LearnerRow) -> None:
-    """Keep one copy of an answer that both have. Different answers with one event id both stay."""
-    answers = select(_i.event_id, _i.digest, _i.first_correct.is_not(None))
-    kept: dict[int, list[str]] = defaultdict(list)
-    for event_id, digest, _ in connection.execute(answers.where(answers_of(target.surrogate))):
-        kept[digest].append(event_id)
-    taken = {event_id for same in kept.values() for event_id in same}
-    moving = connection.execute(answers.where(answers_of(source.surrogate))).all()
-    for event_id, digest, amended in moving:
-        row = answers_of(source.surrogate) & (_i.event_id == event_id)
-        if twin := next((each for each in kept[digest] if _same(event_id, each)), None):
-            kept[digest].remove(twin)
-            dropped, surrogate = event_id, source.surrogate
-            if amended:  # Of two copies, the regraded or withdrawn one wins.
-                dropped, surrogate = twin, target.surrogate
-            copy = answers_of(surrogate) & (_i.event_id == dropped)
-            connection.execute(delete(schema.interactions).where(copy))
-            if twin != event_id:
-                connection.execute(
-                    delete(schema.statements).where(
-                        in_course(schema.statements), _s.statement_id == dropped
-                    )
-                )
-        elif event_id in taken:
-            connection.execute(update(schema.interactions).where(row).values(event_id=made_up_id()))
-
-
-def _same(event_id: str, other: str) -> bool:
-    return event_id == other or (is_derived(event_id) and may_be_one(event_id, other))
+def _identity(connection: CourseConnection, learner: LearnerRow) -> Identity:
+    names = list(aliases.of_learners(connection, [learner.learner_id]))
+    return Identity(learner.learner_id, names, learner.interactions)

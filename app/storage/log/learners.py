@@ -3,16 +3,32 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from sqlalchemy import BigInteger, Column, Connection, Executable, Update, delete, select, update
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Connection,
+    Executable,
+    Update,
+    case,
+    delete,
+    func,
+    insert,
+    literal,
+    select,
+    update,
+)
 
+from app.answers.answer import Answer
 from app.answers.head import Head, LearnerRow
 from app.answers.randomness import random_bits
 from app.errors import unknown_course
 from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection, CourseRef
+from app.storage.connection.database import shared_now
 from app.storage.control import serving
 from app.storage.control.serving import Serving
-from app.storage.schema import in_course, learners
+from app.storage.log import aliases
+from app.storage.schema import erased_states, in_course, learners
 
 _l = learners.c
 # In the order of `LearnerRow`.
@@ -31,9 +47,15 @@ class CourseHeads(NamedTuple):
 
 @BulkStatement
 def _create_or_lock(bulk: Bulk) -> Executable:
+    given = bulk.rows(_l.course, _l.surrogate, _l.learner_id).subquery()
+    present = aliases.present_id(given.c.course, given.c.learner_id)
+    named = func.coalesce(present, given.c.learner_id).label("name")
+    course, surrogate, name = select(*given.c["course", "surrogate"], named).subquery().c
+    new = select(course, func.min(surrogate), name, *[literal(0)] * (len(_l) - 3))
     return (
         bulk.insert(learners)
-        .from_select(_l.keys(), bulk.rows(*_l))
+        # Every writer locks in sorted order, to avoid deadlocks.
+        .from_select(_l.keys(), new.group_by(course, name).order_by(name))
         .on_conflict_do_update(index_elements=[_l.course, _l.learner_id], set_={"token": _l.token})
         .returning(*ROW)
     )
@@ -64,15 +86,16 @@ def _select_heads(bulk: Bulk) -> Executable:
     asked = bulk.rows(_l.course, _l.learner_id, FIRST, of_any_course=True).subquery()
     named = (_l.course == asked.c.course) & (_l.learner_id == asked.c.learner_id)
     head = (_l[name] for name in Head._fields)
+    merged = case((_l.surrogate.is_(None), aliases.present_id(asked.c.course, asked.c.learner_id)))
     return select(
-        asked.c.course, _l.learner_id, *head, *serving.columns(asked.c.first_of)
+        asked.c.course, asked.c.learner_id, merged, *head, *serving.columns(asked.c.first_of)
     ).select_from(asked.outerjoin(learners, named))
 
 
 def heads_by_course(
     connection: Connection, learner_ids: Mapping[CourseRef, Iterable[str]]
 ) -> dict[CourseRef, CourseHeads]:
-    """In one query, however many courses there are."""
+    """In one query, however many courses there are, and a second if an id is an alias."""
     asked = (
         (course.number, learner_id, None if nth else course.number)
         for course, own in learner_ids.items()
@@ -81,13 +104,20 @@ def heads_by_course(
     found: dict[int, dict[str, Head]] = {course.number: {} for course in learner_ids}
     served: dict[int, Serving] = {}
     rows = _select_heads(connection, asked).all()
-    for number, learner_id, surrogate, token, count, lineage, version, *rest in rows:
-        if learner_id is not None:
+    merged: dict[int, dict[str, str]] = {}
+    for number, learner_id, present, surrogate, token, count, lineage, version, *rest in rows:
+        if surrogate is not None:
             found[number][learner_id] = Head(surrogate, token, count, lineage)
+        elif present is not None:
+            merged.setdefault(number, {})[learner_id] = present
         if version is not None:
             served[number] = Serving(version, *rest)
     if len(served) < len(learner_ids):
         raise unknown_course()
+    if again := {c: merged[c.number].values() for c in learner_ids if c.number in merged}:
+        for course, (_, own) in heads_by_course(connection, again).items():
+            names = merged[course.number].items()
+            found[course.number].update((alias, own[name]) for alias, name in names if name in own)
     return {c: CourseHeads(served[c.number], found[c.number]) for c in learner_ids}
 
 
@@ -98,10 +128,26 @@ def heads(connection: CourseConnection, learner_ids: Iterable[str]) -> dict[str,
 
 
 def lock(connection: CourseConnection, learner_ids: Iterable[str]) -> dict[str, LearnerRow]:
-    """Lock the learners' rows, making those that are missing. End with `drop_unused`."""
-    # Every writer locks in sorted order, to avoid deadlocks.
-    new = ((random_bits(63), name, 0, 0, 0, 0, 0, 0) for name in sorted(set(learner_ids)))
-    return {row.learner_id: LearnerRow(*row) for row in _create_or_lock(connection, new).all()}
+    """Lock the learners' rows, making those that are missing. End with `drop_unused`.
+
+    An alias gives the same object as its learner's present id, which is the row's `learner_id`.
+    """
+    asked, rows = set(learner_ids), dict[str, LearnerRow]()
+    # A merge that commits while this waits for a row takes another round.
+    while True:
+        found = _create_or_lock(connection, ((random_bits(63), name) for name in asked)).all()
+        rows.update((row.learner_id, LearnerRow(*row)) for row in found)
+        unsure = [name for name in asked if name not in rows or not rows[name].arrivals]
+        present = aliases.present_ids(connection, unsure)
+        names = {name: present.get(name, name) for name in asked}
+        if rows.keys() >= set(names.values()):
+            drop_unused(connection, map(rows.__getitem__, rows.keys() - names.values()))
+            return {name: rows[names[name]] for name in asked}
+
+
+def renamed(answers: Iterable[Answer], locked: Mapping[str, LearnerRow]) -> list[Answer]:
+    """Each under its learner's present id."""
+    return [answer.under(locked[answer.learner_id].learner_id) for answer in answers]
 
 
 def save(connection: CourseConnection, changed: Iterable[LearnerRow]) -> None:
@@ -112,6 +158,14 @@ def drop_unused(connection: CourseConnection, locked: Iterable[LearnerRow]) -> N
     """Remove the rows that `lock` created for learners who then got no answer."""
     if unused := [(row.surrogate,) for row in locked if not row.arrivals]:
         _delete(connection, unused)
+
+
+def remove(connection: CourseConnection, learner: LearnerRow) -> None:
+    """For a learner whose answers have moved. No later erasure could find their cached state."""
+    _delete(connection, [(learner.surrogate,)])
+    if learner.arrivals:
+        row = {"surrogate": learner.surrogate, "erased_at": shared_now(connection.shared)}
+        connection.shared.execute(insert(erased_states), row)
 
 
 def recently_active(connection: CourseConnection, since: int, limit: int) -> list[str]:

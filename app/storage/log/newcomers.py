@@ -11,7 +11,7 @@ from app.storage.catalogue import questions
 from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection
 from app.storage.connection.frames import insert_frame
-from app.storage.log import amendments
+from app.storage.log import aliases, amendments
 from app.storage.privacy import tombstones
 from app.storage.schema import in_course, interactions, learners
 
@@ -33,12 +33,12 @@ def _create(bulk: Bulk) -> Executable:
 
 
 def add(connection: CourseConnection, new: Newcomers) -> dict[str, int]:
-    """Store those who are still unknown and were never erased, and count the answers of each."""
+    """Store those who are still unknown, and neither erased nor merged. Counts their answers."""
     # In sorted order, as every writer locks learners.
     rows = new.learners.sort("learner_id").iter_rows()
     added = {row.learner_id: row.arrivals for row in _create(connection, rows).all()}
     erased = tombstones.erased_learners(connection, [*added, *new.spellings])
-    if refused := erased.keys() & added.keys():
+    if refused := (erased.keys() & added.keys()) | aliases.present_ids(connection, added).keys():
         connection.execute(delete(learners).where(in_course(learners), _l.learner_id.in_(refused)))
         added = {name: answers for name, answers in added.items() if name not in refused}
     log = new.log

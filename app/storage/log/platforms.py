@@ -69,9 +69,9 @@ def merge(connection: CourseConnection, one: str, other: str, by: str = audit.CO
         for platform in platforms.merged
         for old in _ids_under(connection, platform.first_prefix)
     }
-    learner_merge.merge(connection, new_ids)
-    audit.note(connection, by, "platforms_merged", addresses=[one, other], learners=len(new_ids))
-    return len(new_ids)
+    merged = learner_merge.merge_all(connection, new_ids)
+    audit.note(connection, by, "platforms_merged", addresses=[one, other], learners=merged)
+    return merged
 
 
 def _add(connection: CourseConnection, platform: Platform) -> None:
@@ -94,7 +94,7 @@ def _in_use(connection: CourseConnection, prefix: str) -> bool:
 def _ids_under(connection: CourseConnection, prefix: str) -> set[str]:
     return {
         learner_id
-        for column in (_l.learner_id, _m.learner_id)
+        for column in (_l.learner_id, _m.learner_id, *schema.aliases.c["alias", "learner_id"])
         for learner_id in connection.scalars(
             select(column).where(
                 in_course(column.table), column > prefix, column <= prefix + chr(0x10FFFF)

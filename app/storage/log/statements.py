@@ -112,13 +112,18 @@ def _record_answers(
     connection: CourseConnection, known: Platforms, answers: Sequence[Answer], now: int
 ) -> Recorded:
     elsewhere = former_ids.under_other_learner_ids(connection, known, answers)
+    is_elsewhere = [answer.key in elsewhere for answer in answers]
+    # Locked first, so that no merge changes a statement's owner after it is looked up.
+    locked = learners.lock(connection, (answer.learner_id for answer in answers))
+    learners.drop_unused(connection, locked.values())
+    answers = learners.renamed(answers, locked)
     repeats = former_ids.under_other_event_ids(connection, answers)
     stored = owners(connection, {answer.event_id for answer in answers})
     owner = {statement_id: learner_id for learner_id, statement_id, _ in stored}
     receipts: dict[int, Receipt] = {}
     offered: dict[int, Answer] = {}
     for place, answer in enumerate(answers):
-        if answer.key in elsewhere:
+        if is_elsewhere[place]:
             receipts[place] = ("duplicate", 0)
         elif owner.setdefault(answer.event_id, answer.learner_id) != answer.learner_id:
             receipts[place] = ("conflict", 0)

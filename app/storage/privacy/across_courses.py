@@ -8,7 +8,7 @@ from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseRef
 from app.storage.control.courses import REFS
 from app.storage.privacy.tombstones import Marks
-from app.storage.schema import courses, erasures, group_members, learners
+from app.storage.schema import aliases, courses, erasures, group_members, learners
 
 _c, _e = courses.c, erasures.c
 
@@ -16,17 +16,17 @@ _c, _e = courses.c, erasures.c
 def holding(
     connection: Connection, learner_id: str, only: Collection[str] | None
 ) -> list[CourseRef]:
-    """The courses in which the id has answers or a group, by their ids."""
+    """The courses in which the id has answers, a group or another id, by their ids."""
+    columns = (learners.c.learner_id, group_members.c.learner_id, *aliases.c["alias", "learner_id"])
     named = (
-        select(table.c.course).where(table.c.course == _c.course, table.c.learner_id == learner_id)
-        for table in (learners, group_members)
+        select(each).where(each.table.c.course == _c.course, each == learner_id) for each in columns
     )
     query = REFS.where(or_(*(each.exists() for each in named))).order_by(_c.course_id)
     return _among(only, connection, query)
 
 
 def is_known(connection: Connection, learner_id: str, only: Collection[str] | None) -> bool:
-    """Whether in any course this id has answers or a group, or was erased."""
+    """Whether in any course this id has answers, a group or another id, or was erased."""
     if holding(connection, learner_id, only):
         return True
     marks = ((each.number, Marks(each).of(learner_id)) for each in _among(only, connection, REFS))

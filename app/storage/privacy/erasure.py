@@ -11,7 +11,7 @@ from app.storage import schema
 from app.storage.connection.course import CourseConnection
 from app.storage.connection.database import shared_now
 from app.storage.control import audit, estimates
-from app.storage.log import learners
+from app.storage.log import aliases, learners
 from app.storage.log.histories import answers_of
 from app.storage.privacy import tombstones
 from app.storage.privacy.cached_states import forget_states
@@ -29,12 +29,17 @@ class Erased(NamedTuple):
 def erase(
     connection: CourseConnection, learner_id: str, state_lifetime: timedelta, by: str
 ) -> Erased:
-    """In a transaction. It also runs for a learner without answers, whom other tables may name."""
+    """In a transaction, by any of the learner's ids.
+
+    It also runs for a learner without answers, whom other tables may name.
+    """
     learner = learners.lock(connection, [learner_id])[learner_id]
+    learner_id = learner.learner_id
     if learner.arrivals:
         now = shared_now(connection.shared)
         answers = _answers(connection, learner_id, learner.surrogate)
-        tombstones.leave(connection, learner_id, answers, to_micros(now))
+        names = aliases.all_names(connection, learner_id)
+        tombstones.leave(connection, names, answers, to_micros(now))
         estimates.outdate(connection)
         forget_states(connection.shared, [learner.surrogate], state_lifetime)
     standing = select(func.count()).where(answers_of(learner.surrogate), schema.STANDS)
@@ -46,12 +51,13 @@ def erase(
 
 
 def is_known(connection: CourseConnection, learner_id: str) -> bool:
-    """Whether this id has answers or a group, or was erased."""
+    """Whether this id has answers, a group or another id, or was erased."""
     member = (
         select(schema.group_members).filter_by(course=THIS_COURSE, learner_id=learner_id).limit(1)
     )
     return bool(
         learners.heads(connection, [learner_id])
+        or len(aliases.all_names(connection, learner_id)) > 1
         or connection.execute(member).first()
         or tombstones.erased_learners(connection, [learner_id])
     )
@@ -66,6 +72,7 @@ def _delete_rows(connection: CourseConnection, learner_id: str, surrogate: int) 
             indexed.statement_id.in_(events), indexed.learner == surrogate
         ),
         delete(schema.group_members).where(schema.group_members.c.learner_id == learner_id),
+        delete(schema.aliases).where(schema.aliases.c.learner_id == learner_id),
         delete(schema.renamed_learners).where(schema.renamed_learners.c.surrogate == surrogate),
         delete(schema.interactions).where(_i.learner == surrogate),
         delete(schema.learners).where(schema.learners.c.learner_id == learner_id),

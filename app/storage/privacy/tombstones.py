@@ -4,6 +4,7 @@ A mark is a salted hash of a learner's id and one fact. No fact holds a result, 
 something so easily guessed would give it away. Marks are stored, so they must never change.
 """
 
+import secrets
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
@@ -15,17 +16,21 @@ from sqlalchemy import Executable, select
 from app.answers.answer import Answer, file_source, is_ours, undisplaced_id
 from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection, CourseRef
+from app.storage.log import aliases
 from app.storage.log.former_spellings import as_sent, variants
-from app.storage.schema import erasures, in_course, tombstones
+from app.storage.schema import erased_aliases, erasures, in_course, tombstones
 from models.spelling import canonical_learner, usual_spellings
 from training.data.derived_ids import is_derived
 
-_e, _t = erasures.c, tombstones.c
+_a, _e, _t = erased_aliases.c, erasures.c, tombstones.c
 
 
 class Erasure(NamedTuple):
     when: int  # the time of the learner's latest erasure
-    names: frozenset[str]  # the spellings of the learner's id that have marks
+    names: frozenset[str]  # the ids, spellings and pseudonyms under which they have marks
+
+    def including(self, other: "Erasure") -> "Erasure":
+        return Erasure(max(self.when, other.when), self.names | other.names)
 
 
 class Marks:
@@ -107,19 +112,43 @@ def _select(bulk: Bulk) -> Executable:
 
 @BulkStatement
 def _select_erasures(bulk: Bulk) -> Executable:
-    return select(_e.mark, _e.erased_at).where(in_course(erasures), _e.mark.in_(bulk.rows(_e.mark)))
+    linked = in_course(erased_aliases) & (_a.mark == _e.mark)
+    return (
+        select(_e.mark, _e.erased_at, _a.pseudonym)
+        .outerjoin_from(erasures, erased_aliases, linked)
+        .where(in_course(erasures), _e.mark.in_(bulk.rows(_e.mark)))
+    )
+
+
+@BulkStatement
+def _link(bulk: Bulk) -> Executable:
+    return bulk.insert(erased_aliases).from_select(_a.keys(), bulk.rows(*_a))
 
 
 def leave(
-    connection: CourseConnection, learner_id: str, answers: Sequence[Answer], now: int
+    connection: CourseConnection, learner_ids: Sequence[str], answers: Sequence[Answer], now: int
 ) -> None:
-    """For all of a learner's answers, in order."""
+    """For all of a learner's ids, and all their answers in order.
+
+    Several ids share one set of marks, under a random pseudonym.
+    """
     marks = Marks(connection.course)
+    if len(learner_ids) > 1:
+        pseudonym = secrets.token_hex(16)
+        answers = [answer.under(pseudonym) for answer in answers]
+        _link(connection, ((marks.of(name), pseudonym) for name in learner_ids))
     left = Counter({mark for answer in answers for mark in marks.left_by(answer)})
     left.update(mark for answer in answers for mark in marks.pools(answer))
     left.update(list(marks.openings(a for a in answers if a.answered_at is None))[-1:])
     _add(connection, sorted(left.items()))
-    _add_erasure(connection, [(marks.of(learner_id), now)])
+    _add_erasure(connection, sorted((marks.of(name), now) for name in learner_ids))
+
+
+def inherit(connection: CourseConnection, alias: str, learner_id: str) -> None:
+    """After a merge. A write looks for marks only if the present id has an erasure."""
+    if found := erased_learners(connection, [alias, learner_id]):
+        when = max(erasure.when for erasure in found.values())
+        _add_erasure(connection, [(Marks(connection.course).of(learner_id), when)])
 
 
 def find(connection: CourseConnection, marks: Iterable[int]) -> Counter[int]:
@@ -127,7 +156,18 @@ def find(connection: CourseConnection, marks: Iterable[int]) -> Counter[int]:
 
 
 def erased_learners(connection: CourseConnection, spellings: Iterable[str]) -> dict[str, Erasure]:
-    """Takes learner ids as sent. Returns each erased learner's erasure, by canonical id."""
+    """Takes learner ids as sent. Returns each erased learner's erasure, by canonical id.
+
+    It covers what was erased under the learner's aliases.
+    """
+    found = _erasures(connection, spellings)
+    if present := aliases.of_learners(connection, found) if found else {}:
+        for alias, erasure in _erasures(connection, present).items():
+            found[present[alias]] = found[present[alias]].including(erasure)
+    return found
+
+
+def _erasures(connection: CourseConnection, spellings: Iterable[str]) -> dict[str, Erasure]:
     marks = Marks(connection.course)
     names: dict[int, str] = {}
     for sent in set(spellings):
@@ -135,10 +175,10 @@ def erased_learners(connection: CourseConnection, spellings: Iterable[str]) -> d
         tried = {sent, *usual_spellings(learner_id)} if marks.old else {learner_id}
         names.update((marks.of(name), name) for name in tried)
     found: dict[str, Erasure] = {}
-    for mark, when in _select_erasures(connection, zip(names)).all():
+    for mark, when, pseudonym in _select_erasures(connection, zip(names)).all():
         learner_id = canonical_learner(names[mark])
-        other = found.get(learner_id, Erasure(when, frozenset()))
-        found[learner_id] = Erasure(max(when, other.when), other.names | {names[mark]})
+        erasure = Erasure(when, frozenset({names[mark], pseudonym or names[mark]}))
+        found[learner_id] = found.get(learner_id, erasure).including(erasure)
     return found
 
 

@@ -110,6 +110,16 @@ def withdraw(prefix: str, /, learner_id: Id, event_id: Id) -> Call[types.Amended
     return Call("DELETE", f"{_learner(prefix, learner_id)}/interactions/{segment(event_id)}")
 
 
+def merge(prefix: str, /, learner_id: Id, into: Id) -> Call[types.Identity]:
+    """Move the learner's answers and groups to another. The old id goes on working."""
+    return Call("POST", f"{_learner(prefix, learner_id)}/merge", body={"into": into})
+
+
+def unmerge(prefix: str, /, learner_id: Id) -> Call[types.Identity]:
+    """Undo the merge of this id."""
+    return Call("POST", f"{_learner(prefix, learner_id)}/unmerge")
+
+
 def erase(prefix: str, /, learner_id: Id) -> Call[types.Erasure]:
     """Erase the learner from this course."""
     return Call("DELETE", _learner(prefix, learner_id))

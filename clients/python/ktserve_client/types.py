@@ -169,6 +169,12 @@ class Amended(TypedDict):
     interactions: int
 
 
+class Identity(TypedDict):
+    learner_id: str
+    aliases: list[str]
+    interactions: int
+
+
 class Erasure(TypedDict):
     learner_id: str
     erased: int

@@ -1,0 +1,204 @@
+"""Joining two learners' answers into one log, and taking them apart. Both learners are locked."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from itertools import count
+from operator import attrgetter
+from typing import NamedTuple
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Executable,
+    Integer,
+    delete,
+    func,
+    insert,
+    select,
+    tuple_,
+    update,
+)
+
+from app.answers.answer import displaced_id, file_source, is_ours, undisplaced_id
+from app.answers.head import LearnerRow
+from app.storage import schema
+from app.storage.connection.bulk import Bulk, BulkStatement
+from app.storage.connection.course import CourseConnection
+from app.storage.log import learners
+from app.storage.log.histories import answers_of
+from app.storage.schema import COUNTS, checkpoints, in_course, interactions, statements
+from training.data.derived_ids import is_derived, may_be_one
+
+_i, _s = interactions.c, statements.c
+# Where a row goes.
+_TO = Column("to_learner", BigInteger), Column("to_event_id", schema.Id)
+
+
+class Moved(NamedTuple):
+    """One answer of the merged learner. It is stored as a JSON array, so the order must stay."""
+
+    event_id: str
+    now: str  # its event id in the joined log
+    twin: str | None  # the event id under which the other learner had the same answer
+    is_statement: bool
+
+
+class _Stored(NamedTuple):
+    learner: int
+    event_id: str
+    digest: int
+    received_at: int
+    arrival: int
+    timed: bool
+    amended: bool
+    came_live: bool
+
+
+def join(connection: CourseConnection, source: LearnerRow, target: LearnerRow) -> list[Moved]:
+    """An answer that both have is kept once. Different answers under one event id both stay."""
+    coming, present = _stored(connection, source), _stored(connection, target)
+    stated = _hand_over(connection, source, target, (each.event_id for each in coming))
+    ids = {each: each.event_id for each in present}  # of the joined log
+    taken = set(ids.values())
+    alike: dict[int, list[_Stored]] = defaultdict(list)
+    for each in present:
+        alike[each.digest].append(each)
+    reserved = taken | {each.event_id for each in coming}
+    moved, dropped = [], []
+    for answer in coming:
+        kept, now = answer, answer.event_id
+        if twin := _twin(answer, alike[answer.digest]):
+            alike[answer.digest].remove(twin)
+            # A correction outlasts its copy, and a live answer outlasts an import's undo.
+            kept, other = sorted((twin, answer), key=lambda a: (not a.amended, not a.came_live))
+            dropped.append((other.learner, other.event_id))
+            # Only a platform's own id tells a repeat over HTTP.
+            if now in taken or is_ours(now) or not is_ours(twin.event_id):
+                now = twin.event_id
+            del ids[twin]
+        elif now in taken:
+            reserved.add(now := _free_id(answer, reserved))
+        ids[kept] = now
+        moved.append(Moved(answer.event_id, now, twin and twin.event_id, answer.event_id in stated))
+    _delete(connection, dropped)
+    gone = {event_id for _, event_id in dropped} | taken | stated
+    _unlink(connection, ((target.surrogate, name) for name in gone.difference(ids.values())))
+
+    # Arrivals are numbered again from where the two logs interleave.
+    first = min((each.received_at for each in coming), default=0)
+    changing = [a for a in ids if a.received_at >= first or ids[a] != a.event_id]
+    changing.sort(key=attrgetter("received_at", "arrival"))
+    places = zip(changing, count(target.arrivals + 1))
+    _move(connection, ((a.learner, a.event_id, target.surrogate, ids[a], n) for a, n in places))
+    _recount(connection, target)
+    return moved
+
+
+def split(
+    connection: CourseConnection, source: LearnerRow, target: LearnerRow, moved: Sequence[Moved]
+) -> None:
+    """Give back what `join` moved, as it is now. Both keep an answer that both had."""
+    here, back = target.surrogate, source.surrogate
+    _copy(connection, ((here, a.now, back, a.event_id) for a in moved if a.twin))
+    _move(connection, ((here, a.now, back, a.event_id, None) for a in moved if not a.twin))
+    _move(connection, ((here, a.now, here, a.twin, None) for a in moved if a.twin))
+    _hand_over(connection, target, source, (a.event_id for a in moved if a.is_statement))
+    # They would outlive an erasure of the learner who leaves.
+    connection.execute(
+        delete(checkpoints).where(in_course(checkpoints), checkpoints.c.learner == here)
+    )
+    _recount(connection, source)
+    _recount(connection, target)
+
+
+def _stored(connection: CourseConnection, learner: LearnerRow) -> list[_Stored]:
+    flags = (_i.answered_at, _i.first_correct, _i.extras_digest)
+    query = select(*(_i[name] for name in _Stored._fields[:5]), *(f.is_not(None) for f in flags))
+    rows = connection.execute(query.where(answers_of(learner.surrogate)).order_by(_i.arrival))
+    return list(map(_Stored._make, rows))
+
+
+def _twin(answer: _Stored, alike: Iterable[_Stored]) -> _Stored | None:
+    """Of the answers with this one's question, result and time, the one that is the same answer."""
+    if file_source(answer.event_id) and not answer.timed:
+        return None  # The same id then means two rows of one file.
+    own = undisplaced_id(answer.event_id)
+    same = (other for other in alike if undisplaced_id(other.event_id) == own)
+    unnamed = (other for other in alike if _is_named_by_content(answer.event_id, other.event_id))
+    return next(same, None) or (next(unnamed, None) if answer.timed else None)
+
+
+def _is_named_by_content(one: str, other: str) -> bool:
+    """Whether either id was made from the answer, and so does not tell it from the other."""
+    if is_derived(one) or is_derived(other):
+        return may_be_one(one, other) if is_derived(one) else may_be_one(other, one)
+    return bool(file_source(one) or file_source(other))
+
+
+def _free_id(answer: _Stored, taken: Collection[str]) -> str:
+    """One under which a repeat of the answer is still recognised."""
+    if file_source(answer.event_id):
+        start = answer.event_id.rpartition(":")[0]
+        options = (f"{start}:{nth}" for nth in count(1))
+    else:
+        options = (displaced_id(answer.event_id, answer.digest + n) for n in count())
+    return next(each for each in options if each not in taken)
+
+
+def _recount(connection: CourseConnection, learner: LearnerRow) -> None:
+    latest = (func.max(_i.arrival), func.max(_i.order_key).filter(COUNTS), func.max(_i.received_at))
+    totals = select(func.count().filter(COUNTS), *(func.coalesce(each, 0) for each in latest))
+    found = connection.execute(totals.where(answers_of(learner.surrogate))).one()
+    learner.interactions, learner.arrivals, learner.last_order_key, learner.last_received_at = found
+    learner.renew_lineage()
+    learners.save(connection, [learner])
+
+
+def _hand_over(
+    connection: CourseConnection, giver: LearnerRow, taker: LearnerRow, event_ids: Iterable[str]
+) -> set[str]:
+    """Gives those of the ids that are the giver's statements."""
+    rows = ((giver.surrogate, event_id, taker.surrogate) for event_id in event_ids)
+    return set(_relink(connection, rows).scalars())
+
+
+@BulkStatement
+def _relink(bulk: Bulk) -> Executable:
+    given = bulk.rows(_s.learner, _s.statement_id, _TO[0]).subquery()
+    own = _s.statement_id == given.c.statement_id, _s.learner == given.c.learner
+    change = update(statements).where(in_course(statements), *own)
+    return change.values(learner=given.c.to_learner).returning(_s.statement_id)
+
+
+@BulkStatement
+def _unlink(bulk: Bulk) -> Executable:
+    given = bulk.rows(_s.learner, _s.statement_id)
+    own = tuple_(_s.learner, _s.statement_id).in_(given)
+    return delete(statements).where(in_course(statements), own)
+
+
+@BulkStatement
+def _delete(bulk: Bulk) -> Executable:
+    own = tuple_(_i.learner, _i.event_id).in_(bulk.rows(_i.learner, _i.event_id))
+    return delete(interactions).where(in_course(interactions), own)
+
+
+@BulkStatement
+def _move(bulk: Bulk) -> Executable:
+    given = bulk.rows(_i.learner, _i.event_id, *_TO, Column("to_arrival", Integer)).subquery()
+    own = _i.learner == given.c.learner, _i.event_id == given.c.event_id
+    return (
+        update(interactions)
+        .where(in_course(interactions), *own)
+        .values(learner=given.c.to_learner, event_id=given.c.to_event_id)
+        .values(arrival=func.coalesce(given.c.to_arrival, _i.arrival))
+    )
+
+
+@BulkStatement
+def _copy(bulk: Bulk) -> Executable:
+    given = bulk.rows(_i.learner, _i.event_id, *_TO).subquery()
+    own = _i.learner == given.c.learner, _i.event_id == given.c.event_id
+    changed = {"learner": given.c.to_learner, "event_id": given.c.to_event_id}
+    rows = select(*(changed.get(column.name, column) for column in _i))
+    return insert(interactions).from_select(_i.keys(), rows.where(in_course(interactions), *own))
