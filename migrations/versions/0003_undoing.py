@@ -1,5 +1,6 @@
 """Derived data that follows the log, and what undoing a mistake needs. It is one transaction."""
 
+from migrations.steps_0002 import planner_statistics
 from migrations.steps_0003 import aliases, calibrations, questions, terms
 
 revision = "0003"
@@ -11,3 +12,4 @@ def upgrade() -> None:
     questions.upgrade()
     calibrations.upgrade()
     terms.upgrade()
+    planner_statistics.upgrade()  # Last, for the new tables.

@@ -22,8 +22,8 @@ def present_id(course: ColumnElement[int], name: ColumnElement[str]) -> ScalarSe
 
 @BulkStatement
 def _select_by_alias(bulk: Bulk) -> Executable:
-    asked = _a.alias.in_(bulk.rows(_a.alias))
-    return select(_a.alias, _a.learner_id).where(in_course(aliases), asked)
+    asked = bulk.rows(_a.course, _a.alias).subquery().c
+    return select(asked.alias, present_id(asked.course, asked.alias))
 
 
 @BulkStatement
@@ -35,7 +35,7 @@ def _select_by_learner(bulk: Bulk) -> Executable:
 def present_ids(connection: CourseConnection, learner_ids: Collection[str]) -> dict[str, str]:
     """For those of the ids that are aliases."""
     rows = _select_by_alias(connection, zip(learner_ids)).all() if learner_ids else ()
-    return {row.alias: row.learner_id for row in rows}
+    return {alias: name for alias, name in rows if name is not None}
 
 
 def of_learners(connection: CourseConnection, learner_ids: Iterable[str]) -> dict[str, str]:

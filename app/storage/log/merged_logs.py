@@ -11,6 +11,7 @@ from sqlalchemy import (
     Column,
     Executable,
     Integer,
+    bindparam,
     delete,
     func,
     insert,
@@ -82,7 +83,7 @@ def join(connection: CourseConnection, source: LearnerRow, target: LearnerRow) -
         moved.append(Moved(answer.event_id, now, twin and twin.event_id, answer.event_id in stated))
     _delete(connection, dropped)
     gone = {event_id for _, event_id in dropped} | taken | stated
-    _unlink(connection, ((target.surrogate, name) for name in gone.difference(ids.values())))
+    _unlink(connection, zip(gone.difference(ids.values())), owner=target.surrogate)
 
     # Arrivals are numbered again from where the two logs interleave.
     first = min((each.received_at for each in coming), default=0)
@@ -172,9 +173,10 @@ def _relink(bulk: Bulk) -> Executable:
 
 @BulkStatement
 def _unlink(bulk: Bulk) -> Executable:
-    given = bulk.rows(_s.learner, _s.statement_id)
-    own = tuple_(_s.learner, _s.statement_id).in_(given)
-    return delete(statements).where(in_course(statements), own)
+    asked = _s.statement_id.in_(bulk.rows(_s.statement_id))
+    return delete(statements).where(
+        in_course(statements), asked, (_s.learner == bindparam("owner")).is_(True)
+    )
 
 
 @BulkStatement
