@@ -11,7 +11,6 @@ from sqlalchemy import (
     Column,
     Executable,
     Integer,
-    bindparam,
     delete,
     func,
     insert,
@@ -82,8 +81,9 @@ def join(connection: CourseConnection, source: LearnerRow, target: LearnerRow) -
         ids[kept] = now
         moved.append(Moved(answer.event_id, now, twin and twin.event_id, answer.event_id in stated))
     _delete(connection, dropped)
-    gone = {event_id for _, event_id in dropped} | taken | stated
-    _unlink(connection, zip(gone.difference(ids.values())), owner=target.surrogate)
+    for name in (stated | set(filter(is_derived, taken))).difference(ids.values()):
+        own = _s.statement_id == name, _s.learner == target.surrogate
+        connection.execute(delete(statements).where(in_course(statements), *own))
 
     # Arrivals are numbered again from where the two logs interleave.
     first = min((each.received_at for each in coming), default=0)
@@ -169,14 +169,6 @@ def _relink(bulk: Bulk) -> Executable:
     own = _s.statement_id == given.c.statement_id, _s.learner == given.c.learner
     change = update(statements).where(in_course(statements), *own)
     return change.values(learner=given.c.to_learner).returning(_s.statement_id)
-
-
-@BulkStatement
-def _unlink(bulk: Bulk) -> Executable:
-    asked = _s.statement_id.in_(bulk.rows(_s.statement_id))
-    return delete(statements).where(
-        in_course(statements), asked, (_s.learner == bindparam("owner")).is_(True)
-    )
 
 
 @BulkStatement
