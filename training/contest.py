@@ -20,10 +20,10 @@ class Contest:
         """`served_saw` holds for the answers that existed when the served model was trained."""
         learners = log.answers["learner_id"].unique().to_list()
         held_out = pl.col("learner_id").is_in(list(filter(is_held_out, learners)))
-        self._log, self._served, self._served_saw = log, served, served_saw & ~held_out
+        self._log, self._served = log, served
         # Without live estimates, only training can teach the latest answers.
         self.cutoff = len(log.answers) - (withheld(len(log.answers)) if served.estimates else 0)
-        last_seen = log.answers.select(pl.col(ARRIVAL).filter(self._served_saw).max()).item()
+        last_seen = log.answers.select(pl.col(ARRIVAL).filter(served_saw & ~held_out).max()).item()
         self.cutoff = max(self.cutoff, 0 if last_seen is None else last_seen + 1)
         self._seen = ~held_out & (pl.col(ARRIVAL) < self.cutoff)
 
@@ -35,7 +35,7 @@ class Contest:
         return judge(
             self._served,
             candidate,
-            _histories(self.to_train_on(), self._served_saw),
+            self.to_train_on().histories(),
             list(_histories(unseen, self._seen)),
         )
 

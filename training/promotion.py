@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from models.interface import Model, Probabilities
+from models.interface import Interaction, Model, Probabilities
 from models.live.estimates import Estimates
 from models.live.model import Live
 from models.live.refit import History, groups, learn_histories, refit
+from models.starter import Starter
 from training.evaluation.metrics import metrics
 
 FIRST_TRAINING = 5000
@@ -26,7 +27,7 @@ _CONFIDENCE = 0.95
 
 
 class Verdict(NamedTuple):
-    """`estimates` are those to serve with the candidate, if there are live estimates at all."""
+    """`estimates` are what a refit gives over the candidate, if there are live estimates."""
 
     better: bool
     reason: str
@@ -48,16 +49,15 @@ def withheld(answers: int) -> int:
 
 
 def judge(
-    served: Live, candidate: Model, seen: Iterable[History], unseen: Sequence[History]
+    served: Live, candidate: Model, seen: Iterable[Sequence[Interaction]], unseen: Sequence[History]
 ) -> Verdict:
     """Whether the candidate, with live estimates, beats what is served by more than chance.
 
-    `seen` holds the answers that the candidate was trained on; its `trained_on` is of the served
-    model. `unseen` holds the whole history of each learner with any others; its `trained_on` is of
-    the candidate, and so 0 for a held-out learner.
+    `seen` holds the answers that the candidate was trained on. `unseen` holds the whole history of
+    each learner with any others; its `trained_on` is of the candidate, and so 0 for a held-out one.
 
-    The served estimates have learned from every answer, so they are fitted again on `seen`. From
-    there each side predicts the other answers and learns from them, as it would in service.
+    The served estimates have learned from every answer, so both sides start from a refit on `seen`.
+    From there each predicts the other answers and learns from them, as it would in service.
     """
     judged = [answers[trained_on:] for answers, trained_on, _ in unseen]
     correct = np.array([answer.correct for answers in judged for answer in answers])
@@ -68,7 +68,7 @@ def judge(
             f"No fair comparison: {len(correct)} answers were kept out of training. It takes "
             f"{MIN_ANSWERS} from {MIN_RUNS} learners, or over {(MIN_RUNS - 1) * _RUN} from fewer.",
         )
-    start = served.estimates and refit(served.base, seen, served.estimates)
+    start = served.estimates and refit(Starter(), (), seen, served.estimates.priors)
     estimates, ours = _predicted(Live(candidate, start), unseen)
     _, theirs = _predicted(Live(served.base, start), unseen)
     gain, margin = _gain(_losses(correct, theirs) - _losses(correct, ours), runs)
@@ -90,8 +90,7 @@ def _predicted(live: Live, unseen: Sequence[History]) -> tuple[Estimates | None,
             _, scores = live.base.score(states, [history.answers for history in group])
             chances += [own[each.trained_on :] for own, each in zip(scores, group, strict=True)]
         else:
-            only_new = [h._replace(new=np.arange(len(h.answers)) >= h.trained_on) for h in group]
-            estimates, before = learn_histories(live.base, estimates, only_new)
+            estimates, before = learn_histories(live.base, estimates, group)
             chances.append(before)
     return estimates, np.concatenate(chances)
 

@@ -47,6 +47,7 @@ class Lesson(NamedTuple):
     course: CourseRef
     rows: list[LogRow]
     before: tuple[str, bytes] | None  # as in `Stepped`, if it was cached
+    estimates: int  # the number of the latest before they were committed
 
     def state_under(self, model: Model) -> bytes | None:
         return self.before[1] if self.before and self.before[0] == model.version else None
@@ -137,7 +138,7 @@ class Recorder:
     def _pass_on(self, committed: Mapping[CourseRef, Recorded], stepped: Stepped) -> None:
         metrics.count_answers(own for each in committed.values() for own in each.receipts)
         lessons = [
-            Lesson(course, change.rows, stepped.get(change.before))
+            Lesson(course, change.rows, stepped.get(change.before), each.serving.estimates)
             for course, each in committed.items()
             if each.serving and self._models.learns(each.serving)
             for change in each.changes

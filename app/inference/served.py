@@ -51,13 +51,14 @@ class ServedModels:
         base = self._as_named(course, serving, self.loaded.use(course, serving.version))
         if not self.learns(serving):
             return ServedModel(base, serving._replace(learn=False), None, None)
-        if (held := self.estimates.get(course)).number < serving.estimates:
+        held = self.estimates.get(course, serving.estimates_token)
+        if held.token != serving.estimates_token:
             if isinstance(source, CourseConnection):
                 held = caught_up(source, held)
             else:
                 held = source.read(caught_up, held)
             self.estimates.keep(course, held)
-        return ServedModel(base, serving, *held)
+        return ServedModel(base, serving, held.number, held.estimates)
 
     def for_stepping(self, course: CourseRef, serving: Serving) -> ServedModel | None:
         """A state does not depend on the estimates. None while the model is not loaded."""

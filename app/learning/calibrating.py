@@ -10,7 +10,7 @@ from app.answers.head import START, Head
 from app.registry.bundles import Bundles
 from app.storage.catalogue import items, questions
 from app.storage.catalogue.questions import StoredQuestion
-from app.storage.connection.course import CourseDatabase
+from app.storage.connection.course import CourseConnection, CourseDatabase
 from app.storage.connection.database import shared_now
 from app.storage.control import calibrations, registry
 from app.storage.log import attempts, histories, samples
@@ -39,11 +39,15 @@ class _Fitted(NamedTuple):
 
 
 def calibrate(
-    database: CourseDatabase, bundles: Bundles, between_parts: Callable[[], None] = lambda: None
+    database: CourseDatabase,
+    bundles: Bundles,
+    between_parts: Callable[[], None] = lambda: None,
+    only_if: Callable[[CourseConnection], bool] = lambda _: True,
 ) -> None:
-    """Publish the calibration of the log as it is now."""
+    """Publish the calibration of the log as it is now, if `only_if` holds in that transaction."""
     new = _fit(database, bundles, between_parts)
-    database.write(calibrations.publish, bytes(new.calibration))
+    content = bytes(new.calibration)
+    database.write(lambda c: calibrations.publish(c, content) if only_if(c) else None)
     database.write(calibrations.end_check, new.began, new.pause)
 
 

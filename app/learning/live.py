@@ -10,7 +10,7 @@ import numpy as np
 
 from app.answers.head import Position
 from app.errors import NotFoundError, ServiceError
-from app.inference.estimates import NONE_YET, Numbered, caught_up
+from app.inference.estimates import Numbered, caught_up
 from app.inference.loaded import once_loaded
 from app.inference.recording import Lesson
 from app.inference.served import ServedModel, ServedModels
@@ -105,7 +105,7 @@ class LiveLearner:
         try:
             while missed:
                 with suppress(NotFoundError):
-                    CourseDatabase(self._database, missed[-1]).write(stored.outdate)
+                    CourseDatabase(self._database, missed[-1]).write(stored.note_missed)
                 missed.pop()
         except Exception as error:
             if not isinstance(error, ServiceError):
@@ -119,11 +119,16 @@ class LiveLearner:
         model = once_loaded(lambda: self._models.use(database, database.read(serving.read)))
         if model.estimates is None:
             return []
+        # A refit has read the earlier ones from the log, unless they were gone by then.
+        status = database.read(stored.status)
+        waiting = [lesson for lesson in waiting if lesson.estimates >= status.refitted]
+        if not waiting:
+            return []
         chosen, left = _most_telling(model, waiting, share)
         evidence = _observed(database, model, chosen)
-        if len(evidence):
-            held = self._models.estimates.get(course)
-            self._models.estimates.keep(course, database.write(_publish, held, evidence))
+        held = self._models.estimates.get(course, status.token)
+        if len(evidence) and (new := database.write(_publish, held, evidence, status.refitted)):
+            self._models.estimates.keep(course, new)
         return left
 
 
@@ -185,14 +190,19 @@ def _earlier_attempts(connection: CourseConnection, chosen: Sequence[Lesson]) ->
     ]
 
 
-def _publish(connection: CourseConnection, held: Numbered, evidence: Evidence) -> Numbered:
+def _publish(
+    connection: CourseConnection, held: Numbered, evidence: Evidence, refitted: int
+) -> Numbered | None:
     before = stored.status(connection, lock=True)
-    if held.number != before.number:
-        held = caught_up(connection, held if held.number < before.number else NONE_YET)
+    if before.refitted != refitted:
+        return None
+    if held.token != before.token:
+        held = caught_up(connection, held)
     estimates = held.estimates.for_model(serving.read(connection).version)
     delta = learn(estimates, evidence)
     content, new = delta.to_bytes(), estimates.updated(delta)
     # Once the changes outweigh a whole set, a replica would sooner read that.
     if whole := estimates is not held.estimates or not before.number or len(content) > before.room:
         content = new.to_bytes()
-    return Numbered(stored.publish(connection, before, content, whole=whole), new)
+    row = stored.publish(connection, before, content, whole=whole)
+    return Numbered(row.number, row.token, new)

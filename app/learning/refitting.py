@@ -1,76 +1,74 @@
-"""Live estimates from the stored log, which lets changed answers out of them."""
+"""The refit: all that is derived from a course's log, made again from nothing but that log."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
+from itertools import accumulate
+from threading import Event, Thread
 
 import numpy as np
-from numpy.typing import NDArray
 
 from app.answers.clock import now_micros, to_micros
 from app.answers.head import Head
-from app.inference.estimates import caught_up
+from app.errors import ServiceError
+from app.learning import schedule, stale_models
 from app.learning.calibrating import calibrate
 from app.registry.bundles import Bundles
+from app.settings import Settings
+from app.storage.catalogue import priors, unanswered
 from app.storage.connection.course import CourseConnection, CourseDatabase
 from app.storage.control import estimates as stored
-from app.storage.control import registry
+from app.storage.control import registry, trainings, workers
 from app.storage.control.registry import StoredModel
-from app.storage.log import histories, lessons, samples
+from app.storage.log import histories, lessons, renamed, samples
 from app.storage.log.lessons import Receipts
-from models.interface import Model
+from models.errors import BundleError
+from models.interface import Interaction, Model
 from models.live.estimates import Estimates
-from models.live.refit import History, groups, learn_histories, refit
+from models.live.refit import History, learned, refit
 from training.data.holdout_rule import is_held_out
 
 # Of the learners who answered last. More would take longer and hardly change an estimate.
 REFIT_ANSWERS = 1_000_000
-# Of what has just been stored, no more than these are replayed.
-LATEST_ANSWERS = 300_000
+# Of those who answered while the others were fitted.
+_LATEST_ANSWERS = 300_000
+# A log up to this size is refitted in seconds, so it waits for no larger one.
+QUICK_ANSWERS = 150_000
+
+
+def refit_after_import(database: CourseDatabase, settings: Settings) -> None:
+    """Refit here and now, unless that takes long and a worker is there to do it."""
+    database.write(stored.outdate)
+    if database.read(samples.count_answers) <= QUICK_ANSWERS or not database.shared.read(
+        workers.alive
+    ):
+        with suppress(BundleError):  # The answers are stored, so the import has not failed.
+            refit_course(database, settings, take_over=True)
 
 
 def refit_course(
-    database: CourseDatabase, bundles: Bundles, between_parts: Callable[[], None] = lambda: None
+    database: CourseDatabase,
+    settings: Settings,
+    between_parts: Callable[[], None] = lambda: None,
+    *,
+    take_over: bool = False,
 ) -> None:
-    began, (active, model) = now_micros(), active_model(database, bundles)
+    """If one is due, and no other process has begun it. `between_parts` may raise to end it."""
+    if (claim := database.write(stored.begin_refit, take_over=take_over)) is None:
+        return
 
-    def read() -> Iterator[History]:
-        for history in stored_histories(database, active, began):
-            between_parts()
-            yield history
+    def holds(connection: CourseConnection) -> bool:
+        return stored.status(connection, lock=True).claim == claim
 
-    before = database.read(caught_up)
-    estimates = refit(model, read(), before.estimates if before.number else None)
-    database.write(publish_whole, caught_up_with_log(database, model, estimates, began))
-    calibrate(database, bundles, between_parts)
-
-
-def caught_up_with_log(
-    database: CourseDatabase, model: Model, estimates: Estimates, since: int
-) -> Estimates:
-    """What replicas learned while these were fitted is about to be replaced, so learn it again."""
-    learners = database.read(samples.latest, since, LATEST_ANSWERS)
-    return learned(
-        database, model, None, estimates, learners, lambda own: np.array(own.received_at) > since
-    )
-
-
-def publish_whole(connection: CourseConnection, estimates: Estimates) -> None:
-    stored.publish(
-        connection, stored.status(connection, lock=True), estimates.to_bytes(), whole=True
-    )
-
-
-def stored_histories(
-    database: CourseDatabase, active: StoredModel, until: int
-) -> Iterator[History]:
-    """Some at a time, with the held-out learners last, as `refit` asks.
-
-    Answers received after `until` are not learned from here, or catching up would count them twice.
-    """
-    learners = database.read(samples.latest, 0, REFIT_ANSWERS)
-    chosen = {name: learners[name] for name in sorted(learners, key=is_held_out)}
-    for name, own in _read(database, chosen):
-        yield _history(active, name, own)._replace(new=np.array(own.received_at) <= until)
+    with _held(database, claim):
+        bundles = Bundles(database, settings)
+        learns = not database.read(schedule.why_not_learning, settings)
+        stale_models.review(database, learns=learns)
+        unanswered.sweep(database)
+        calibrate(database, bundles, between_parts, only_if=holds)
+        estimates = _fitted(database, bundles, between_parts) if learns else None
+        database.write(stored.end_refit, claim, estimates.to_bytes() if estimates else None)
+    database.write(schedule.finish_catching_up, settings)
 
 
 def active_model(database: CourseDatabase, bundles: Bundles) -> tuple[StoredModel, Model]:
@@ -78,42 +76,78 @@ def active_model(database: CourseDatabase, bundles: Bundles) -> tuple[StoredMode
     return active, bundles.load(active.version)
 
 
-def learned(
-    database: CourseDatabase,
-    model: Model,
-    trained: StoredModel | None,
-    estimates: Estimates,
-    learners: dict[str, Head],
-    is_new: Callable[[Receipts], NDArray[np.bool_]],
+@contextmanager
+def _held(database: CourseDatabase, claim: int) -> Iterator[None]:
+    done = Event()
+
+    def renew() -> None:
+        while not done.wait(stored.REFIT_LEASE.total_seconds() / 3):
+            with suppress(ServiceError):
+                database.write(stored.renew_claim, claim)
+
+    Thread(target=renew, name="refit's lease", daemon=True).start()
+    try:
+        yield
+    except BaseException:
+        with suppress(ServiceError):  # The lease then lapses.
+            database.write(stored.give_up_refit, claim)
+        raise
+    finally:
+        done.set()
+
+
+def _fitted(
+    database: CourseDatabase, bundles: Bundles, between_parts: Callable[[], None]
 ) -> Estimates:
-    found = (
-        _history(trained, name, own)._replace(new=is_new(own))
-        for name, own in _read(database, learners)
+    began, (active, model) = now_micros(), active_model(database, bundles)
+    trained_on = database.read(_trained_on, active)
+
+    def read(learners: dict[str, Head]) -> Iterator[tuple[str, Receipts]]:
+        names = {head: learner_id for learner_id, head in learners.items()}
+        for heads in histories.chunks(names):
+            between_parts()
+            found = database.read(lessons.receipts, heads)
+            yield from zip(map(names.__getitem__, heads), found, strict=True)
+
+    def seen() -> Iterator[list[Interaction]]:
+        for name, own in read(learners) if active.manifest else ():
+            if count := trained_on(name, own):
+                yield own.answers[:count]
+
+    learners = database.read(samples.latest, 0, REFIT_ANSWERS)
+    earlier = (
+        History(own.answers, trained_on(name, own), np.array(own.received_at) <= began)
+        for name, own in read(learners)
     )
-    for group in groups(found):
-        estimates, _ = learn_histories(model, estimates, group)
-    return estimates
-
-
-def _read(database: CourseDatabase, learners: dict[str, Head]) -> Iterator[tuple[str, Receipts]]:
-    names = {head: learner_id for learner_id, head in learners.items()}
-    for heads in histories.chunks(names):
-        yield from zip(
-            map(names.__getitem__, heads), database.read(lessons.receipts, heads), strict=True
-        )
-
-
-def _history(model: StoredModel | None, learner_id: str, own: Receipts) -> History:
-    """With how many of the learner's answers the model may have been trained on."""
-    if model is None or model.manifest is None:
-        return History(own.answers)
-    if model.manifest["holdout"] and is_held_out(learner_id):
-        return History(own.answers)
-    cutoff = model.manifest["cutoff"]
-    until = to_micros(datetime.fromisoformat(cutoff or model.manifest["created_at"]))
-    # The file that a bundle was trained on may be imported afterwards.
-    seen = (
-        at <= until or (from_file and not cutoff)
-        for at, from_file in zip(own.received_at, own.from_file, strict=True)
+    estimates = refit(model, earlier, seen(), database.read(priors.read))
+    # What replicas have learned meanwhile is about to be replaced, so it is learned again.
+    meanwhile = (
+        History(own.answers, new=np.array(own.received_at) > began)
+        for _, own in read(database.read(samples.latest, began, _LATEST_ANSWERS))
     )
-    return History(own.answers, sum(seen))
+    return learned(model, estimates, meanwhile)
+
+
+def _trained_on(connection: CourseConnection, model: StoredModel) -> Callable[[str, Receipts], int]:
+    """How many of a learner's first answers the model may have been trained on."""
+    if (manifest := model.manifest) is None or model.inherited:
+        return lambda *_: 0
+    made = datetime.fromisoformat(manifest["cutoff"] or manifest["created_at"])
+    until, moved = to_micros(made), renamed.since(connection, made)
+    withheld_from = trainings.withheld_from(connection, model.version)
+
+    def count(learner_id: str, own: Receipts) -> int:
+        if manifest["holdout"] and is_held_out(learner_id) and learner_id not in moved:
+            return 0
+        # The file that a bundle was trained on may be imported afterwards.
+        times = [
+            answer.time or at / 1e6
+            for answer, at, from_file in zip(*own, strict=True)
+            if at <= until or (from_file and not manifest["cutoff"])
+        ]
+        if withheld_from is None:
+            return len(times)
+        places = enumerate(accumulate(times, max))
+        return sum((time, n / len(times)) < withheld_from for n, time in places)
+
+    return count

@@ -5,8 +5,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, StrictBool
 from app.answers.fields import Id, Time
 from app.errors import InvalidError
 from app.storage.connection.course import CourseConnection
-from app.storage.control import estimates, jobs, registry
-from app.storage.log import samples
+from app.storage.control import jobs, registry
 from models.errors import UserError
 from models.kinds import DEFAULT_MODEL, KINDS, parse_settings
 
@@ -34,7 +33,7 @@ def enqueue(
     connection: CourseConnection, request: RetrainRequest, *, automatic: bool = False
 ) -> jobs.Job:
     """Queue the job, once its model is settled and its settings are known to be sound."""
-    active = registry.get(connection, registry.deployed(connection).active)
+    active = registry.to_retrain(connection)
     model = request.model or (active.name if active.name in KINDS else DEFAULT_MODEL)
     settings = request.settings
     if request.model is None and active.manifest and model == active.name:
@@ -46,6 +45,4 @@ def enqueue(
         field = "settings" if model in KINDS else "model"
         raise InvalidError("invalid_field", str(error), field) from None
     settled = {"model": model, "settings": settings, "automatic": automatic}
-    if request.activate:
-        estimates.note_training(connection, samples.count_answers(connection))
     return jobs.enqueue(connection, request.model_dump(mode="json") | settled)

@@ -12,7 +12,6 @@ import polars as pl
 from app.answers.clock import to_micros
 from app.errors import UnavailableError
 from app.inference.estimates import caught_up
-from app.learning import refitting
 from app.learning.comparison import unless_it_knows_less
 from app.learning.request import RetrainRequest
 from app.learning.schedule import why_not_learning
@@ -20,7 +19,7 @@ from app.registry.bundles import Bundles
 from app.settings import Settings
 from app.storage.catalogue import borrowed_questions, questions
 from app.storage.connection.course import CourseConnection, CourseDatabase
-from app.storage.control import jobs, registry, serving
+from app.storage.control import estimates, jobs, registry, serving, trainings
 from app.storage.control.jobs import Claim
 from app.storage.control.registry import StoredModel
 from app.storage.log import renamed, stored_log
@@ -41,6 +40,7 @@ from training.train import train
 _MAX_JUDGED_ANSWERS = 300_000
 _REPORT_SECONDS = 0.5
 _GIVEN_AT = pl.coalesce("timestamp", "received_at")
+_MOMENT, _PLACE = "moment", "place"
 
 
 def retrain(database: CourseDatabase, settings: Settings, claim: Claim, scratch: Path) -> None:
@@ -54,10 +54,15 @@ def retrain(database: CourseDatabase, settings: Settings, claim: Claim, scratch:
     report(Progress("reading the log"))
     cutoff = datetime.now(UTC)
     learns = not database.read(why_not_learning, settings)
-    log = database.snapshot(_read, request, active, learns=learns)
+    log, tally = database.snapshot(
+        lambda c: (_read(c, request, active, learns=learns), trainings.count(c, to_micros(cutoff)))
+    )
     old, obstacle = _opponent(bundles, active, settings)
     served = Live(old, database.read(caught_up).estimates if learns else None)
     contest = Contest(log, served, _existed_for(active))
+    first_withheld = log.answers.filter(pl.col(ARRIVAL) == contest.cutoff).select(_MOMENT, _PLACE)
+    withheld_from = next(first_withheld.iter_rows(), None)
+    database.write(jobs.amend, claim, tally=tally.as_json(), withheld_from=withheld_from)
     out = scratch / "bundle"
     train(
         contest.to_train_on(),
@@ -72,10 +77,8 @@ def retrain(database: CourseDatabase, settings: Settings, claim: Claim, scratch:
     report(Progress("comparing"))
     new = load_model(out, settings.device)
     verdict = Verdict(False, obstacle) if obstacle else contest.judge(new)
-    verdict = unless_it_knows_less(verdict, new, old, database.snapshot(_questions_in_use))
-    if verdict.better and verdict.estimates:
-        learned = refitting.caught_up_with_log(database, new, verdict.estimates, to_micros(cutoff))
-        verdict = verdict._replace(estimates=learned)
+    in_use = database.snapshot(_questions_in_use, active, tally)
+    verdict = unless_it_knows_less(verdict, new, old, in_use)
 
     staged = bundles.stage(out, claim)
     version = staged.manifest.version
@@ -89,6 +92,7 @@ def retrain(database: CourseDatabase, settings: Settings, claim: Claim, scratch:
             activated, reason = _decide(connection, claim, version, active, request, verdict)
             done = asdict(Progress("done", 1.0))
             jobs.finish(connection, claim, "succeeded", reason, activated=activated, progress=done)
+            trainings.drop_unused(connection)
 
     database.write(conclude)
 
@@ -122,8 +126,8 @@ def _read(
     roster = stored_log.roster(connection)
     held = {learner: None for learner in roster if is_held_out(learner)}
     trained = [learner for learner in roster if learner not in held][: request.max_learners]
-    made = active.manifest and datetime.fromisoformat(active.manifest["created_at"])
-    seen = renamed.since(connection, made) if made else set()
+    made = active.manifest and (active.manifest["cutoff"] or active.manifest["created_at"])
+    seen = renamed.since(connection, datetime.fromisoformat(made)) if made else set()
     judged = [learner for learner in held if learner not in seen]
 
     def within(answers: int | None, learner_ids: list[str]) -> list[str]:
@@ -137,13 +141,23 @@ def _read(
         tags = log.questions.select("question_id", "skills")
         answers = answers.drop("skills").join(tags, on="question_id", maintain_order="left")
     # Among answers of one moment, as in a file without times, learners go side by side.
-    place = (pl.int_range(pl.len()) / pl.len()).over("learner_id")
-    arrival = pl.arg_sort_by(_GIVEN_AT.cum_max().over("learner_id"), place).arg_sort()
+    answers = answers.with_columns(
+        (_GIVEN_AT.cum_max().over("learner_id").dt.epoch("us") / 1e6).alias(_MOMENT),
+        (pl.int_range(pl.len()) / pl.len()).over("learner_id").alias(_PLACE),
+    )
+    arrival = pl.arg_sort_by(_MOMENT, _PLACE, maintain_order=True).arg_sort()
     return Log(answers.with_columns(arrival.alias(ARRIVAL)), log.questions)
 
 
-def _questions_in_use(connection: CourseConnection) -> list[str]:
-    return [q.question_id for q in questions.all_without_text(connection) if q.in_use]
+def _questions_in_use(
+    connection: CourseConnection, active: StoredModel, read: trainings.Tally
+) -> list[str]:
+    """What a model of this log knows of a question that has no answers left is worth nothing."""
+    names = [q.question_id for q in questions.all_without_text(connection) if q.in_use]
+    if trainings.behind(connection, active.version) is None:
+        return names
+    answered = {question_id for question_id, *_ in read.cells}
+    return [name for name in names if name in answered]
 
 
 def _decide(
@@ -172,8 +186,7 @@ def _decide(
     else:
         # Retraining takes no question away from learners.
         borrowed_questions.keep(connection)
-        if verdict.estimates:
-            refitting.publish_whole(connection, verdict.estimates)
+        estimates.outdate(connection)
         return True, f"Activated. {verdict.reason}"
     return False, f"Not activated: {cause}. {verdict.reason}"
 

@@ -7,7 +7,7 @@ from app.learning.request import RetrainRequest, enqueue
 from app.settings import Settings
 from app.storage.connection.course import CourseConnection, CourseDatabase
 from app.storage.connection.database import shared_now
-from app.storage.control import estimates, jobs, registry, serving, workers
+from app.storage.control import estimates, jobs, registry, serving, trainings, workers
 from app.storage.log import samples
 from models.starter import STARTER
 from training.data.holdout_rule import RULE
@@ -31,7 +31,26 @@ def due_at(connection: CourseConnection, settings: Settings) -> int | None:
     """The size of the log at which it is retrained next, unless something stands in the way."""
     if why_not_learning(connection, settings) or _obstacle(connection):
         return None
-    return next_training(estimates.status(connection).trained_on)
+    return next_training(trainings.answers_at_last(connection))
+
+
+def finish_catching_up(connection: CourseConnection, settings: Settings) -> None:
+    """After a correction, a course is up to date once no refit and no training is due."""
+    if estimates.status(connection, lock=True).behind_since and not _is_due(connection, settings):
+        estimates.note_up_to_date(connection)
+
+
+def _is_due(connection: CourseConnection, settings: Settings) -> bool:
+    """It stays so until a job has ended. Cancelling one holds it off until the log next changes."""
+    size = due_at(connection, settings)
+    if size is None or samples.count_answers(connection) < size:
+        return False
+    for job in jobs.latest(connection, 1):
+        if job.status == "cancelled" and job.finished_at:
+            corrected = estimates.status(connection).behind_since or job.finished_at
+            answered = samples.count_received(connection, to_micros(job.finished_at), 1)
+            return corrected > job.finished_at or answered > 0
+    return True
 
 
 def summary(connection: CourseConnection, settings: Settings) -> str:
@@ -64,8 +83,7 @@ def queue_if_due(database: CourseDatabase, settings: Settings) -> float | None:
     """For a course that has had answers. Gives the seconds to wait, if time can make it due."""
     if (last := database.read(_last_start)) is None:
         return 0
-    size = database.read(due_at, settings)
-    grown = size is not None and database.read(samples.count_answers) >= size
+    grown = database.read(_is_due, settings)
     hours, enough, wait = settings.retrain_every_hours, settings.retrain_after_answers, None
     if hours:
         wait = (last + timedelta(hours=hours) - database.shared.read(shared_now)).total_seconds()

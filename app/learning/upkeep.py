@@ -1,51 +1,64 @@
-"""What a worker does between jobs: schedule retraining, refit, prune, and measure quality."""
+"""What a worker does beside its jobs: schedule retraining, refit, prune, and measure quality."""
 
 import logging
+import sys
 import time
 from collections.abc import Callable
 from datetime import datetime
+from threading import Event
 
 from app.answers.clock import now_micros, to_micros
 from app.errors import DatabaseUnavailableError, NotFoundError
 from app.learning.calibrating import follow_answers
-from app.learning.refitting import refit_course
-from app.learning.schedule import queue_if_due, why_not_learning
+from app.learning.refitting import QUICK_ANSWERS, refit_course
+from app.learning.schedule import finish_catching_up, queue_if_due, why_not_learning
 from app.monitoring.quality import live_quality
 from app.registry.bundles import Bundles
 from app.settings import Settings
 from app.storage.connection.course import CourseDatabase, CourseRef
 from app.storage.connection.database import Database
-from app.storage.control import courses, estimates, job_uploads, jobs, registry
+from app.storage.control import courses, estimates, job_uploads, registry
 from app.storage.log import samples
 
 logger = logging.getLogger(__name__)
 
 # An answer's time of receipt is taken before its commit, and by another machine's clock.
 _MARGIN_MICROS = 60 * 10**6
-# Other courses wait for the next round, so that no job waits long.
+# Other courses wait for the next round, so that no other task waits long.
 _TURN_SECONDS = 2
 _KEPT_AUTOMATIC = 3
+# After a refit, rest this many times as long: the course before its next correction is seen to, and
+# the worker before it learns answers that were only missed.
+_CORRECTED_REST, _MISSED_REST = 2, 50
+_FAILED_REST_SECONDS = 10
+
+# The sizes of log that share a thread for their refits.
+LANES = range(QUICK_ANSWERS + 1), range(QUICK_ANSWERS + 1, sys.maxsize)
+
+
+class _StoppedError(BaseException):
+    """Ends a refit when its worker stops."""
 
 
 class Upkeep:
     """One query finds the courses that have had answers. The others cost nothing."""
 
     def __init__(
-        self, database: Database, settings: Settings, keep_alive: Callable[[], None] = lambda: None
+        self, database: Database, settings: Settings, stopping: Event | None = None
     ) -> None:
-        """`keep_alive` is called often during long work, and may raise to end it."""
-        self._keep_alive = keep_alive
+        self._stopping = stopping or Event()
         self._database = database
         self._settings = settings
         self._seen: dict[CourseRef, int] = {}  # when each had its last answer
         self._looked = 0
         # By course, when to see again whether it is due for retraining.
         self._to_schedule: dict[CourseRef, float] = {}
+        self._rests_until: dict[CourseRef, float] = {}
+        self._missed_due = 0.0
         self._to_measure: set[CourseRef] = set()
         self._pauses: dict[Callable[[], None], float] = {
             self.schedule: 2,
             self.prune: 2,
-            self.refit: 5,
             self.calibrate: 2,
             self.remove_abandoned: 10,
             self.measure: 60,
@@ -57,7 +70,7 @@ class Upkeep:
             if (began := time.monotonic()) >= self._due[task]:
                 try:
                     task()
-                except (DatabaseUnavailableError, NotFoundError):
+                except (DatabaseUnavailableError, NotFoundError, _StoppedError):
                     pass  # The outage has been logged, or a course has just been deleted.
                 except Exception:
                     logger.exception("Upkeep failed to %s", task.__name__)
@@ -66,11 +79,14 @@ class Upkeep:
 
     def schedule(self) -> None:
         self._notice_answers()
+        for course in self._database.read(courses.catching_up):
+            self._to_schedule[course] = 0
+            CourseDatabase(self._database, course).write(finish_catching_up, self._settings)
         for course in [c for c, due in self._to_schedule.items() if due <= time.monotonic()]:
             del self._to_schedule[course]
             database = CourseDatabase(self._database, course)
             if not self._settings.learn:  # For when it is turned on again.
-                database.write(estimates.outdate)
+                database.write(estimates.note_missed)
             if (wait := queue_if_due(database, self._settings)) is not None:
                 self._to_schedule[course] = time.monotonic() + wait
 
@@ -81,28 +97,40 @@ class Upkeep:
                 for version in self._bundles(course).prune(keep or 0, automatic=automatic):
                     logger.info("Removed model %s", version)
 
-    def refit(self) -> None:
-        until = time.monotonic() + _TURN_SECONDS
-        outdated = self._database.read(courses.with_outdated_estimates)
-        for course in outdated if self._settings.learn else ():
-            database = CourseDatabase(self._database, course)
-            # A running job may yet publish estimates from the log as it read it.
-            if time.monotonic() >= until or database.read(jobs.count_by_status).get("running"):
-                continue
-            if lease := database.write(estimates.begin_refit):
-                try:
-                    refit_course(database, self._bundles(course), self._keep_alive)
-                except BaseException:
-                    database.write(estimates.outdate)
-                    raise
-                database.write(estimates.end_refit, lease)
+    def refit(self, sizes: range = range(sys.maxsize)) -> None:
+        """Refit the courses that wait for it, of those whose logs have such sizes."""
+        began, working = time.monotonic(), time.thread_time()
+        missed_too = self._settings.learn and began >= self._missed_due
+        waiting = self._database.read(courses.awaiting_refit, missed_too=missed_too)
+        self._rests_until = {c: end for c, end in self._rests_until.items() if end > began}
+        for course in [c for c in waiting if waiting[c] in sizes and c not in self._rests_until]:
+            self._rests_until[course] = self._refit(course) + time.monotonic()
+            self._missed_due = time.monotonic() + _MISSED_REST * (time.thread_time() - working)
+            if time.monotonic() >= began + _TURN_SECONDS or self._stopping.is_set():
+                break
+
+    def _refit(self, course: CourseRef) -> float:
+        """Gives the seconds for which that course rests."""
+        began = time.thread_time()
+        try:
+            refit_course(CourseDatabase(self._database, course), self._settings, self._check_stop)
+        except (DatabaseUnavailableError, NotFoundError, _StoppedError):
+            pass
+        except Exception:
+            logger.exception("A refit failed")
+            return _FAILED_REST_SECONDS
+        return _CORRECTED_REST * (time.thread_time() - began)
+
+    def _check_stop(self) -> None:
+        if self._stopping.is_set():
+            raise _StoppedError
 
     def calibrate(self) -> None:
         until = time.monotonic() + _TURN_SECONDS
         for course in self._database.read(courses.due_for_calibration):
             if self._settings.learn and time.monotonic() < until:
                 database = CourseDatabase(self._database, course)
-                follow_answers(database, self._bundles(course), self._keep_alive)
+                follow_answers(database, self._bundles(course), self._check_stop)
 
     def remove_abandoned(self) -> None:
         """Remove the uploads that no worker cleaned up, as it died or the store was away."""

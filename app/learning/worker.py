@@ -1,10 +1,10 @@
-"""Takes jobs from the queue, one at a time, and watches over the process that runs each."""
+"""Runs jobs one at a time, each in a process of its own, and does refits and upkeep meanwhile."""
 
 import logging
 import socket
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,7 +13,7 @@ from uuid import uuid4
 
 from app.errors import DatabaseUnavailableError, NotFoundError, UnavailableError
 from app.learning.process import run_job
-from app.learning.upkeep import Upkeep
+from app.learning.upkeep import LANES, Upkeep
 from app.registry.bundles import Bundles
 from app.settings import Settings
 from app.storage.connection.course import CourseDatabase
@@ -27,10 +27,6 @@ logger = logging.getLogger(__name__)
 _POLL_SECONDS = 1.0
 
 
-class _StoppedError(BaseException):
-    """Ends long upkeep, which carries on after any ordinary error."""
-
-
 class Worker:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
@@ -38,24 +34,18 @@ class Worker:
         self._id = f"{socket.gethostname()}/{uuid4().hex}"
         self._stopping = Event()
         self._can_train = can_train()
-        self._checked_in = 0.0
 
     def run(self) -> None:
         """Work until `stop`. A job that is running then goes back in the queue."""
         logger.info("Waiting for retraining jobs")
-        upkeep = Upkeep(self._database, self._settings, self._keep_alive)
-        while not self._stopping.is_set():
-            try:
-                self._check_in()
-                if claim := self._database.write(jobs.claim_next):
-                    self._supervise(claim)
-                    continue
-                upkeep.run_what_is_due()
-            except (DatabaseUnavailableError, _StoppedError):
-                pass
-            except Exception:
-                logger.exception("The worker met an error, and carries on")
-            self._stopping.wait(_POLL_SECONDS)
+        upkeep = partial(Upkeep, self._database, self._settings, self._stopping)
+        tasks = [upkeep().run_what_is_due, *(partial(upkeep().refit, sizes) for sizes in LANES)]
+        threads = [Thread(target=self._repeat, args=[task], daemon=True) for task in tasks]
+        for thread in threads:
+            thread.start()
+        self._repeat(self._take_jobs)
+        for thread in threads:
+            thread.join()
         with suppress(UnavailableError):
             self._database.write(workers.check_out, self._id)
 
@@ -80,13 +70,21 @@ class Worker:
 
     def _check_in(self) -> None:
         self._database.write(workers.check_in, self._id, self._can_train)
-        self._checked_in = time.monotonic()
 
-    def _keep_alive(self) -> None:
-        if self._stopping.is_set():
-            raise _StoppedError
-        if time.monotonic() > self._checked_in + _POLL_SECONDS:
-            self._check_in()
+    def _repeat(self, task: Callable[[], None]) -> None:
+        while not self._stopping.is_set():
+            try:
+                task()
+            except DatabaseUnavailableError:
+                pass
+            except Exception:
+                logger.exception("The worker met an error, and carries on")
+            self._stopping.wait(_POLL_SECONDS)
+
+    def _take_jobs(self) -> None:
+        self._check_in()
+        while not self._stopping.is_set() and (claim := self._database.write(jobs.claim_next)):
+            self._supervise(claim)
 
     def _supervise(self, claim: Claim) -> None:
         logger.info("Starting job %s", claim.job_id)

@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 from app.answers.admission import Receipt
 from app.errors import UnavailableError
 from app.storage.connection.course import DEFAULT_COURSE
-from app.storage.connection.database import Database
+from app.storage.connection.database import Database, shared_now
 from app.storage.control import courses, jobs, registry, workers
 
 _OWN = CollectorRegistry()
@@ -79,6 +79,8 @@ class _Stored(Collector):
             counts = self._database.read(jobs.count_in_all_courses)
             alive = len(self._database.read(workers.alive))
             course_count = self._database.read(courses.count)
+            behind = self._database.read(courses.catching_up)
+            now = self._database.read(shared_now)
         except UnavailableError:
             up.add_metric([], 0)
             yield up
@@ -91,6 +93,11 @@ class _Stored(Collector):
             queue.add_metric([status], counts.get(status, 0))
         worker = GaugeMetricFamily("ktserve_workers", "Retraining workers that are alive.", alive)
         yield GaugeMetricFamily("ktserve_courses", "Courses.", course_count)
+        about = "Courses that have not yet redone all that depends on a correction."
+        yield GaugeMetricFamily("ktserve_courses_catching_up", about, len(behind))
+        longest = (now - min(behind.values(), default=now)).total_seconds()
+        about = "For how long the course that is furthest behind has been catching up."
+        yield GaugeMetricFamily("ktserve_catching_up_seconds", about, longest)
         yield from (up, model, queue, worker)
         for figure in ("answers", "auc", "log_loss", "calibration_error", "unknown_share"):
             if quality.get(figure) is not None:

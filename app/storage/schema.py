@@ -328,16 +328,21 @@ deployment = _course_table(
 learning = _course_table(
     "learning",
     Column("number", BigInteger, nullable=False, server_default="0"),
-    Column("whole", BigInteger, nullable=False, server_default="0"),
+    Column("token", BigInteger, nullable=False, server_default="0"),
+    Column("refitted", BigInteger, nullable=False, server_default="0"),
     Column("room", BigInteger, nullable=False, server_default="0"),
-    Column("trained_on", BigInteger, nullable=False, server_default="0"),
     Column("published_at", Moment),
     Column("outdated_at", Moment),
+    Column("missed", Boolean, nullable=False, server_default=false()),
+    Column("claim", BigInteger),
+    Column("heartbeat_at", Moment),
+    Column("behind_since", Moment),
 )
 
 estimates = _course_table(
     "estimates",
     Column("number", BigInteger, primary_key=True),
+    Column("token", BigInteger, nullable=False, server_default="0"),
     Column("whole", Boolean, nullable=False),
     Column("content", LargeBinary, nullable=False),
 )
@@ -373,6 +378,12 @@ jobs = _course_table(
     Column("activated", Boolean, nullable=False),
     Column("reason", Text),
     Column("metrics", JSON(none_as_null=True)),
+    # The size of the log when it began, or 0 once the schedule no longer counts from it.
+    Column("answers", BigInteger),
+    # For these, see `app.storage.control.trainings`.
+    Column("tally", JSON(none_as_null=True)),
+    Column("withheld_from", JSON(none_as_null=True)),
+    Column("stale", Boolean, nullable=False, server_default=false()),
 )
 
 # Written before a job puts its bundle in the object store, so that a dead job's files are found.

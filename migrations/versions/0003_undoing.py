@@ -1,7 +1,7 @@
 """Derived data that follows the log, and what undoing a mistake needs. It is one transaction."""
 
 from migrations.steps_0002 import planner_statistics
-from migrations.steps_0003 import aliases, calibrations, questions, terms
+from migrations.steps_0003 import aliases, calibrations, questions, refits, terms
 
 revision = "0003"
 down_revision = "0002"
@@ -12,4 +12,5 @@ def upgrade() -> None:
     questions.upgrade()
     calibrations.upgrade()
     terms.upgrade()
+    refits.upgrade()
     planner_statistics.upgrade()  # Last, for the new tables.

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from models.interface import Interaction
 from models.live.estimates import Estimates
 from models.live.features import Reading
-from models.live.keys import Keys
 from models.live.model import MAX_WINDOWS, Live, Replay, steps
 from models.live.table import Rows
-from models.live.weights import FEATURES, Floats
+from models.live.weights import FEATURES
 
 # A learner's further attempts at a question teach nothing.
 MAX_ATTEMPTS = 32
@@ -57,16 +56,6 @@ class Evidence:
         rows["earlier"] = earlier.clip(0, MAX_ATTEMPTS)
         # A repeat from beyond the window was read as a first attempt, and must not pass for one.
         return cls(model, rows[((earlier > 0) == (reading.attempt > 0)) & (earlier < MAX_ATTEMPTS)])
-
-    @classmethod
-    def of_levels(
-        cls, model: str, keys: Keys, tags: Keys, correct: Floats, level: Floats, variance: Floats
-    ) -> Self:
-        """First attempts of which only the learner's level is known, and which teach no weight."""
-        rows = np.zeros(len(keys), _ROW)
-        rows["question"], rows["tags"], rows["correct"] = keys, tags, correct
-        rows["ability"], rows["ability_variance"], rows["case"] = level, variance, NO_CASE
-        return cls(model, rows)
 
     def __len__(self) -> int:
         return len(self.rows)

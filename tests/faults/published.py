@@ -2,7 +2,7 @@
 
 from sqlalchemy import text
 
-from app.storage.control import estimates
+from app.storage.control import jobs
 from models.live.estimates import Delta, Estimates
 
 _COPY = "INSERT INTO published VALUES (NEW.number, NEW.whole, NEW.content)"
@@ -22,7 +22,9 @@ def keep_published(connection):
     for statement in (table, *_SET_UP[connection.dialect.name]):
         connection.shared.exec_driver_sql(statement)
     # The run makes its own swaps, and could not tell which version a retraining had activated.
-    estimates.note_training(connection, 10**12)
+    jobs.enqueue(connection, {"activate": True})
+    claim = jobs.claim_next(connection.shared)
+    jobs.finish(connection, claim, "failed", "It only puts off the schedule.", answers=10**12)
 
 
 def published(database):

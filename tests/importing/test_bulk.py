@@ -6,7 +6,6 @@ import pytest
 
 from app.errors import DatabaseUnavailableError
 from app.inference.estimates import caught_up
-from app.learning import after_import
 from app.settings import Settings
 from app.storage import schema
 from app.storage.connection.database import Database, database_url
@@ -19,8 +18,7 @@ from app.transfer.importing.options import ImportOptions
 from models.interface import Question
 
 
-def test_answers_beyond_the_replayed_sample_still_teach_difficulty(database, tmp_path, monkeypatch):
-    monkeypatch.setattr(after_import, "REPLAYED_ANSWERS", 50)
+def test_an_import_teaches_difficulty_without_a_worker(database, tmp_path, monkeypatch):
     monkeypatch.setattr(pace, "BULK_ROWS", 450)
     random = np.random.default_rng(0)
     truth, ability = random.normal(size=50), random.normal(size=300)
@@ -38,7 +36,7 @@ def test_answers_beyond_the_replayed_sample_still_teach_difficulty(database, tmp
     found = learned.difficulty([Question(str(n)) for n in range(50)]).mean
     assert learned.answers == 6000
     assert np.corrcoef(found, truth)[0, 1] > 0.9
-    assert database.read(estimates.status).outdated_at is not None
+    assert database.read(estimates.status).behind_since is None
 
 
 def test_ids_that_look_like_csv_syntax_are_stored_as_they_are(database, tmp_path):
@@ -94,5 +92,5 @@ def test_transactions_are_short_where_a_service_shares_sqlites_lock(database, se
 
 def test_an_import_does_not_take_its_own_writes_for_a_services(database):
     paced = pace.Pace(database.shared)
-    list(paced.write_all(lambda n: database.write(estimates.note_training, n), range(20)))
+    list(paced.write_all(lambda _: database.write(estimates.outdate), range(20)))
     assert paced.newcomer_rows() == pace.BULK_ROWS

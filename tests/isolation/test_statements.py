@@ -27,6 +27,8 @@ SPANNING = {
     "jobs.count_in_all_courses": {"jobs"},  # for the metrics
     # Upkeep finds the courses that need it with one query, not with one for each.
     "courses.with_answers_since": {"learners"},
+    "courses.awaiting_refit": {"learning"},
+    "courses.catching_up": {"learning"},
     "courses.with_more_bundles_than": {"models"},
     "job_uploads.abandoned": {"job_uploads"},
 }
@@ -84,7 +86,13 @@ def use_worker(school, bundle, folder, monkeypatch):
         Bundles(own, settings).prune(0)
     ok(school.client.post("/courses/copy/interactions", json=answer()))
     upkeep = Upkeep(school.database, settings)
-    for task in (upkeep.schedule, upkeep.prune, upkeep.remove_abandoned, upkeep.measure):
+    for task in (
+        upkeep.refit,
+        upkeep.schedule,
+        upkeep.prune,
+        upkeep.remove_abandoned,
+        upkeep.measure,
+    ):
         task()
 
 

@@ -189,18 +189,11 @@ def test_refitting_predicts_new_learners_better_than_the_starter(course, histori
     assert evaluate(live, rest)["auc"] > evaluate(Starter(), rest)["auc"] + 0.03
 
 
-def test_refitting_lets_out_answers_that_are_gone():
-    spoilt = refit(Starter(), [History([Interaction("q", (), False)])] * 50)
-    clean = refit(Starter(), [History([])], before=spoilt)
-    assert clean.difficulty([Question("q")]) == Estimates.empty("starter").difficulty(
-        [Question("q")]
-    )
-
-
-def test_answers_that_a_model_was_trained_on_do_not_teach_the_blend(trained, histories):
-    estimates = refit(trained, (History(own, trained_on=len(own)) for own in histories[:50]))
-    asked = [Question(*answer[:2]) for answer in histories[0]]
-    assert np.allclose(chances(Live(trained, estimates), asked), chances(trained, asked), atol=1e-5)
+def test_answers_that_a_model_was_trained_on_teach_as_they_did_before_it(trained, histories):
+    seen = histories[:50]
+    estimates = refit(trained, (History(own, trained_on=len(own)) for own in seen), seen)
+    before = refit(Starter(), map(History, seen))
+    assert estimates.to_bytes() == before.for_model(trained.version).to_bytes()
 
 
 def test_a_swap_keeps_what_was_learned_of_new_questions(trained):

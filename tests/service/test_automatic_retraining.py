@@ -54,11 +54,23 @@ def test_a_job_is_queued_once_at_each_doubling(database, start_replica, monkeypa
     assert [grow(FIRST_TRAINING - 1), grow(1), grow(1)] == [0, 1, 1]
     (job,) = database.read(jobs.latest, 5)
     assert job.request["max_answers"] == 2**20
-    database.write(jobs.cancel, job.job_id)
-    assert [grow(FIRST_TRAINING - 2), grow(1)] == [0, 1]
+    database.write(jobs.finish, database.shared.write(jobs.claim_next), "failed", "Too little.")
+    assert [grow(FIRST_TRAINING), grow(1)] == [0, 1]
 
 
-def test_the_service_says_why_nothing_is_retrained(database, start_replica, model):
+def test_a_cancelled_job_is_queued_again_with_the_next_answer(database, start_replica):
+    client = start_replica()
+    fill(client, FIRST_TRAINING)
+    database.shared.write(workers.check_in, "a worker", True)
+    assert queued(database) == 1
+    ok(client.post(f"/admin/jobs/{database.shared.write(jobs.claim_next).job_id}/cancel"))
+    assert ok(client.get("/admin/learning"))["next_retraining"] == FIRST_TRAINING
+    assert queued(database) == 0
+    post(client, answer())
+    assert queued(database) == 1
+
+
+def test_the_service_says_why_nothing_is_retrained_until_it_is(database, start_replica, model):
     client = start_replica()
     assert "No worker is running" in summary(client)
     database.shared.write(workers.check_in, "a worker", False)
@@ -66,8 +78,13 @@ def test_the_service_says_why_nothing_is_retrained(database, start_replica, mode
     ok(client.post("/admin/models/starter/activate"))
     fill(client, FIRST_TRAINING)
     database.shared.write(workers.check_in, "a worker", True)
-    assert queued(database) == 0
+    upkeep = Upkeep(database.shared, Settings())
+    upkeep.schedule()
+    assert not database.read(jobs.count_by_status)
     assert "pinned" in ok(client.get("/readyz"))["learning"]
+    database.write(registry.unpin)
+    upkeep.schedule()
+    assert database.read(jobs.count_by_status) == {"queued": 1}
 
 
 def test_only_the_versions_that_nobody_asked_for_are_pruned(database, bundles, bundle_of):

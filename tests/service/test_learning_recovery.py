@@ -1,23 +1,28 @@
 """No flood, outage or lost worker keeps answers out of the estimates, or erased ones in."""
 
+import time
 from datetime import timedelta
 from threading import Event
 
 import pytest
+from sqlalchemy import delete
 
 from app.errors import ServiceError
 from app.inference.estimates import caught_up
 from app.learning import backlog, live, refitting
 from app.learning.upkeep import Upkeep
 from app.settings import Settings
+from app.storage import schema
 from app.storage.control import estimates, jobs
+from models.live.estimates import Estimates
 from tests.support.imports import load
-from tests.support.requests import answer, ok, post
+from tests.support.requests import answer, chances, ok, post
 from tests.support.servers import wait_until
 
 pytestmark = pytest.mark.usefixtures("learning")
 
 ANSWERS = [answer(f"l{n}", "hard", False) for n in range(10)]
+RIGHT = {"correct": True}
 
 
 def learned(database):
@@ -56,7 +61,7 @@ def test_a_flood_in_one_course_costs_another_no_answer(database, start_replica, 
     ok(client.post("/courses/flood/interactions", json=[answer(f"f{n}") for n in range(200)]))
     go_on.set()
     wait_until(lambda: learned(database) == 10, "the estimates")
-    assert database.read(estimates.status).outdated_at is None
+    assert not database.read(estimates.status).missed
 
 
 @pytest.mark.parametrize("cause", ["backlog", "failure"])
@@ -71,31 +76,88 @@ def test_answers_that_were_not_learned_from_get_a_refit(
     else:
         monkeypatch.setattr(live, "observe", fail)
     post(start_replica(), ANSWERS)
-    wait_until(lambda: database.read(estimates.status).outdated_at, "the request")
+    wait_until(lambda: database.read(estimates.status).missed, "the request")
     assert refit(database) == 10
 
 
 def test_a_refit_whose_worker_died_is_done_again(one_erased, database, monkeypatch):
-    monkeypatch.setattr(estimates, "REFIT_LEASE", timedelta(0))
     assert database.write(estimates.begin_refit)
+    assert refit(database) == 10
+    monkeypatch.setattr(estimates, "REFIT_LEASE", timedelta(seconds=0.05))
+    time.sleep(0.05)
     assert refit(database) == 9
 
 
-def test_a_refit_that_was_overtaken_asks_for_another(one_erased, database):
-    lease = database.write(estimates.begin_refit)
-    assert refit(database) == 10
-    ok(one_erased.delete("/learners/l1"))
+def test_a_refit_that_was_overtaken_publishes_nothing(one_erased, database, tmp_path):
+    claim, old = database.write(estimates.begin_refit), database.read(caught_up).estimates
+    load(tmp_path, ["l0,q1,1", "l0,q2,1"])
+    database.write(estimates.end_refit, claim, old.to_bytes())
+    assert learned(database) == 11
+
+
+def test_a_correction_during_a_refit_gets_another(one_erased, database, monkeypatch):
+    fit = refitting.refit
+
+    def erase_meanwhile(*arguments):
+        fitted = fit(*arguments)
+        ok(one_erased.delete("/learners/l1"))
+        return fitted
+
+    with monkeypatch.context() as meanwhile:
+        meanwhile.setattr(refitting, "refit", erase_meanwhile)
+        assert refit(database) == 9
+    assert not ok(one_erased.get("/admin/learning"))["up_to_date"]
     assert refit(database) == 8
-    database.write(estimates.end_refit, lease)
-    assert database.read(estimates.status).outdated_at is not None
+    assert ok(one_erased.get("/admin/learning"))["up_to_date"]
 
 
-def test_a_refit_waits_for_a_job_that_would_undo_it(one_erased, database):
-    job = database.write(jobs.enqueue, {})
+def test_a_refit_waits_for_no_job(one_erased, database):
+    database.write(jobs.enqueue, {})
     database.shared.write(jobs.claim_next)
-    assert refit(database) == 10
-    database.write(jobs.cancel, job.job_id)
     assert refit(database) == 9
+
+
+@pytest.mark.parametrize("correction", ["withdraw", "regrade"])
+def test_answers_in_a_backlog_do_not_come_back_after_a_refit(
+    correction, database, start_replica, monkeypatch
+):
+    busy, go_on, observe = Event(), Event(), live.observe
+
+    def slowly(*arguments):
+        busy.set()
+        go_on.wait(60)
+        return observe(*arguments)
+
+    monkeypatch.setattr(live, "observe", slowly)
+    client = start_replica()
+    for name in ("being learned", "waiting"):
+        post(client, answer(name, "gone", False, event_id="e"))
+        assert busy.wait(60)
+        path = f"/learners/{name}/interactions/e"
+        ok(client.delete(path) if correction == "withdraw" else client.patch(path, json=RIGHT))
+    refitted = refit(database)
+    post(client, ANSWERS[:3])
+    go_on.set()
+    wait_until(lambda: learned(database) >= refitted + 3, "the estimates")
+    assert learned(database) == {"withdraw": 3, "regrade": 5}[correction]
+
+
+def test_a_replica_drops_estimates_that_a_failover_lost(database, start_replica):
+    client = start_replica()
+    post(client, ANSWERS)
+    wait_until(lambda: learned(database) == 10, "the estimates")
+    hard, unseen = chances(client, "newcomer", "hard", "unseen")
+    assert hard < unseen
+
+    def publish_others_under_that_number(connection):
+        lost = estimates.status(connection)
+        connection.execute(delete(schema.estimates))
+        content = Estimates.empty("starter").to_bytes()
+        estimates.publish(connection, lost._replace(number=lost.number - 1), content, whole=True)
+
+    database.write(publish_others_under_that_number)
+    hard, unseen = chances(client, "newcomer", "hard", "unseen")
+    assert hard == unseen
 
 
 def test_an_answer_that_comes_during_a_refit_counts_once(one_erased, database, monkeypatch):
@@ -129,7 +191,7 @@ def test_repeating_an_import_that_ended_before_it_learned_asks_for_a_refit(
 ):
     rows = [f"l{n},hard,0,,e" for n in range(10)]
     with monkeypatch.context() as cut_short:
-        cut_short.setattr("app.transfer.importing.file.learn_from_import", lambda *_: None)
+        cut_short.setattr("app.transfer.importing.file.refit_after_import", lambda *_: None)
         load(tmp_path, rows)
     assert refit(database) == 0
     assert load(tmp_path, rows) == (0, 10)

@@ -33,12 +33,12 @@ class Peeking(Starter):
 @pytest.fixture(scope="module")
 def parts(course):
     histories = [[answer._replace(skills=()) for answer in own] for own in course.histories()]
-    return [History(own) for own in histories[:100]], list(map(History, histories[170:]))
+    return histories[:100], list(map(History, histories[170:]))
 
 
 @pytest.fixture(scope="module")
 def served(parts):
-    return Live(Starter(), refit(Starter(), parts[0]))
+    return Live(Starter(), refit(Starter(), map(History, parts[0])))
 
 
 def test_training_is_due_at_each_doubling():
@@ -66,7 +66,7 @@ def test_the_same_model_does_not_take_over(served, parts):
 
 def test_beating_the_bare_model_is_not_enough(served, course, bundle_of):
     histories = list(course.histories())
-    parts = [History(own) for own in histories[:150]], list(map(History, histories[150:]))
+    parts = histories[:150], list(map(History, histories[150:]))
     skill_only = load_model(bundle_of("dkt"))
     assert judge(Live(Starter(), None), skill_only, *parts).better
     assert not judge(served, skill_only, *parts).better

@@ -1,17 +1,20 @@
 // What the course is learning, and how well its predictions come true.
 
+import { warning } from "../actions.js";
 import { get } from "../api.js";
 import { accuracyChart } from "../charts.js";
 import { h } from "../dom.js";
 import { count, counted, decimal, moment, percent } from "../format.js";
 import { live } from "../live.js";
-import { card, nothing, table, tiles } from "../parts.js";
+import { badge, card, nothing, table, tiles } from "../parts.js";
 
 export const learning = (signal) => live({ signal, seconds: 5, load: (ends) => get("admin/learning", {}, ends), draw: drawLearning });
 export const accuracy = (signal) => live({ signal, seconds: 30, load: () => get("admin/quality"), draw: drawAccuracy });
 
-const drawLearning = ({ learning, summary, answers, estimates, published_at, next_retraining }) =>
+const drawLearning = ({ learning, summary, up_to_date, stale_model, answers, estimates, published_at, next_retraining }) =>
   card("What is being learned", summary.split("`").map((part, n) => (n % 2 ? h("code", {}, part) : part)),
+    !up_to_date && h("p", { role: "status" }, badge("Catching up", "notice"), " Until a correction or an import has been worked in, predictions and mastery may reflect the answers as they were."),
+    stale_model && warning("The active version was trained on many answers that have since been removed or regraded. While it is pinned or learning is off, it stays: unpin it, or retrain."),
     tiles(
       ["Answers", count(answers), "in this course"],
       ["Live estimates", learning ? (estimates ? "On" : "None yet") : "Off", estimates ? `updated ${moment(published_at)}` : null],

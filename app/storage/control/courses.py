@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple, TypedDict
 
-from sqlalchemy import Connection, bindparam, exists, func, select, update
+from sqlalchemy import Connection, bindparam, exists, false, func, select, update
 
 from app.errors import ConflictError, unknown_course
 from app.storage import schema
@@ -146,8 +146,19 @@ def with_more_bundles_than(
     return [CourseRef(*row) for row in connection.execute(many)]
 
 
-def with_outdated_estimates(connection: Connection) -> list[CourseRef]:
-    """Of the courses that learn. Those that have waited longest for a refit come first."""
-    since = learning.c.outdated_at
-    query = REFS.where(_c.learn, _c.course == learning.c.course, since <= shared_now(connection))
-    return [CourseRef(*row) for row in connection.execute(query.order_by(since))]
+def awaiting_refit(connection: Connection, *, missed_too: bool) -> dict[CourseRef, int]:
+    """With the size of each one's log. Corrections come first, and the oldest of them."""
+    size = select(func.sum(learners.c.interactions)).where(learners.c.course == _c.course)
+    missed = learning.c.missed & _c.learn if missed_too else false()
+    query = REFS.add_columns(size.scalar_subquery()).where(
+        _c.course == learning.c.course, estimates.awaits_refit(shared_now(connection), missed)
+    )
+    rows = connection.execute(query.order_by(learning.c.behind_since.nulls_last()))
+    return {CourseRef(*row[:-1]): int(row[-1] or 0) for row in rows}
+
+
+def catching_up(connection: Connection) -> dict[CourseRef, datetime]:
+    """The courses that are not up to date, and since when."""
+    since = learning.c.behind_since
+    query = REFS.add_columns(since).where(_c.course == learning.c.course, since.is_not(None))
+    return {CourseRef(*row[:-1]): row[-1] for row in connection.execute(query)}

@@ -1,6 +1,7 @@
 """The queue of retraining jobs."""
 
 import secrets
+from collections import Counter
 from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple, get_args
@@ -8,11 +9,13 @@ from uuid import uuid4
 
 from sqlalchemy import Connection, func, insert, select, update
 
+from app.answers.clock import to_micros
 from app.errors import ConflictError, NotFoundError
 from app.storage import schema
 from app.storage.connection.course import CourseConnection, CourseRef
 from app.storage.connection.database import shared_now
-from app.storage.control import courses
+from app.storage.control import courses, trainings
+from app.storage.log import samples
 from app.storage.schema import THIS_COURSE, in_course, jobs
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -142,10 +145,12 @@ def claim_next(shared: Connection) -> Claim | None:
             connection.execute(change.values(_ending(connection, "failed", reason)))
             continue
         claim = Claim(connection.course, job_id, secrets.token_hex(16), request)
+        # The job fills in the tally, if it gets as far as reading the log.
+        read = trainings.Tally(to_micros(now), samples.count_answers(connection), Counter())
         connection.execute(
-            change.values(status="running", claim=claim.token, attempts=attempts + 1).values(
-                started_at=now, heartbeat_at=now, progress=None
-            )
+            change.values(status="running", claim=claim.token, attempts=attempts + 1)
+            .values(started_at=now, heartbeat_at=now, progress=None)
+            .values(answers=read.answers, tally=read.as_json(), stale=False)
         )
         return claim
     return None
@@ -175,6 +180,12 @@ def release(connection: CourseConnection, claim: Claim, *, attempted: bool) -> N
             status="queued", claim=None, attempts=attempts
         )
     )
+
+
+def restart(connection: CourseConnection, job_ids: Collection[str]) -> None:
+    """Put those that run back in the queue, to read the log again."""
+    running = _UPDATE.where(_j.job_id.in_(job_ids), _j.status == "running")
+    connection.execute(running.values(status="queued", claim=None, attempts=_j.attempts - 1))
 
 
 def _ending(connection: CourseConnection, status: Status, reason: str) -> dict[str, object]:

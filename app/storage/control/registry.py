@@ -9,7 +9,7 @@ from sqlalchemy import Connection, case, delete, insert, select, update
 from app.errors import NotFoundError
 from app.storage.connection.bulk import Bulk
 from app.storage.connection.course import CourseConnection, CourseRef, next_number
-from app.storage.control import audit, bundle_files, renames
+from app.storage.control import audit, bundle_files, estimates, renames, trainings
 from app.storage.schema import THIS_COURSE, deployment, in_course, models
 from models.bundle import Manifest
 from models.starter import STARTER
@@ -110,14 +110,15 @@ def inherit(connection: CourseConnection, theirs: StoredModel, by: str) -> None:
 
 
 def choose(connection: CourseConnection, version: str, by: str = audit.COMMAND_LINE) -> Deployment:
-    """An operator's choice, which is pinned if another version was added or trained later."""
+    """An operator's choice, which is pinned if it is stale or another version is later."""
     deployed(connection, lock=True)
     get(connection, version)
     chosen = update(models).where(in_course(models), models.c.version == version)
     connection.execute(chosen.values(automatic=False))
     stored = listing(connection)[1]
     latest = {stored[0].version, max(stored, key=_trained_at).version}
-    return _move(connection, Deployment(version, pinned=latest != {version}), by)
+    pinned = latest != {version} or trainings.is_stale(connection, version)
+    return _move(connection, Deployment(version, pinned), by)
 
 
 def _trained_at(stored: StoredModel) -> float:
@@ -125,7 +126,18 @@ def _trained_at(stored: StoredModel) -> float:
 
 
 def unpin(connection: CourseConnection, by: str = audit.COMMAND_LINE) -> Deployment:
-    return _move(connection, deployed(connection, lock=True)._replace(pinned=False), by)
+    """The refit that it asks for sees to a stale model, and to a retraining that is due."""
+    unpinned = _move(connection, deployed(connection, lock=True)._replace(pinned=False), by)
+    estimates.outdate(connection)
+    return unpinned
+
+
+def to_retrain(connection: CourseConnection) -> StoredModel:
+    """The active version, or else the stale one that gave way to `starter`."""
+    query = select(deployment.c.active, deployment.c.previous).where(in_course(deployment))
+    active, previous = connection.execute(query).one()
+    gave_way = active == STARTER and previous and trainings.is_stale(connection, previous)
+    return get(connection, previous if gave_way else active)
 
 
 def promote(connection: CourseConnection, version: str, *, replacing: str, by: str) -> Deployment:

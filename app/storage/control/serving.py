@@ -21,6 +21,7 @@ class Serving(NamedTuple):
     version: str  # of the active model
     learn: bool
     estimates: int  # the number of the latest
+    estimates_token: int
     catalogue_token: int
     tags_token: int
     calibration_token: int
@@ -31,6 +32,7 @@ _COLUMNS = (
     deployment.c.active,
     courses.c.learn,
     learning.c.number,
+    learning.c.token,
     catalogue.c.token,
     catalogue.c.tags_token,
     calibrations.c.token,
