@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
+import psutil
 
 from app.answers.admission import Submission
 from app.answers.answer import Answer, made_up_id
@@ -51,13 +52,25 @@ def fill(database: CourseDatabase, settings: Settings, answers: int) -> None:
         import_file(database, settings, path, ImportOptions())
 
 
-def write_ms(database: CourseDatabase, learners: int, random: Random) -> float:
+def bytes_written(database: CourseDatabase) -> int:
+    """By this process to SQLite's files, or by PostgreSQL to its write-ahead log."""
+    if database.embedded:
+        return int(psutil.Process().io_counters().write_chars)
+    position = "SELECT pg_current_wal_lsn() - '0/0'"
+    return int(database.shared.read(lambda c: c.exec_driver_sql(position).scalar_one()))
+
+
+def cost_of_a_batch(database: CourseDatabase, learners: int, random: Random) -> str:
     def write() -> None:
         drawn = ((random.randrange(learners), random.randrange(QUESTIONS)) for _ in range(BATCH))
         answers = [Answer(str(who), made_up_id(), str(what), True) for who, what in drawn]
         database.write(interactions.record, [Submission(answers)], now_micros())
 
-    return 1000 * sum(seconds(write) for _ in range(BATCHES)) / BATCHES
+    if not database.embedded:  # A page's first change after a checkpoint costs the most.
+        database.shared.read(lambda connection: connection.exec_driver_sql("CHECKPOINT").close())
+    before = bytes_written(database)
+    taken = median(seconds(write) for _ in range(BATCHES))
+    return f"{1000 * taken:.1f} ms, {(bytes_written(database) - before) / BATCHES / 1e6:.2f} MB"
 
 
 def main(url: str, answers: int) -> None:
@@ -79,11 +92,11 @@ def main(url: str, answers: int) -> None:
 
     random = Random(0)
     for _ in range(ROUNDS):
-        plain = write_ms(database, answers // EACH, random)
+        plain = cost_of_a_batch(database, answers // EACH, random)
         run("CREATE INDEX by_question ON interactions (course, question_id)")
-        indexed = write_ms(database, answers // EACH, random)
+        indexed = cost_of_a_batch(database, answers // EACH, random)
         run("DROP INDEX by_question")
-        print(f"{BATCH} answers: {plain:.1f} ms, and {indexed:.1f} ms with an index by question")
+        print(f"{BATCH} answers: {plain}. With an index by question: {indexed}")
     database.close()
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from app.memory import BoundedCache
 from app.storage.connection.course import CourseConnection, CourseDatabase
+from app.storage.control import serving
 from app.storage.log import cohorts, histories
 
 SAMPLE_LEARNERS, SAMPLE_ANSWERS = 5000, 300_000
@@ -43,20 +44,26 @@ FirstAttempts = Sequence[dict[str, bool]]  # for each learner, by question
 
 
 class Analyses:
-    """The analysis of each course's log. One that took long is kept for a while."""
+    """The analysis of each course's log. One that took long is kept for a while.
+
+    A new calibration, which follows each correction, ends that at once.
+    """
 
     def __init__(self) -> None:
-        self._kept: BoundedCache[tuple[list[Item], float]] = BoundedCache(_MAX_KEPT_BYTES)
+        self._kept: BoundedCache[tuple[list[Item], float, int]] = BoundedCache(_MAX_KEPT_BYTES)
 
     def of(self, database: CourseDatabase, group_ids: Collection[str] | None) -> list[Item]:
         """With groups, from their members' answers alone."""
         began, kept = time.monotonic(), self._kept.get(database.course)
-        if group_ids is None and kept and began < kept[1]:
+        calibration = database.read(serving.read).calibration_token
+        if group_ids is None and kept and began < kept[1] and calibration == kept[2]:
             return kept[0]
         items = analyse(database.snapshot(_first_attempts, group_ids))
         if group_ids is None and time.monotonic() - began > _QUICK_SECONDS:
             self._kept.put(
-                database.course, (items, began + _KEPT_SECONDS), _ITEM_BYTES * len(items)
+                database.course,
+                (items, began + _KEPT_SECONDS, calibration),
+                _ITEM_BYTES * len(items),
             )
         return items
 

@@ -17,7 +17,13 @@ ANSWER = {"question_id": "q1", "correct": True}
 # A use of each method, with every option that it puts in a URL.
 USES = {
     "put_course": {"name": "Algebra", "learn": False},
-    "put_questions": {"questions": [{"question_id": "q1", "skills": ["a"]}]},
+    "put_questions": {
+        "questions": [
+            {"question_id": "q1", "skills": ["a"]},
+            {"question_id": "old", "skills": ["a"], "void": True},
+            {"question_id": "unused"},
+        ]
+    },
     "put_skills": {"skills": [{"skill": "a", "threshold": 0.9}]},
     "put_group": {"group_id": "g", "learner_ids": ["l1"]},
     "record": {"learner_id": "l1", **ANSWER, "event_id": "e1"},
@@ -28,7 +34,10 @@ USES = {
     "mastery": {"learner_id": "l1", "skills": ["a"], "at": "now"},
     "answers": {"learner_id": "l1", "newest_first": True, "page_size": 1},
     "learners": {"group": "g", "page_size": 1},
-    "questions": {"skills": ["a"], "page_size": 1},
+    "questions": {"skills": ["a"], "statuses": ["retired", "void"], "page_size": 1},
+    "question_answers": {"question_id": "q1", "group": "g", "page_size": 1},
+    "regrade_question": {"question_id": "q1", "to": "inverted"},
+    "delete_question": {"question_id": "unused"},
     "regrade": {"learner_id": "l1", "event_id": "e1", "correct": True, "score": 0.5},
     "withdraw": {"learner_id": "l1", "event_id": "e1"},
     "merge": {"learner_id": "l1", "into": "l2"},
@@ -102,7 +111,8 @@ def test_each_method_sends_and_returns_what_the_document_says(embedded, service)
     transport = httpx2.MockTransport(lambda request: sent.append(request) or service(request))
     client = Client("http://testserver", ADMIN_KEY, "algebra", transport=transport)
     for name, arguments in USES.items():
-        assert list(getattr(client, name)(**arguments)), name
+        result = getattr(client, name)(**arguments)
+        assert result is None or list(result), name
         request, operation = sent[-1], operation_of(document, sent[-1])
         assert set(request.url.params) <= {each["name"] for each in operation["parameters"]}, name
         if request.content:
@@ -111,6 +121,10 @@ def test_each_method_sends_and_returns_what_the_document_says(embedded, service)
 
         returned = get_type_hints(methods(Client)[name])["return"]
         (hint,) = get_args(returned)
+        if result is None:
+            assert hint in (None, NoneType)
+            assert "204" in operation["responses"]
+            continue
         replies = alternatives(json_schema(operation["responses"]["200"]), schemas)
         if get_origin(returned) is Pages:
             listed = methods(Client)[name]("", **arguments).name

@@ -57,7 +57,7 @@ def test_the_import_says_what_it_understood_and_stores_no_bad_file(run):
 
 def test_a_bank_replaces_what_it_states_and_a_log_only_fills_gaps(run, database):
     def catalogue():
-        return sorted(question[1:] for question in database.read(questions.page))
+        return sorted(question[1:5] for question in database.read(questions.page))
 
     log = "user,item,correct,skills,question_text\na,q1,1,old,Old?\na,q2,1,old,Old?\n"
     bank = "question_id,skills,text,retired\nq1,x|y,,yes\nq2,,New?,\nq3,,,\n"
