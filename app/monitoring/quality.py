@@ -1,6 +1,7 @@
 """How well a model predicts stored answers that it was not trained on."""
 
 from datetime import UTC, datetime
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,7 @@ from app.storage.control import registry
 from app.storage.log import histories, renamed, samples
 from models.bundle import Manifest
 from models.interface import Interaction, Model, Probabilities
-from models.live.estimates import Estimates
-from models.live.refit import History, learn_histories
+from models.live.refit import History, learn_histories, refit
 from training.data.holdout_rule import is_held_out
 from training.evaluation.metrics import calibration_bins, calibration_error, metrics
 
@@ -72,9 +72,13 @@ def _fixed(model: Model, logs: Histories) -> Probabilities:
 
 
 def _learning(model: Model, logs: Histories, judged: NDArray[np.bool_]) -> Probabilities:
-    unjudged = np.split(~judged, np.cumsum([len(log) for log in logs])[:-1])
-    group = [History(log, int(own.sum())) for log, own in zip(logs, unjudged, strict=True)]
-    return learn_histories(model, Estimates.empty(model.version), group)[1]
+    """Only the judged answers get a chance. The others are what the estimates start from."""
+    masks = np.split(judged, np.cumsum([len(log) for log in logs])[:-1])
+    group = [History(log, new=new) for log, new in zip(logs, masks, strict=True)]
+    seen = (list(compress(log, ~new)) for log, new in zip(logs, masks, strict=True))
+    chances = np.zeros(len(judged), np.float32)
+    chances[judged] = learn_histories(model, refit(model, (), seen), group)[1]
+    return chances
 
 
 def _results(logs: Histories) -> NDArray[np.bool_]:

@@ -68,6 +68,19 @@ def test_a_wrongly_keyed_question_is_suspect(embedded, course):
     )
 
 
+def test_live_quality_with_estimates_judges_only_later_answers(
+    learning, database, start_replica, course, bundles, bundle_of
+):
+    client = start_replica()
+    post_log(client, course.filter(course.answers["learner_id"].rle_id() < 10))
+    bundles.activate(bundles.add(bundle_of("logistic")).version)
+    names = course.answers["learner_id"].unique(maintain_order=True)[:50]
+    post(client, [answer(name, q, q == "easy") for name in names for q in ("easy", "hard")])
+    quality = ok(client.get("/admin/quality"))
+    assert quality["answers"] == 100
+    assert quality["auc"] > 0.7
+
+
 def queued(database):
     return database.read(jobs.count_by_status).get("queued", 0)
 
