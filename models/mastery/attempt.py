@@ -20,9 +20,15 @@ class Attempt(NamedTuple):
     hints: int | None = None
     timed: bool = True  # or else `time` is when it was received
 
+    @property
+    def credit(self) -> float:
+        """From 0 to 1: halfway between the result and any score, and less after hints."""
+        credit = self.correct if self.score is None else (self.correct + self.score) / 2
+        return credit / (1 + self.hints) if self.hints else credit
+
 
 @lru_cache(maxsize=2**16)
 def key_of(question_id: str) -> int:
-    """A hash that is even, and never 0."""
+    """A hash that is never 0, and leaves its lowest two bits free for marks."""
     digest = blake2b(question_id.encode(), digest_size=KEY.itemsize).digest()
-    return int.from_bytes(digest) & ~1 | 2
+    return int.from_bytes(digest) & ~3 | 4

@@ -1,33 +1,146 @@
-"""A Kalman filter on the logit of a right answer."""
+"""The filter: how an answer moves a belief about a learner's ability, in logits.
+
+A learner has a level, and on each skill an ability that wanders around it. The fit and the
+learner's record both use these formulas, on arrays and on floats.
+"""
 
 import math
 from typing import NamedTuple
 
-MAX_LOGIT = 5.0
-_MAX_VARIANCE = 2.0
+from models.mastery.numbers import FLOATS, Functions, Number
+
 DEVIATIONS_IN_90_PERCENT = 1.645
+LEVEL_VARIANCE = 0.6  # among learners
+MAX_LOGIT = 6.9  # a chance of 0.999
+_MAX_VARIANCE = 2.0
+_FADING_DAYS = 5.0
+_LEVEL_DRIFT = 0.004
+# After n right answers in a row, the odds are at least (n / 7.9)², which is a chance of 0.8 at 16.
+# So a learner who has changed is noticed, however slowly the course's learners usually do.
+_RUN_FOR_EVEN_ODDS = 7.9
 
 
-def sigmoid(value: float) -> float:
-    return 1 / (1 + math.exp(-value))
+class Constants(NamedTuple):
+    """How a course's learners differ and change. The defaults are where a fit starts."""
+
+    start: Number = 0.0  # the usual ability on a skill, at a level of 0
+    transfer: Number = 0.85  # the share of the learner's level that a skill takes over
+    variance: Number = 0.5  # of a skill's ability around what the level suggests
+    gain: Number = 0.04  # what an answer teaches
+    drift: Number = 0.06  # the variance that an answer adds, since the learner changes
+    reversion: Number = 0.04  # the share of the way back to the level that each answer goes
+    forgetting: Number = 0.05
+    repeat: Number = 0.5  # the weight of a question that was answered before
+
+
+class Level(NamedTuple):
+    """A learner's ability over all skills."""
+
+    mean: Number = 0.0
+    variance: Number = LEVEL_VARIANCE
+
+    def given(self, credit: float, difficulty: float, guess: float) -> "Level":
+        slope, information = evidence(self.mean - difficulty, credit, guess, FLOATS)
+        variance = 1 / (1 / self.variance + information)
+        return Level(self.mean + variance * slope, variance + _LEVEL_DRIFT)
+
+
+class Observation(NamedTuple):
+    """An answer as it bears on one skill. Nothing here depends on the constants."""
+
+    correct: Number
+    credit: Number
+    difficulty: Number
+    guess: Number
+    new: Number
+    counts: Number
+    run: Number  # of right answers, with this one
+    idle: Number  # the days for which the skill has been fading
+    level: Number  # the learner's, before this answer
+    level_variance: Number
+    level_change: Number  # since the skill's last answer
+    typical: Number  # the mean difficulty of the skill's questions
+    spread: Number  # and their variance
+
+
+class Belief(NamedTuple):
+    mean: Number
+    variance: Number
+    # The logit of mastery. It follows `mean`, but only in the direction of the last answer.
+    shown: Number
 
 
 def logit(chance: float) -> float:
     return math.log(chance / (1 - chance))
 
 
-class Belief(NamedTuple):
-    mean: float
-    variance: float
+def evidence(lead: Number, credit: Number, guess: Number, xp: Functions) -> tuple[Number, Number]:
+    """The slope of an answer's log likelihood, and its Fisher information.
 
-    def given(self, correct: bool, difficulty: float, weight: float, drift: float) -> "Belief":
-        """After an answer. `drift` is the variance that it adds, since the learner changes."""
-        chance = sigmoid(self.mean - difficulty)
-        variance = 1 / (1 / self.variance + weight * chance * (1 - chance))
-        mean = self.mean + variance * weight * (correct - chance)
-        return Belief(mean, min(variance + weight * drift, _MAX_VARIANCE))
+    `lead` is the learner's ability less the question's difficulty.
+    """
+    known = 1 / (1 + xp.exp(-lead))
+    chance = guess + (1 - guess) * known
+    share = known / chance
+    return share * (credit - chance), share * known * (1 - chance)
 
-    def chances(self) -> tuple[float, float, float]:
-        """The median, and the ends of a 90% interval."""
-        mean, reach = self.mean, DEVIATIONS_IN_90_PERCENT * math.sqrt(self.variance)
-        return sigmoid(mean), sigmoid(mean - reach), sigmoid(mean + reach)
+
+def prior(
+    c: Constants, level: Number, variance: Number, typical: Number, spread: Number, xp: Functions
+) -> Belief:
+    """Before the skill's first answer, from the learner's level and its variance."""
+    mean = c.start + c.transfer * level
+    variance = xp.minimum(c.variance + c.transfer**2 * variance, _MAX_VARIANCE)
+    return Belief(mean, variance, _bounded((mean - typical) / _blur(variance + spread), xp))
+
+
+def faded(c: Constants, value: Number, idle: Number, xp: Functions) -> Number:
+    return xp.maximum(value - c.forgetting * xp.log1p(idle / _FADING_DAYS), -MAX_LOGIT)
+
+
+def advanced(c: Constants, belief: Belief, seen: Observation, xp: Functions) -> Belief:
+    correct, credit, difficulty, guess, new, counts, run, idle = seen[:8]
+    level, level_variance, level_change, typical, spread = seen[8:]
+    weight = xp.where(new, 1.0, c.repeat * counts)
+
+    # What the skill's earlier answers showed gives way, little by little, to the learner's level.
+    usual, kept = c.start + c.transfer * level, 1 - weight * c.reversion
+    mean = faded(c, belief.mean, idle, xp) + c.transfer * level_change
+    mean = usual + kept * (mean - usual)
+    variance = c.variance + c.transfer**2 * level_variance
+    variance = variance + kept**2 * (belief.variance - variance)
+
+    slope, information = evidence((mean - difficulty) / _blur(variance), credit, guess, xp)
+    variance = 1 / (1 / variance + weight * information)
+    mean = mean + weight * (variance * slope + c.gain)
+    variance = xp.minimum(variance + weight * c.drift, _MAX_VARIANCE)
+
+    blur = _blur(variance + spread)
+    least = 2 * xp.log(run / _RUN_FOR_EVEN_ODDS + 1e-9)
+    shown = _bounded(xp.maximum((mean - typical) / blur, least), xp)
+    mean = typical + shown * blur
+    # A right answer restores what had faded, even if it shows nothing new.
+    if_right = xp.where(counts, xp.maximum(shown, belief.shown), belief.shown)
+    if_wrong = xp.minimum(shown, faded(c, belief.shown, idle, xp))
+    return Belief(mean, variance, xp.where(correct, if_right, if_wrong))
+
+
+def chances(shown: float, variance: float, spread: float, error: float) -> tuple[float, ...]:
+    """Mastery and the ends of its 90% interval. `error` is the typical difficulty's variance."""
+    blur = _blur(spread)
+    centre = shown * _blur(variance + spread) / blur
+    reach = DEVIATIONS_IN_90_PERCENT * math.sqrt(variance + error) / blur
+    return (
+        round(1 / (1 + math.exp(-shown)), 6),
+        round(1 / (1 + math.exp(reach - centre)), 6),
+        round(1 / (1 + math.exp(-reach - centre)), 6),
+    )
+
+
+def _blur(variance: Number) -> Number:
+    """The mean of a sigmoid over a normal is near the sigmoid of mean / blur (MacKay, 1992)."""
+    return (1 + math.pi / 8 * variance) ** 0.5
+
+
+def _bounded(value: Number, xp: Functions) -> Number:
+    return xp.minimum(xp.maximum(value, -MAX_LOGIT), MAX_LOGIT)

@@ -1,14 +1,24 @@
 """A calibration from a course's answers."""
 
-from collections import defaultdict
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from models.mastery.attempt import KEY, UNTAGGED, Attempt, key_of
 from models.mastery.calibration import QUESTION, Calibration, Typical
-from models.mastery.rasch import difficulties
+from models.mastery.constants import fit_constants
+from models.mastery.rasch import Floats, Indices, difficulties
+from models.mastery.skill import DEFAULT_RETENTION
+
+# The constants are fitted on the first learners, and on the start of a long history.
+_SAMPLE_ANSWERS, _SAMPLE_OF_A_LEARNER = 100_000, 2000
+# The usual spread counts as this many questions, and an unanswered question as this many answers.
+_USUAL_SPREAD_WEIGHT, _UNANSWERED_WEIGHT = 2, 0.1
+_MAX_GIVEN = 5.0
 
 
 class Item(NamedTuple):
@@ -19,29 +29,85 @@ class Item(NamedTuple):
     options: int | None = None
 
 
+class Bank:
+    """The syllabus of a course that has these questions and no settings."""
+
+    retention = DEFAULT_RETENTION
+
+    def __init__(self, items: Mapping[str, Item]) -> None:
+        self._items = items
+        self._sizes = Counter(s for item in items.values() for s in item.skills or (UNTAGGED,))
+
+    def skills_of(self, question_id: str) -> tuple[str, ...]:
+        return self._items[question_id].skills
+
+    def threshold(self, skill: str) -> None:
+        return None
+
+    def size_of(self, skill: str) -> int:
+        return self._sizes[skill]
+
+
 def calibrate(histories: Iterable[Sequence[Attempt]], items: Mapping[str, Item]) -> Calibration:
-    """Each history is one learner's answers, in order. `items` is by question id."""
+    """Each history is one learner's answers, in order. `items` is by question id.
+
+    Give the learners in an order that stays the same from one call to the next, and that says
+    nothing of their ability. Answers to questions that are not among the items are passed over.
+    """
     if not items:
         return Calibration()
-    numbers = {name: n for n, name in enumerate(items)}
-    firsts = [
-        (learner, numbers[name], attempt.correct)
-        for learner, history in enumerate(histories)
-        for name, attempt in {a.question_id: a for a in reversed(history)}.items()
-        if name in numbers
-    ]
-    learner, question, correct = np.array(firsts, np.intp).reshape(-1, 3).T
+    items = dict(sorted(items.items()))
+    numbers = {name: number for number, name in enumerate(items)}
+    lengths, asked, results = array("q"), array("q"), array("b")
+    sample, sampled = [], 0
+    for given in histories:
+        history = [attempt for attempt in given if attempt.question_id in numbers]
+        firsts = {numbers[attempt.question_id]: attempt.correct for attempt in reversed(history)}
+        if firsts:
+            lengths.append(len(firsts))
+            asked.extend(firsts)
+            results.extend(firsts.values())
+            if sampled < _SAMPLE_ANSWERS:
+                sample.append(history[:_SAMPLE_OF_A_LEARNER])
+                sampled += len(sample[-1])
+    learner = np.repeat(np.arange(len(lengths)), np.asarray(lengths))
+    calibration = _of_questions(items, learner, np.asarray(asked), np.asarray(results, float))
+    return replace(calibration, constants=fit_constants(sample, Bank(items), calibration))
+
+
+def _of_questions(
+    items: Mapping[str, Item], learner: Indices, question: Indices, correct: Floats
+) -> Calibration:
+    """From first attempts. The constants are the defaults."""
     groups: dict[tuple[str, ...], int] = {}
     group = np.array([groups.setdefault(item.skills, len(groups)) for item in items.values()])
+    guess = np.array(
+        [1 / i.options if i.options and i.options > 1 else 0 for i in items.values()], float
+    )
     given = np.array([item.difficulty for item in items.values()], float)
+    # A given difficulty counts lucky guesses as successes, and ours does not.
+    right = 1 / (1 + np.exp(given.clip(-_MAX_GIVEN, _MAX_GIVEN)))
+    given = np.log(1 / np.maximum((right - guess) / (1 - guess), right / 10) - 1)
     rows = np.empty(len(items), QUESTION)
-    rows["guess"] = [1 / item.options if item.options else 0.0 for item in items.values()]
-    rows["difficulty"] = difficulties(learner, question, correct * 1.0, group, given, rows["guess"])
-    by_skill = defaultdict(list)
-    for item, difficulty in zip(items.values(), rows["difficulty"].tolist(), strict=True):
+    rows["guess"] = guess
+    rows["difficulty"] = difficulty = difficulties(learner, question, correct, group, given, guess)
+
+    members = defaultdict(list)
+    for number, item in enumerate(items.values()):
         for skill in item.skills or (UNTAGGED,):
-            by_skill[skill].append(difficulty)
-    skills = {s: Typical(float(np.mean(own)), float(np.var(own))) for s, own in by_skill.items()}
+            members[skill].append(number)
+    weight = np.bincount(question, minlength=len(items)) + _UNANSWERED_WEIGHT
+    skills = {name: _typical(difficulty[own], weight[own]) for name, own in members.items()}
     keys = np.fromiter(map(key_of, items), KEY, len(items))
     order = keys.argsort()
-    return Calibration(Typical(), skills, keys[order], rows[order])
+    course = _typical(difficulty, weight)
+    return Calibration(course=course, skills=skills, keys=keys[order], questions=rows[order])
+
+
+def _typical(difficulty: Floats, weight: Floats) -> Typical:
+    """A question is typical as far as learners meet it."""
+    share, size = weight / weight.sum(), len(weight)
+    mean = float(share @ difficulty)
+    squares = size * float(share @ (difficulty - mean) ** 2)
+    spread = (squares + _USUAL_SPREAD_WEIGHT * Typical().spread) / (size - 1 + _USUAL_SPREAD_WEIGHT)
+    return Typical(round(mean, 4), round(spread, 4), round(spread / size, 4))

@@ -1,37 +1,71 @@
-"""One learner's mastery of one skill, and how each of the skill's own answers moves it."""
+"""One learner's standing on one skill, and how each of the skill's own answers moves it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from operator import attrgetter
 from struct import Struct
 from typing import Literal, NamedTuple, Self
 
-from models.mastery import forgetting
-from models.mastery.attempt import Attempt
-from models.mastery.belief import MAX_LOGIT, Belief, logit
+from models.mastery.attempt import DAY, Attempt
+from models.mastery.belief import (
+    MAX_LOGIT,
+    Belief,
+    Constants,
+    Level,
+    Observation,
+    advanced,
+    chances,
+    faded,
+    logit,
+    prior,
+)
+from models.mastery.calibration import Typical
+from models.mastery.numbers import FLOATS
+from models.mastery.review import UNSCHEDULED, Schedule
 
 Status = Literal["too little evidence", "struggling", "learning", "mastered"]
 
-# This many different questions, or all that a smaller skill has, and this many answers.
+# This many different questions, or all that a smaller skill has.
 MIN_EVIDENCE = 3
 LEARNING_FROM = 0.5
 DEFAULT_THRESHOLD = 0.8
 DEFAULT_RETENTION = 0.9
 # Wheel-spinning (Beck and Gong, 2013): this many answers without mastery or three right in a row.
 STUCK_AFTER, _RUN = 10, 3
-
-# Chosen on fold 2 of assist2009, with benchmarks/mastery.py.
-_VARIANCE = 0.8  # of a skill around the learner's level
-_CAUTION = 0.3  # a new skill starts this far below what the learner's level suggests
-_DRIFT = 0.04
-_TRANSFER = 0.6  # the share of the learner's level, and of its changes, that a skill takes over
-_LEAST_STEP = 0.02
-_REPEAT_WEIGHT = 0.5
+# After a right answer, nothing fades for this long.
+_GRACE = DAY
+# Mastery needs odds of 20 to 1 that the answers are not guesses, but those of a learner who is
+# right 9 times in 10. A guesser ever reaches such odds once in 20 (Ville's inequality).
+_PROOF, _RIGHT_IF_KNOWN = 20.0, 0.9
 
 
 class Terms(NamedTuple):
     """What the course says of a skill."""
 
     threshold: float
-    size: int  # its questions in use
+    bar: float  # its logit
+    needed: int  # different questions
+
+
+@lru_cache(maxsize=4096)
+def terms_of(threshold: float | None, size: int) -> Terms:
+    """A skill whose questions are all retired asks as much as a large one."""
+    threshold = threshold or DEFAULT_THRESHOLD
+    needed = min(size or MIN_EVIDENCE, MIN_EVIDENCE)
+    return Terms(threshold, min(logit(threshold), MAX_LOGIT), needed)
+
+
+class Answer(NamedTuple):
+    """An attempt, with what is known of its question and of the learner's past on that."""
+
+    attempt: Attempt
+    key: int
+    credit: float
+    difficulty: float
+    guess: float
+    new: bool
+    solved: bool  # a right answer to it has counted
+    known: bool  # and no wrong one has come since
 
 
 class SkillMastery(NamedTuple):
@@ -44,9 +78,8 @@ class SkillMastery(NamedTuple):
     right: int
     status: Status
     threshold: float
-    # These two stay set when only time has taken the skill below its threshold.
-    mastered_at: float | None
-    due_at: float | None
+    mastered_at: float | None  # it stays set when the skill has only fallen due
+    due_at: float | None  # set from the first time that the skill is mastered
     stuck: bool
     practised_at: float | None
     last_answer: int  # the learner's count at the skill's last answer
@@ -54,118 +87,156 @@ class SkillMastery(NamedTuple):
 
 @dataclass(slots=True)
 class SkillState:
-    mean: float  # the logit of mastery, as of the last answer
-    variance: float
+    belief: Belief
+    schedule: Schedule
     level: float  # the learner's, after the last answer
     practised_at: float = 0.0
     fades_from: float = 0.0
-    flawless_from: float = 0.0
-    reached_at: float = 0.0  # when the last condition of mastery was met
+    mastered_at: float = 0.0
+    guessing: float = 1.0  # the odds that the answers are guesses
+    run: float = 0.0  # of right answers that count
     repeated: int = 0  # the key of the last answer's question, if that was a repeat
     last_answer: int = 0
     answers: int = 0
     right: int = 0
     questions: int = 0
     solved: int = 0  # different questions with a right answer that counted
-    run: int = 0
+    streak: int = 0  # of right answers of any kind
     spinning: int = 0
+    mastered: bool = False  # as the last answer left it
+    lapsed: bool = False
 
     @classmethod
-    def unpractised(cls, level: Belief) -> Self:
-        return cls(_TRANSFER * level.mean, level.variance + _VARIANCE, level.mean)
+    def unpractised(cls, constants: Constants, level: Level, typical: Typical) -> Self:
+        belief = prior(constants, *level, typical.difficulty, typical.spread, FLOATS)
+        return cls(belief, UNSCHEDULED, level.mean)
+
+    @classmethod
+    def unpack(cls, content: bytes, row: int) -> Self:
+        values = LAYOUT.unpack_from(content, row * LAYOUT.size)
+        return cls(Belief._make(values[:3]), Schedule._make(values[3:9]), *values[9:])
 
     def __bytes__(self) -> bytes:
-        return LAYOUT.pack(*(getattr(self, name) for name in self.__slots__))
+        return LAYOUT.pack(*self.belief, *self.schedule, *_plain_fields(self))
 
-    def add(
-        self,
-        attempt: Attempt,
-        key: int,
-        difficulty: float,
-        typical: float,
-        level: float,
-        terms: Terms,
-        *,
-        new: bool,
-        solved: bool,
-    ) -> bool:
-        """Gives whether the answer counted. `solved`: a right answer to `key` already has."""
-        correct, before, bar = attempt.correct, self.mean, logit(terms.threshold)
-        time = max(attempt.time, self.practised_at) if self.answers else attempt.time
-        weight = 1.0 if new or terms.size == 1 else self._repeat_weight(key, correct)
+    def observe(self, answer: Answer, level: Level, typical: Typical, terms: Terms) -> Observation:
+        attempt, new = answer.attempt, answer.new or terms.needed == 1
+        # Getting one question right again and again shows nothing. Going round several does.
+        counts = new or not attempt.correct or self.repeated not in (0, answer.key)
+        run = self.run if attempt.correct else 0.0
+        if attempt.correct and counts and not attempt.hints:
+            run += 1.0 if new or not answer.known else 0.5
+        return Observation(
+            attempt.correct,
+            answer.credit,
+            answer.difficulty,
+            answer.guess,
+            new,
+            counts,
+            run,
+            self._idle(attempt.time),
+            level.mean,
+            level.variance,
+            level.mean - self.level,
+            typical.difficulty,
+            typical.spread,
+        )
+
+    def add(self, answer: Answer, seen: Observation, constants: Constants, terms: Terms) -> bool:
+        """Gives whether it solved the question: it was right, unaided, and counted."""
+        correct, time = answer.attempt.correct, answer.attempt.time
         if self.answers:
-            faded = self._faded(time)
-            start = faded + _TRANSFER * (level - self.level)
-        else:
-            faded, start = before, _TRANSFER * level - typical - _CAUTION
-            self.fades_from, self.flawless_from = time + forgetting.GRACE, time
-        harder = difficulty - typical
-        mean, self.variance = Belief(start, self.variance).given(correct, harder, weight, _DRIFT)
-        # Whatever else has changed, a right answer restores what had faded and never lowers
-        # mastery, and a wrong one never raises it.
-        if correct:
-            if weight:
-                self.mean = max(min(max(mean, before + _LEAST_STEP), max(MAX_LOGIT, bar)), before)
-            self.fades_from = time + forgetting.GRACE
-        else:
-            self.mean = min(max(min(mean, faded - _LEAST_STEP), -MAX_LOGIT), faded)
-            self.fades_from, self.flawless_from = max(time, self.fades_from), time
-
-        solves = correct and weight > 0 and not solved
-        self.practised_at, self.repeated = time, 0 if new else key
+            time = max(time, self.practised_at)
+        self.belief = advanced(constants, self.belief, seen, FLOATS)
+        solves: bool = correct and seen.run > self.run
+        if solves:
+            self.guessing *= answer.guess / _RIGHT_IF_KNOWN
+        elif not correct:
+            self.guessing = min(self.guessing * (1 - answer.guess) / (1 - _RIGHT_IF_KNOWN), _PROOF)
+        fresh = correct or not self.answers
+        self.fades_from = time + _GRACE if fresh else max(time, self.fades_from)
+        self.practised_at, self.repeated = time, 0 if answer.new else answer.key
         self.answers += 1
         self.right += correct
-        self.questions += new
-        self.solved += solves
-        self.run = self.run + 1 if correct else 0
-        proves = self.right <= MIN_EVIDENCE or (solves and self.solved <= MIN_EVIDENCE)
-        if correct and (before < bar or proves):
-            self.reached_at = time
-        self.spinning = 0 if self.run >= _RUN or self.mean >= bar else self.spinning + 1
-        return weight > 0
+        self.questions += answer.new
+        self.solved += solves and not answer.solved
+        self.run = seen.run
 
-    def read(self, skill: str, terms: Terms, at: float | None) -> SkillMastery:
-        # A skill whose questions are all retired asks as much as a large one.
-        needed, bar = min(terms.size or MIN_EVIDENCE, MIN_EVIDENCE), logit(terms.threshold)
-        mean = self._faded(at) if self.answers and at is not None else self.mean
-        mastery, low, high = Belief(mean, self.variance).chances()
-        reached = self.mean >= bar and self.solved >= needed and self.right >= MIN_EVIDENCE
+        above = self.belief.shown >= terms.bar
+        self._judge(time, seen, above and self._proven(terms))
+        self.streak = self.streak + 1 if correct else 0
+        self.spinning = 0 if self.streak >= _RUN or above else self.spinning + 1
+        return solves
+
+    def read(
+        self,
+        skill: str,
+        constants: Constants,
+        typical: Typical,
+        terms: Terms,
+        retention: float,
+        at: float | None,
+    ) -> SkillMastery:
+        _, variance, shown = self.belief
+        if at is not None and (idle := self._idle(at)):
+            shown = faded(constants, shown, idle, FLOATS)
+        due_at = self._due_at(retention) if self.schedule.stability else None
         status: Status = "learning"
-        if self.questions < needed or self.answers < MIN_EVIDENCE:
+        if self.questions < terms.needed:
             status = "too little evidence"
-        elif reached and mean >= bar:
-            status = "mastered"
-        elif mastery < LEARNING_FROM and self.right < self.answers:
+        elif self.mastered and (at is None or due_at is None or at < due_at):
+            # Until the review, the schedule vouches for the skill.
+            status, shown = "mastered", max(shown, terms.bar)
+        elif shown < _LEARNING_LOGIT and self.answers - self.right >= min(2, self.answers / 2):
             status = "struggling"
-        lasts = forgetting.time_to_lose(self.mean - bar, self._held()) if reached else 0
+        mastery, low, high = chances(shown, variance, typical.spread, typical.error)
         return SkillMastery(
             skill,
-            round(mastery, 6),
-            round(low, 6),
-            round(high, 6),
+            mastery,
+            low,
+            high,
             self.answers,
             self.questions,
             self.right,
             status,
             terms.threshold,
-            mastered_at=self.reached_at if reached else None,
-            due_at=self.fades_from + lasts if reached else None,
-            stuck=self.spinning >= STUCK_AFTER,
-            practised_at=self.practised_at if self.answers else None,
-            last_answer=self.last_answer,
+            self.mastered_at if self.mastered else None,
+            due_at,
+            self.spinning >= STUCK_AFTER,
+            self.practised_at if self.answers else None,
+            self.last_answer,
         )
 
-    def _repeat_weight(self, key: int, correct: bool) -> float:
-        """Getting one question right again and again shows nothing. Going round several does."""
-        in_rotation = self.repeated not in (0, key)
-        return _REPEAT_WEIGHT if in_rotation or not correct else 0.0
+    def _proven(self, terms: Terms) -> bool:
+        return (
+            self.solved >= terms.needed
+            and self.right >= min(self.answers, MIN_EVIDENCE)
+            and self.guessing <= 1 / _PROOF
+        )
 
-    def _held(self) -> float:
-        return self.practised_at - self.flawless_from
+    def _judge(self, time: float, seen: Observation, reached: bool) -> None:
+        if self.schedule.stability:
+            opens = self.schedule.opens_review(time)
+            # One slip amid right answers is no lapse, if mastery survives it.
+            lapse = not seen.correct and (opens or not self.streak or not reached)
+            relearned = opens or self.run >= _RUN
+            self.lapsed = lapse or (self.lapsed and not relearned)
+            self.schedule = self.schedule.after(time, seen.correct, seen.credit, lapse)
+        elif reached:
+            self.schedule = Schedule.start(time)
+        if not self.mastered:
+            self.mastered_at = time
+        self.mastered = reached and not self.lapsed
 
-    def _faded(self, at: float) -> float:
-        faded = self.mean - forgetting.loss(at - self.fades_from, self._held())
-        return min(max(faded, -MAX_LOGIT), self.mean)
+    def _due_at(self, retention: float) -> float:
+        if self.mastered or self.streak:
+            return self.schedule.due_at(retention, self.mastered)
+        return self.practised_at  # A failed review goes on until an answer is right.
+
+    def _idle(self, time: float) -> float:
+        return (time - self.fades_from) / DAY if self.answers and time > self.fades_from else 0.0
 
 
-LAYOUT = Struct("<7dQ7I")  # the fields of `SkillState`
+LAYOUT = Struct("<3d5d?6dQ7I2?")  # the fields of `SkillState`
+_plain_fields = attrgetter(*(field.name for field in fields(SkillState)[2:]))
+_LEARNING_LOGIT = logit(LEARNING_FROM)

@@ -1,0 +1,107 @@
+"""Does mastery say what learners then get right? It is checked on learners that it has not seen.
+
+A case is an answer to a question that is new to the learner, who has three or more different
+questions behind them on the skill.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+from zlib import crc32
+
+import numpy as np
+
+from models.interface import Interaction
+from models.mastery.attempt import UNTAGGED, Attempt
+from models.mastery.calibration import Calibration
+from models.mastery.fit import Bank, Item, calibrate
+from models.mastery.record import MasteryRecord
+from models.mastery.skill import MIN_EVIDENCE, SkillMastery
+from training.data.log import Log
+from training.evaluation.backtest.arrival import learners
+from training.evaluation.metrics import metrics
+
+_FOLDS = _BANDS = 5
+# No further fold or learner is scored once there are this many cases.
+_ENOUGH_CASES, _MAX_CASES = 10_000, 100_000
+
+
+class Case(NamedTuple):
+    before: SkillMastery  # at the time of the answer
+    correct: bool
+    time: float
+
+
+def check_mastery(log: Log) -> dict[str, Any] | None:
+    """Each fifth of the learners is scored under a calibration from the others."""
+    items, histories = items_of(log), histories_of(log)
+    bank, found = Bank(items), list[Case]()
+    for fold in range(min(_FOLDS, len(histories))):
+        others = (own for nth, own in enumerate(histories) if nth % _FOLDS != fold)
+        calibration = calibrate(others, items)
+        for history in histories[fold::_FOLDS]:
+            if len(found) < _MAX_CASES:
+                found += cases(history, bank, calibration)
+        if len(found) >= _ENOUGH_CASES:
+            break
+    return figures(found) if found else None
+
+
+def items_of(log: Log) -> dict[str, Item]:
+    tags = log.questions.select("question_id", "skills").iter_rows()
+    return {name: Item(tuple(skills)) for name, skills in tags}
+
+
+def histories_of(log: Log) -> list[list[Attempt]]:
+    """In the order of a hash of the learners' ids."""
+    named = zip(learners(log), map(_attempts, log.histories()), strict=True)
+    return [own for _, own in sorted(named, key=lambda pair: crc32(pair[0].encode()))]
+
+
+def cases(history: Sequence[Attempt], bank: Bank, calibration: Calibration) -> Iterator[Case]:
+    record, asked, behind = MasteryRecord.empty(calibration), set(), Counter[str]()
+    for nth, attempt in enumerate(history):
+        if attempt.question_id not in asked:
+            asked.add(attempt.question_id)
+            for skill in bank.skills_of(attempt.question_id) or (UNTAGGED,):
+                if behind[skill] >= MIN_EVIDENCE:
+                    record = record.after(history[record.answers : nth], bank)
+                    before = record.skill(skill, bank, attempt.time)
+                    yield Case(before, attempt.correct, attempt.time)
+                behind[skill] += 1
+
+
+def figures(found: Sequence[Case]) -> dict[str, Any]:
+    """`bias` is mean mastery less the share right, and `error` the mean gap over the bands."""
+    mastery = np.array([case.before.mastery for case in found])
+    correct = np.array([case.correct for case in found])
+    mastered = np.array([case.before.status == "mastered" for case in found])
+    bands = np.array_split(mastery.argsort(kind="stable"), min(_BANDS, len(found)))
+    return {
+        "cases": len(found),
+        "right": float(correct.mean()),
+        "bias": float(mastery.mean() - correct.mean()),
+        "error": float(sum(abs((mastery - correct)[band].sum()) for band in bands) / len(found)),
+        "log_loss": metrics(correct, mastery)["log_loss"],
+        "mastered": float(mastered.mean()),
+        "right_if_mastered": float(correct[mastered].mean()) if mastered.any() else None,
+        "bands": [
+            {
+                "cases": len(b),
+                "mastery": float(mastery[b].mean()),
+                "right": float(correct[b].mean()),
+            }
+            for b in bands
+        ],
+    }
+
+
+def _attempts(history: Sequence[Interaction]) -> list[Attempt]:
+    """An answer without a time is taken to follow the one before it at once."""
+    time = next((each.time for each in history if each.time is not None), 0.0)
+    return [
+        Attempt(
+            a.question_id, a.correct, time := time if a.time is None else a.time, a.score, a.hints
+        )
+        for a in history
+    ]
