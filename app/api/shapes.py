@@ -28,7 +28,7 @@ class Skill(BaseModel):
     status: Status
     threshold: float = Field(description="It is mastered from here.", examples=[0.8])
     mastered_at: datetime | None = Field(description="Null unless practice left it mastered.")
-    due_at: datetime | None = Field(description="When time takes it below the threshold.")
+    due_at: datetime | None = Field(description="Its next review, once it has been mastered.")
     stuck: bool = Field(description="Ten answers without mastery or three right in a row.")
 
 

@@ -92,6 +92,11 @@ def backtest(
         print_json(figures)
     else:
         _print_table(figures, report.LABELS)
+        if mastery := figures["mastery"]:
+            console.print(
+                f"Mastery, against {mastery['cases']:,} answers to new questions: "
+                f"bias {mastery['bias']:+.3f}, error {mastery['error']:.3f}."
+            )
 
 
 def _entrants(names: list[str] | None) -> "list[Entrant]":

@@ -15,8 +15,8 @@ from models.mastery.skill import MIN_EVIDENCE, SkillState
 
 # How far courses stray from the defaults, as standard deviations, and how far they may.
 _DEVIATION = np.array(Constants(0.3, 0.25, 0.3, 0.04, 0.04, 0.06, 0.12, 0.2))
-_LOWEST = np.array(Constants(-2.0, 0.0, 0.2, -0.1, 0.01, 0.0, 0.01, 0.1))
-_HIGHEST = np.array(Constants(2.0, 1.3, 1.5, 0.3, 0.3, 0.15, 1.0, 1.0))
+LOWEST = np.array(Constants(-2.0, 0.0, 0.2, -0.1, 0.01, 0.0, 0.01, 0.1))
+HIGHEST = np.array(Constants(2.0, 1.3, 1.5, 0.3, 0.3, 0.15, 1.0, 1.0))
 # Mastery matters most once a skill is judged, so the answers before that weigh less.
 _EARLY_WEIGHT = 0.25
 _LONGEST_SERIES, _MAX_OBSERVATIONS = 400, 150_000
@@ -48,11 +48,11 @@ def fit_constants(
         slope, information = evidence(logits[0], seen.correct, seen.guess, np)
         gradient = slopes @ (weight * slope) - (best - default) / _DEVIATION
         curvature = (slopes * (weight * information)) @ slopes.T + np.eye(len(best))
-        free = np.where(gradient < 0, best > _LOWEST, best < _HIGHEST)
+        free = np.where(gradient < 0, best > LOWEST, best < HIGHEST)
         move = np.zeros_like(best)
         move[free] = np.linalg.solve(curvature[np.ix_(free, free)], gradient[free])
         move /= max(abs(move).max() / _LONGEST_STEP, 1)
-        best = (best + _DEVIATION * move).clip(_LOWEST, _HIGHEST)
+        best = (best + _DEVIATION * move).clip(LOWEST, HIGHEST)
     return Constants(*best.round(4).tolist())
 
 

@@ -4,7 +4,10 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from hashlib import blake2b
+from heapq import heappop, heappush
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 
@@ -14,8 +17,9 @@ from models.mastery.constants import fit_constants
 from models.mastery.rasch import Floats, Indices, difficulties
 from models.mastery.skill import DEFAULT_RETENTION
 
-# The constants are fitted on the first learners, and on the start of a long history.
+# The constants are fitted on a sample of learners, and on the start of a long history.
 _SAMPLE_ANSWERS, _SAMPLE_OF_A_LEARNER = 100_000, 2000
+_OPENING = 20
 # The usual spread counts as this many questions, and an unanswered question as this many answers.
 _USUAL_SPREAD_WEIGHT, _UNANSWERED_WEIGHT = 2, 0.1
 _MAX_GIVEN = 5.0
@@ -48,18 +52,39 @@ class Bank:
         return self._sizes[skill]
 
 
+class _Sample:
+    """Learners drawn by a hash of their first answers, so that refits draw much the same ones."""
+
+    def __init__(self) -> None:
+        self._heap: list[tuple[int, int, Sequence[Attempt]]] = []
+        self._openings = Counter[int]()
+        self._answers = self._offered = self._floor = 0
+
+    def offer(self, history: Sequence[Attempt]) -> None:
+        opening = crc32(repr([attempt[:2] for attempt in history[:_OPENING]]).encode())
+        self._openings[opening] += 1  # Learners who began alike must not share one lot.
+        lot = int.from_bytes(blake2b(b"%d %d" % (opening, self._openings[opening])).digest()[:8])
+        self._answers, self._offered = self._answers + len(history), self._offered + 1
+        heappush(self._heap, (lot, self._offered, history))
+        while self._answers > _SAMPLE_ANSWERS:
+            lot, _, dropped = heappop(self._heap)
+            self._floor, self._answers = max(self._floor, lot), self._answers - len(dropped)
+
+    def histories(self) -> list[Sequence[Attempt]]:
+        return [own for lot, _, own in sorted(self._heap, reverse=True) if lot > self._floor]
+
+
 def calibrate(histories: Iterable[Sequence[Attempt]], items: Mapping[str, Item]) -> Calibration:
     """Each history is one learner's answers, in order. `items` is by question id.
 
-    Give the learners in an order that stays the same from one call to the next, and that says
-    nothing of their ability. Answers to questions that are not among the items are passed over.
+    Answers to questions that are not among the items are passed over.
     """
     if not items:
         return Calibration()
     items = dict(sorted(items.items()))
     numbers = {name: number for number, name in enumerate(items)}
     lengths, asked, results = array("q"), array("q"), array("b")
-    sample, sampled = [], 0
+    sample = _Sample()
     for given in histories:
         history = [attempt for attempt in given if attempt.question_id in numbers]
         firsts = {numbers[attempt.question_id]: attempt.correct for attempt in reversed(history)}
@@ -67,12 +92,11 @@ def calibrate(histories: Iterable[Sequence[Attempt]], items: Mapping[str, Item])
             lengths.append(len(firsts))
             asked.extend(firsts)
             results.extend(firsts.values())
-            if sampled < _SAMPLE_ANSWERS:
-                sample.append(history[:_SAMPLE_OF_A_LEARNER])
-                sampled += len(sample[-1])
+            sample.offer(history[:_SAMPLE_OF_A_LEARNER])
     learner = np.repeat(np.arange(len(lengths)), np.asarray(lengths))
     calibration = _of_questions(items, learner, np.asarray(asked), np.asarray(results, float))
-    return replace(calibration, constants=fit_constants(sample, Bank(items), calibration))
+    constants = fit_constants(sample.histories(), Bank(items), calibration)
+    return replace(calibration, constants=constants)
 
 
 def _of_questions(

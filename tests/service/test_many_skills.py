@@ -54,7 +54,7 @@ def test_a_state_is_bounded_and_mastery_follows_only_the_skills_practised(
         keys = [cache_key(head.surrogate, kind) for kind in (Kind.MODEL, Kind.MASTERY)]
         state, mastery = map(len, service.cache.get(keys))
         assert state < STATE_BYTES
-        assert mastery < 500 + 115 * practised
+        assert mastery < 500 + 175 * practised
 
 
 @pytest.mark.parametrize("model", KINDS)

@@ -76,7 +76,7 @@ def test_recommendations_follow_their_strategy_and_filters(embedded):
     (first,) = get(embedded, "recommendations", strategy="weakest", limit=1)["recommendations"]
     assert (first["probability"], first["text"]) == (0.2, first["question_id"] * 2)
     level = get(embedded, "skills", skill="a")["skills"][0]["mastery"]
-    assert first["reason"] == f"Mastery of a is {int(level * 100)}%, on too little evidence."
+    assert first["reason"] == f"Mastery of a is {int(level * 100)}%, after 1 answer."
     assert recommended(embedded, learner="nobody", strategy="review") == []
     refused(embedded.get("/learners/l1/recommendations?target=1"), 422, "invalid_field", "target")
 
@@ -119,7 +119,7 @@ def test_skills_that_share_their_questions_still_fill_the_list(embedded):
         assert sorted(recommended(embedded, strategy=strategy, **later)) == sorted(tags)
     found = get(embedded, "recommendations", strategy="weakest", recent=0)["recommendations"]
     level = get(embedded, "skills", skill="d")["skills"][0]["mastery"]
-    assert found[-1]["reason"] == f"Mastery of d is {int(level * 100)}%, on too little evidence."
+    assert found[-1]["reason"] == f"Mastery of d is {int(level * 100)}%, after 1 answer."
 
 
 @given(st.lists(st.booleans(), max_size=40), st.integers(1, 12))

@@ -65,6 +65,13 @@ def test_with_no_options_it_retrains_and_beats_elo(rows, tmp_path):
     assert all(part in page for part in ("Over time", "New questions", "New learners", "<polyline"))
 
 
+def test_it_reports_how_well_mastery_is_calibrated(rows, tmp_path):
+    mastery = backtest(rows, "--model", "elo")[0]["mastery"]
+    assert abs(mastery["bias"]) <= mastery["error"] < 0.06
+    assert sum(band["cases"] for band in mastery["bands"]) == mastery["cases"] > 100
+    assert f"{mastery['bias']:+.3f}" in (tmp_path / "results" / "log-backtest.html").read_text()
+
+
 def test_without_the_train_extra_it_learns_live_only(rows, monkeypatch):
     monkeypatch.setattr("training.extra.find_spec", lambda name: None)
     figures, _, told = backtest(rows.head(300))

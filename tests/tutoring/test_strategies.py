@@ -106,7 +106,7 @@ def test_placement_gives_learners_different_questions():
     assert max(map(firsts.count, firsts)) <= 12
 
 
-def test_review_asks_only_what_time_has_eroded():
+def test_review_asks_only_what_is_due():
     room = Classroom()
     room.master("A", time=300 * DAY)
     room.master("B")
@@ -124,10 +124,20 @@ def test_review_asks_only_what_time_has_eroded():
     found = room.advice("review", limit=3, at=at).recommendations
     assert found[-1].skill == "C"
     for each in found:
-        then, now = (room.record.skill(each.skill, room.catalogue, t).mastery for t in (None, at))
-        assert f"from {int(then * 100)}% to {int(now * 100)}%" in each.reason
+        now = room.record.skill(each.skill, room.catalogue, at).mastery
+        assert f"is {int(now * 100)}%" in each.reason
         room.answer([each.question.id], time=at)
     assert not room.advice("review", at=at + 600).recommendations
+
+
+def test_a_failed_review_goes_on_until_an_answer_is_right_and_returns_the_next_day():
+    room = Classroom()
+    room.master("A")
+    at = 20 * DAY
+    for correct in (False, False, True):
+        room.answer([room.first("review", at=at).question.id], correct, at)
+    assert room.advice("review", at=at).ending == "nothing due"
+    assert room.first("review", at=at + DAY).skill == "A"
 
 
 def test_weakest_starts_near_the_target_and_leaves_mastered_skills_for_last():

@@ -29,7 +29,7 @@ _ENOUGH_CASES, _MAX_CASES = 10_000, 100_000
 class Case(NamedTuple):
     before: SkillMastery  # at the time of the answer
     correct: bool
-    time: float
+    place: int  # in the learner's history
 
 
 def check_mastery(log: Log) -> dict[str, Any] | None:
@@ -67,7 +67,7 @@ def cases(history: Sequence[Attempt], bank: Bank, calibration: Calibration) -> I
                 if behind[skill] >= MIN_EVIDENCE:
                     record = record.after(history[record.answers : nth], bank)
                     before = record.skill(skill, bank, attempt.time)
-                    yield Case(before, attempt.correct, attempt.time)
+                    yield Case(before, attempt.correct, nth)
                 behind[skill] += 1
 
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from training.contest import ARRIVAL
 from training.data.log import Log
+from training.evaluation.backtest.mastery import check_mastery
 from training.evaluation.backtest.run import Outcome
 from training.evaluation.metrics import metrics
 
@@ -25,7 +26,7 @@ _MIN_PERIOD = 200
 
 
 def results(log: Log, outcomes: Sequence[Outcome]) -> dict[str, Any]:
-    """The first model's figures, under the keys of `evaluate`, and every model's in `models`."""
+    """The first model's figures, under the keys of `evaluate`; every model's; and mastery's."""
     answers = log.answers.sort(ARRIVAL)
     correct, before = answers["correct"].to_numpy(), pl.int_range(pl.len())
     parts = answers.select(
@@ -53,4 +54,4 @@ def results(log: Log, outcomes: Sequence[Outcome]) -> dict[str, Any]:
         }
 
     models = [{"name": each.name} | headline(each) | details(each) for each in outcomes]
-    return headline(outcomes[0]) | {"models": models}
+    return headline(outcomes[0]) | {"models": models, "mastery": check_mastery(log)}

@@ -1,0 +1,94 @@
+"""Does mastery say what learners then get right, and does it stay put at a refit?
+
+    python -m benchmarks.mastery LOG [--fold 1]
+
+The other folds give the calibration. Cases are those of `ktserve backtest`. A return is a case on
+a skill that the learner has left for five answers or more.
+"""
+
+import json
+from pathlib import Path
+from time import process_time
+
+import numpy as np
+import typer
+
+from models.mastery.attempt import Attempt
+from models.mastery.fit import Bank, calibrate
+from models.mastery.record import MasteryRecord
+from training.data.folds import only_fold, with_folds, without_fold
+from training.data.readers import read_log
+from training.evaluation.backtest.mastery import cases, figures, histories_of, items_of
+
+AWAY = 5
+
+
+def share_right(found):
+    return {"cases": len(found), "right": np.mean([c.correct for c in found]) if found else None}
+
+
+def after_three_right(history, case, bank):
+    own = (
+        attempt.correct
+        for attempt in reversed(history[: case.before.last_answer])
+        if case.before.skill in bank.skills_of(attempt.question_id)
+    )
+    return all(next(own, False) for _ in range(3))
+
+
+def statuses(histories, bank, calibration):
+    records = (MasteryRecord.empty(calibration).after(own, bank) for own in histories)
+    return np.array([s.status for each in records for s in each.skills(each.practised, bank)])
+
+
+def right_answers_to_master(items, bank, calibration):
+    """For a newcomer, on each skill that has 20 questions."""
+    members = {}
+    for name, item in items.items():
+        for skill in item.skills:
+            members.setdefault(skill, []).append(name)
+    needed, random = [], np.random.default_rng(0)
+    for skill, names in members.items():
+        if len(names) >= 20:
+            record = MasteryRecord.empty(calibration)
+            for name in random.permutation(names).tolist():
+                record = record.after([Attempt(name, True, 0)], bank)
+                if record.skill(skill, bank).status == "mastered":
+                    break
+            needed.append(record.answers)
+    return {"median": np.median(needed), "most": max(needed)} if needed else None
+
+
+def main(file: Path, fold: int = 1):
+    log = with_folds(read_log(file), 0)
+    items, earlier = items_of(log), histories_of(without_fold(log, fold))
+    bank, began = Bank(items), process_time()
+    calibration = calibrate(earlier, items)
+    seconds = process_time() - began
+
+    found = [
+        (history, case)
+        for history in histories_of(only_fold(log, fold))
+        for case in cases(history, bank, calibration)
+    ]
+    returns = [(own, c) for own, c in found if c.place - c.before.last_answer >= AWAY]
+    once_mastered = [c for _, c in returns if c.before.mastered_at is not None]
+    refitted = calibrate(histories_of(log), items)
+    changed = statuses(earlier, bank, calibration) != statuses(earlier, bank, refitted)
+    results = figures([case for _, case in found]) | {
+        "constants": calibration.constants._asdict(),
+        "fit": {"answers": sum(map(len, earlier)), "CPU seconds": seconds},
+        "statuses changed by calibrating on the fold too": changed.mean(),
+        "right answers to master": right_answers_to_master(items, bank, calibration),
+        "returns": {
+            "all": share_right([c for _, c in returns]),
+            "three in a row": share_right([c for h, c in returns if after_three_right(h, c, bank)]),
+            "mastered": share_right([c for c in once_mastered if c.before.status == "mastered"]),
+            "due": share_right([c for c in once_mastered if c.before.status != "mastered"]),
+        },
+    }
+    print(json.dumps(results, indent=2))
+
+
+if __name__ == "__main__":
+    typer.run(main)
