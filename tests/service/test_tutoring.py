@@ -76,7 +76,7 @@ def test_recommendations_follow_their_strategy_and_filters(embedded):
     (first,) = get(embedded, "recommendations", strategy="weakest", limit=1)["recommendations"]
     assert (first["probability"], first["text"]) == (0.2, first["question_id"] * 2)
     level = get(embedded, "skills", skill="a")["skills"][0]["mastery"]
-    assert first["reason"] == f"Mastery of a is {int(level * 100)}%, after 1 answer."
+    assert first["reason"] == f"Mastery of a is {int(level * 100)}%, on too little evidence."
     assert recommended(embedded, learner="nobody", strategy="review") == []
     refused(embedded.get("/learners/l1/recommendations?target=1"), 422, "invalid_field", "target")
 
