@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from statistics import fmean
 from typing import NamedTuple
 
+from app.answers.clock import to_micros
 from app.answers.head import START, Head
 from app.registry.bundles import Bundles
 from app.storage.catalogue import items, questions
@@ -22,7 +23,7 @@ from models.mastery.calibration import Calibration
 from models.mastery.record import MasteryRecord
 
 # Both are of the learners who answered last.
-_FITTED_ANSWERS, _COMPARED_ANSWERS = 1_000_000, 10_000
+_FITTED_ANSWERS, _COMPARED_ANSWERS = 1_000_000, 50_000
 # A new calibration matters if it moves some skill's mastery this far, on average.
 _MATTERS = 0.02
 # Fitting a calibration, and rebuilding mastery under it, take time in proportion to the course.
@@ -59,7 +60,7 @@ def follow_answers(
         return
     old = database.read(calibrations.read)
     new = _fit(database, bundles, between_parts)
-    if _largest_move(database, old.calibration, new.calibration) >= _MATTERS:
+    if _largest_move(database, old, new.calibration) >= _MATTERS:
         # A refit that has published meanwhile may know of a correction that this does not.
         database.write(calibrations.publish, bytes(new.calibration), old.number)
     database.write(calibrations.end_check, new.began, new.pause)
@@ -103,15 +104,17 @@ def _histories(
         yield from ([attempt for _, attempt in tail] for tail in tails.values() if tail)
 
 
-def _largest_move(database: CourseDatabase, old: Calibration, new: Calibration) -> float:
-    """Of any skill's mastery, on average over the learners who answered last."""
-    logs = list(_histories(database, database.read(samples.latest, 0, _COMPARED_ANSWERS).values()))
+def _largest_move(database: CourseDatabase, old: calibrations.Stored, new: Calibration) -> float:
+    """Of any skill's mastery, on average over the learners who answered since the last check."""
+    heads = database.read(samples.latest, to_micros(old.checked_at), _COMPARED_ANSWERS)
+    logs = list(_histories(database, heads.values()))
     asked = {attempt.question_id for log in logs for attempt in log}
     tagged = database.read(questions.skills_of, asked).items()
     catalogue = Catalogue(StoredQuestion(n, *each, None, False) for n, each in enumerate(tagged))
+    newcomers = MasteryRecord.empty(old.calibration), MasteryRecord.empty(new)
     moves = defaultdict(list)
     for log in logs:
-        before, after = (MasteryRecord.empty(each).after(log, catalogue) for each in (old, new))
+        before, after = (each.after(log, catalogue) for each in newcomers)
         for name in before.practised:
             move = after.skill(name, catalogue).mastery - before.skill(name, catalogue).mastery
             moves[name].append(abs(move))

@@ -16,7 +16,7 @@ from app.transfer.importing.options import ImportOptions
 from tests.support.requests import ok
 
 # These have one row for a course.
-SMALL = re.compile(r"\b(deployment|courses|catalogue|learning)\b")
+SMALL = re.compile(r"\b(deployment|courses|catalogue|learning|calibrations)\b")
 # These find a question's answers, for which the log has no index.
 BY_QUESTION = {
     "app.storage.catalogue.voiding._mark",

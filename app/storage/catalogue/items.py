@@ -27,7 +27,8 @@ def described_or_named(
     connection: CourseConnection, question_ids: Iterable[str]
 ) -> dict[str, Item]:
     """Those with a difficulty or options, and the named ones, in order of id."""
-    rows = [*connection.execute(_DESCRIBED), *_select_named(connection, zip(question_ids))]
+    named = _select_named(connection, zip(sorted(question_ids))).all()
+    rows = [*connection.execute(_DESCRIBED).all(), *named]
     found = {
         name: Item(tags.decode(skills), None if failing is None else logit(failing), options)
         for name, skills, failing, options in rows

@@ -23,6 +23,7 @@ _LEASE = timedelta(minutes=5)
 class Stored(NamedTuple):
     number: int
     token: int
+    checked_at: datetime
     calibration: Calibration
 
 
@@ -32,9 +33,9 @@ def set_up(connection: CourseConnection) -> None:
 
 
 def read(connection: CourseConnection) -> Stored:
-    query = select(_c.number, _c.token, _c.content).where(_OWN)
-    number, token, content = connection.execute(query).one()
-    return Stored(number, token, Calibration.from_bytes(content) if content else Calibration())
+    query = select(_c.number, _c.token, _c.checked_at, _c.content).where(_OWN)
+    *facts, content = connection.execute(query).one()
+    return Stored(*facts, Calibration.from_bytes(content) if content else Calibration())
 
 
 def publish(connection: CourseConnection, content: bytes, replacing: int | None = None) -> None:

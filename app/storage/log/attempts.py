@@ -40,4 +40,4 @@ def tails(connection: CourseConnection, starts: Mapping[int, Position]) -> dict[
 
 def asked(connection: CourseConnection, heads: Iterable[Head]) -> set[str]:
     """The questions that these learners have answered."""
-    return set(_select_asked(connection, ((head.surrogate,) for head in heads)).scalars())
+    return set(_select_asked(connection, ((head.surrogate,) for head in heads)).scalars().all())
