@@ -23,5 +23,6 @@ class HeldCalibrations:
 
 
 def _footprint(calibration: Calibration) -> int:
-    of_questions = calibration.keys.nbytes + calibration.questions.nbytes
+    # It holds them a second time, in a form that is quicker to look up.
+    of_questions = 2 * (calibration.keys.nbytes + calibration.questions.nbytes)
     return _EMPTY_BYTES + _SKILL_BYTES * len(calibration.skills) + of_questions

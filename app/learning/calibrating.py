@@ -22,7 +22,7 @@ from models.mastery.belief import logit
 from models.mastery.calibration import Calibration
 from models.mastery.record import MasteryRecord
 
-# Both are of the learners who answered last.
+# How many answers are read at most, of the learners who answered last.
 _FITTED_ANSWERS, _COMPARED_ANSWERS = 1_000_000, 50_000
 # A new calibration matters if it moves some skill's mastery this far, on average.
 _MATTERS = 0.02
@@ -72,10 +72,10 @@ def _fit(database: CourseDatabase, bundles: Bundles, between_parts: Callable[[],
     priors = _difficulties_by_model(database, bundles)
     # A question that nothing is known of would only blur its skills' figures.
     known = set(priors).union(*(database.read(attempts.asked, h) for h in histories.chunks(heads)))
-    described = {
-        name: item._replace(difficulty=priors.get(name)) if item.difficulty is None else item
-        for name, item in database.read(items.described_or_named, known).items()
-    }
+    described = database.read(items.described_or_named, known)
+    for name in priors.keys() & described.keys():
+        if described[name].difficulty is None:
+            described[name] = described[name]._replace(difficulty=priors[name])
     calibration = fit.calibrate(_histories(database, heads, between_parts), described)
     pause = _PAUSE_A_ROW * (len(described) + sum(head.interactions for head in heads))
     return _Fitted(calibration, began, min(max(pause, _LEAST_PAUSE), _MOST_PAUSE))

@@ -74,8 +74,10 @@ class Upkeep:
                     pass  # The outage has been logged, or a course has just been deleted.
                 except Exception:
                     logger.exception("Upkeep failed to %s", task.__name__)
-                # These read whole tables, so a large log gets longer pauses.
-                self._due[task] = time.monotonic() + max(pause, 50 * (time.monotonic() - began))
+                # These read whole tables, so a large log gets longer pauses. Calibration also
+                # pauses by course, and a long rest here would hold up all the other courses.
+                rest = (5 if task == self.calibrate else 50) * (time.monotonic() - began)
+                self._due[task] = time.monotonic() + max(pause, rest)
 
     def schedule(self) -> None:
         self._notice_answers()
