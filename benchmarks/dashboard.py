@@ -26,7 +26,7 @@ from app.storage.connection.migrate import open_database
 from app.storage.control import courses
 from app.storage.log import groups
 from app.storage.schema import in_course, interactions, learners
-from app.transfer.importing.importer import import_answers
+from app.transfer.importing.file import store
 from tests.support.files import write_log
 from tests.support.processes import ADMIN_KEY, Api
 from training.data.log import Log
@@ -66,7 +66,7 @@ def seed(folder: Path, log: Log) -> None:
         for name, copies in COPIES.items():
             shared.write(courses.put, name, courses.CourseChange(name=name))
             database = courses.open_course(shared, name)
-            import_answers(database, read_file(file, datetime.now(UTC)))
+            store(database, read_file(file, datetime.now(UTC)), file.name)
             database.write(groups.put, "a (simulated)", members)
             if copies > 1:
                 database.write(copy_learners, copies - 1)

@@ -48,6 +48,8 @@ class Answer(NamedTuple):
     duration_seconds: float | None = None
     hints: int | None = None
     from_statement: bool = False
+    # Of the import that adds it; see `app.storage.imports.holders`.
+    imports: str | None = None
 
     @property
     def key(self) -> tuple[str, str]:

@@ -28,6 +28,7 @@ class LogRow(NamedTuple):
     score: float | None
     duration_seconds: float | None
     hints: int | None
+    imports: str | None
     void: bool | None = None
 
     def interaction(self) -> Interaction:
@@ -56,6 +57,7 @@ def log_row(
         answer.score,
         answer.duration_seconds,
         answer.hints,
+        answer.imports,
     )
 
 

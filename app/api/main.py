@@ -22,6 +22,7 @@ from app.api.routes import (
     dashboard,
     erasure,
     health,
+    imports,
     interactions,
     jobs,
     keys,
@@ -70,6 +71,7 @@ _COURSE_ROUTERS = (
     models.router,
     monitoring.admin,
     upload.router,
+    imports.router,
     audit.router,
 )
 _SERVICE_ROUTERS = (

@@ -1,6 +1,7 @@
 """`ktserve import`."""
 
 import gc
+import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -14,7 +15,7 @@ from app.storage.default_course import DEFAULT_COURSE
 from app.transfer.importing.options import ImportOptions
 
 if TYPE_CHECKING:
-    from app.transfer.importing.plan import Progress
+    from app.transfer.importing.checking import Progress
 
 _CHANGES = {
     "regraded": ("To regrade", "stored with another result"),
@@ -40,7 +41,7 @@ def import_(
     if as_json:
         print_json(report)
     else:
-        print(*describe(report), *_describe_stored(report), sep="\n")
+        print(*describe(report), *_describe_stored(report, course), sep="\n")
 
 
 @contextmanager
@@ -65,7 +66,7 @@ def _progress_bars() -> Iterator["Progress"]:
         finish(bars.tasks[-1])
 
 
-def _describe_stored(report: Mapping[str, Any]) -> Iterator[str]:
+def _describe_stored(report: Mapping[str, Any], course: str) -> Iterator[str]:
     if report["answers"]:
         yield count_line("New" if report["dry_run"] else "Imported", report["imported"])
         yield count_line("Duplicates", report["duplicates"], "stored already, erased or repeated")
@@ -77,3 +78,6 @@ def _describe_stored(report: Mapping[str, Any]) -> Iterator[str]:
         yield f"Warning: {report['warning']}"
     if report["dry_run"]:
         yield "This was a dry run: nothing was stored."
+    else:
+        option = "" if course == DEFAULT_COURSE else f" --course {shlex.quote(course)}"
+        yield f"To take it back: ktserve imports undo {report['import_id']}{option}"

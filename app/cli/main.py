@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.cli import courses, keys, learners, models, platforms, question, skills
+from app.cli import courses, imports, keys, learners, models, platforms, question, skills
 from app.cli.audit import audit
 from app.cli.backtest import backtest
 from app.cli.benchmark import benchmark
@@ -36,6 +36,7 @@ cli.command(rich_help_panel="Models")(benchmark)
 cli.command(rich_help_panel="Models")(backtest)
 cli.command(rich_help_panel="Models")(questions)
 cli.add_typer(models.cli, name="models", rich_help_panel="Models")
+cli.add_typer(imports.cli, name="imports", rich_help_panel="Data")
 cli.add_typer(courses.cli, name="courses", rich_help_panel="Data")
 cli.add_typer(skills.cli, name="skills", rich_help_panel="Data")
 cli.add_typer(question.cli, name="question", rich_help_panel="Data")

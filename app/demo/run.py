@@ -24,7 +24,7 @@ from app.storage.connection.database import Database
 from app.storage.connection.migrate import open_database
 from app.storage.control import courses, keys
 from app.storage.log import groups
-from app.transfer.importing.importer import import_answers
+from app.transfer.importing.file import store
 from training.data.log import Log
 from training.data.readers import read_file
 from training.extra import check_train_extra
@@ -81,7 +81,7 @@ def _load(shared: Database, course: Course, settings: Settings) -> tuple[CourseD
         database.write(groups.put, name, members)
     file = settings.data_path(f"{course.course_id}.csv")
     term.answers.with_columns(pl.col("skills").list.join("|")).write_csv(file)
-    import_answers(database, read_file(file, datetime.now(UTC)))
+    store(database, read_file(file, datetime.now(UTC)), file.name)
     return database, term
 
 

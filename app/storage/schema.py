@@ -126,13 +126,16 @@ interactions = _course_table(
     # Of the answer as first sent; see `app.answers.answer`.
     Column("digest", BigInteger, nullable=False),
     Column("extras_digest", BigInteger),
-    # The result as first sent, once the answer has been regraded or withdrawn.
+    # The result as first sent, once the answer has been regraded over HTTP or withdrawn.
     Column("first_correct", Boolean),
     Column("score", Double),
     Column("duration_seconds", Double),
     Column("hints", Integer),
     # True while its question is void, and otherwise null.
     Column("void", Boolean),
+    # The imports that hold it, and what they replaced; see `app.storage.imports.holders`.
+    Column("imports", Id),
+    Column("replaced", Text),
     Index(None, "course", "learner", "event_id", unique=True),
     sqlite_with_rowid=False,
 )
@@ -157,6 +160,34 @@ statements = _course_table(
     Column("statement_id", Id, primary_key=True),
     Column("learner", BigInteger),
     Column("voided", Boolean, nullable=False),
+    # The import that alone has voided it, and as JSON what its answer was until then.
+    Column("voided_by", Integer),
+    Column("replaced", Text),
+    sqlite_with_rowid=False,
+)
+
+# See `app.storage.imports.register`.
+imports = _course_table(
+    "imports",
+    # Higher than that of any other import when it begins.
+    Column("number", Integer, primary_key=True),
+    Column("import_id", Id, nullable=False),
+    Column("name", Text),
+    Column("format", Text, nullable=False),
+    Column("fingerprint", BigInteger),
+    Column("actor", Text, nullable=False),
+    Column("started_at", Moment, nullable=False),
+    Column("status", Text, nullable=False),
+)
+
+# See `app.storage.imports.edits`.
+import_edits = _course_table(
+    "import_edits",
+    Column("kind", Id, primary_key=True),
+    Column("name", Id, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("replaces", Boolean, nullable=False),
+    Column("content", Text, nullable=False),
     sqlite_with_rowid=False,
 )
 

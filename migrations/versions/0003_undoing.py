@@ -1,7 +1,7 @@
 """Derived data that follows the log, and what undoing a mistake needs. It is one transaction."""
 
 from migrations.steps_0002 import planner_statistics
-from migrations.steps_0003 import aliases, calibrations, questions, refits, terms
+from migrations.steps_0003 import aliases, calibrations, imports, questions, refits, terms
 
 revision = "0003"
 down_revision = "0002"
@@ -13,4 +13,5 @@ def upgrade() -> None:
     calibrations.upgrade()
     terms.upgrade()
     refits.upgrade()
+    imports.upgrade()
     planner_statistics.upgrade()  # Last, for the new tables.

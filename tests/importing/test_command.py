@@ -31,11 +31,14 @@ def test_the_import_says_what_it_understood_and_stores_no_bad_file(run):
     with pytest.raises(UserError, match="line 5, column ok"):
         run(text + "c,q1,maybe", *options)
     assert counts(run(text, *options, "--dry-run")) == (2, 0)
-    assert json.loads(run(text, *options).stdout) == {
+    report = json.loads(run(text, *options).stdout)
+    assert report.pop("import_id")
+    assert report == {
         "imported": 2,
         "duplicates": 0,
         "regraded": 0,
         "retimed": 0,
+        "erased": 0,
         "withdrawn": 0,
         "format": "table of answers",
         "columns": {"learner_id": "pupil", "question_id": "question_id", "correct": "ok"},
@@ -79,6 +82,16 @@ def test_a_renamed_moodle_report_is_not_stored_twice(run):
     with pytest.raises(UserError, match="as the quiz 'Sums'"):
         run(MOODLE, name="copy.csv")
     assert counts(run(MOODLE, "--json", "--quiz", "Sums", name="copy.csv")) == (0, 2)
+
+
+def test_another_quiz_with_the_same_file_name_is_asked_about(run):
+    other = MOODLE.replace("1 March", "9 March")
+    run(MOODLE, name="grades.csv")
+    with pytest.raises(UserError, match="called 'grades' is stored already"):
+        run(other, name="grades.csv")
+    assert counts(run(other, "--json", "--quiz", "Areas", name="grades.csv")) == (2, 0)
+    later = MOODLE + "b@x.org,2 March 2021  1:03 PM,1.00,0.00\n"
+    assert counts(run(later, "--json", name="grades.csv")) == (2, 2)
 
 
 def test_answers_that_share_a_line_can_be_extended(run):

@@ -8,11 +8,10 @@ from app.answers.answer import Answer, made_up_id
 from app.answers.clock import now_micros, to_micros
 from app.storage.log import learners, listing
 from app.storage.log.interactions import Submission, record
-from app.transfer.importing.importer import import_answers
-from app.transfer.importing.overlap import Overlap, OverlapError
+from app.transfer.importing.options import Overlap, OverlapError
 from models.errors import UserError
-from training.data.read_options import DateOrder, ReadOptions
-from training.data.readers import read_file
+from tests.support.imports import store_file
+from training.data.read_options import DateOrder
 
 SAME = Overlap.SAME
 DAY_FIRST, MONTH_FIRST = DateOrder.DAY_FIRST, DateOrder.MONTH_FIRST
@@ -29,8 +28,8 @@ class Service:
         """Gives the numbers imported, duplicated, regraded and retimed."""
         lines = (f"{learner},{row}" for row in rows)
         self.path.write_text("\n".join(["user,item,correct,timestamp,event_id", *lines]))
-        reading = read_file(self.path, datetime.now(UTC), ReadOptions(**options))
-        return import_answers(self.database, reading, overlap)
+        report = store_file(self.database, self.path, overlap=overlap, **options)
+        return tuple(report[name] for name in ("imported", "duplicates", "regraded", "retimed"))
 
     def post(self, learner):
         answer = Answer(learner, made_up_id(), "q1", True, to_micros(TIME))
@@ -49,7 +48,7 @@ def service(database, tmp_path):
     return Service(database, tmp_path / "log.csv")
 
 
-def test_a_later_download_regrades_and_the_first_one_again_undoes_nothing(service):
+def test_a_later_download_regrades_and_the_first_one_again_goes_back_if_told(service):
     service.post("posted")
     for learner, event_id in (("bare", ""), ("named", "e"), ("posted", "")):
         first, later = ([f"q1,{correct},{TIME},{event_id}"] for correct in (1, 0))
@@ -57,9 +56,40 @@ def test_a_later_download_regrades_and_the_first_one_again_undoes_nothing(servic
         with pytest.raises(UserError, match=r"--overlap same .*(a regrade: 1|file's result)"):
             service.load(learner, later)
         assert service.load(learner, later, SAME) == (0, 0, 1, 0)
-        for overlap in (None, SAME):
-            assert service.load(learner, first, overlap) == (0, 1, 0, 0)
+        with pytest.raises(OverlapError, match="a regrade: 1"):
+            service.load(learner, first)
         assert service.log(learner) == [("q1", False, to_micros(TIME))]
+        assert service.load(learner, first, SAME) == (0, 0, 1, 0)
+        assert service.log(learner) == [("q1", True, to_micros(TIME))]
+
+
+@on_sqlite
+def test_a_log_without_times_is_regraded_by_a_file_that_has_all_its_answers(service):
+    first, later = ["q1,0", "q2,0", "q1,1", "q3,1"], ["q2,1", "q1,1", "q1,0", "q3,1", "q4,1"]
+    service.load("a", first)
+    with pytest.raises(OverlapError, match="a regrade: 3"):
+        service.load("a", later)
+    results = []
+    for rows, counts in ((later, (1, 1, 3, 0)), (first, (0, 1, 3, 0)), (later, (0, 2, 3, 0))):
+        assert service.load("a", rows, SAME) == counts
+        results.append([int(correct) for _, correct, _ in service.log("a")])
+    assert results == [[1, 1, 0, 1, 1], [0, 0, 1, 1, 1], [1, 1, 0, 1, 1]]
+
+
+@on_sqlite
+def test_a_part_of_a_log_without_times_is_refused_where_a_regrade_and_a_retry_look_alike(service):
+    service.load("a", ["q1,0", "q2,0"])
+    with pytest.raises(UserError, match=r"1, the first on line 2.*undo"):
+        service.load("a", ["q1,1", "q3,1"], SAME)
+    assert len(service.log("a")) == 2
+
+
+@on_sqlite
+def test_the_same_quiz_in_two_terms_is_not_regraded_at_a_guess(service):
+    service.load("a", ["q1,0", "q2,1"])
+    service.load("a", ["q1,0", "q2,0"], Overlap.NEW)
+    with pytest.raises(UserError, match="regrade or a further attempt"):
+        service.load("a", ["q1,1", "q2,0"], SAME)
 
 
 @on_sqlite
@@ -91,10 +121,12 @@ def test_a_longer_export_that_settles_the_order_does_not_double_the_first(servic
 
 
 @on_sqlite
-def test_other_answers_on_the_mirrored_date_are_new(service):
-    for day, question in (("04/03/2025", "q2"), ("03/04/2025", "q3")):
-        rows = [f"q1,1,{day}", f"{question},1,{day}"]
-        assert service.load("a", rows, dates=DAY_FIRST).imported == 2
+def test_an_equal_answer_on_the_mirrored_date_is_asked_about(service):
+    service.load("a", ["q1,1,04/03/2025", "q2,1,04/03/2025"], dates=DAY_FIRST)
+    rows = ["q1,1,03/04/2025", "q3,1,03/04/2025"]
+    with pytest.raises(OverlapError, match="already: 1, "):
+        service.load("a", rows, dates=DAY_FIRST)
+    assert service.load("a", rows, Overlap.NEW, dates=DAY_FIRST)[0] == 2
 
 
 def test_another_zone_is_known_all_year_and_in_either_hemisphere(service):

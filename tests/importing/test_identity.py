@@ -6,8 +6,8 @@ from uuid import uuid4
 
 import pytest
 
-from app.transfer.importing.matching import EventConflictError
-from app.transfer.importing.overlap import OverlapError
+from app.transfer.importing.options import OverlapError
+from app.transfer.importing.plan import EventConflictError
 from tests.support.imports import load, run
 from tests.support.requests import answer, listed, ok, post
 
@@ -56,7 +56,7 @@ def test_a_file_read_in_another_zone_is_known_in_summer_and_winter(tmp_path):
     rows = [f"l{n % 3},q{n % 2},1,2024-{n + 1:02}-15 09:{n:02}" for n in range(12)]
     load(tmp_path, rows)
     zone = ("--timezone", "America/New_York")
-    with pytest.raises(OverlapError, match=r"already: 12, .* 4 h later, so check --timezone"):
+    with pytest.raises(OverlapError, match=r"already: 12, .* 5 h later, so check --timezone"):
         load(tmp_path, rows, *zone)
     assert load(tmp_path, [*rows, "l0,q0,1,2024-01-15 09:07"], *zone, *SAME) == (1, 12)
 
@@ -77,7 +77,7 @@ def test_an_answer_from_after_the_erasure_is_new_unless_its_clock_may_be_ahead(e
     assert load(tmp_path, [f"l1,q1,1,{later}"]) == (1, 0)
 
 
-def test_another_result_at_the_same_time_is_asked_about_and_regraded_once(embedded, tmp_path):
+def test_another_result_at_the_same_time_is_asked_about_and_regraded_either_way(embedded, tmp_path):
     path = tmp_path / "marks.csv"
     path.write_text(f"user,item,score,timestamp\nl1,q1,0.6,{SENT}\nl1,q2,1,{SENT}")
     run("import", path)
@@ -88,8 +88,9 @@ def test_another_result_at_the_same_time_is_asked_about_and_regraded_once(embedd
         summary = run(*lenient, *SAME, *options)
         assert [summary[name] for name in ("imported", "duplicates", "regraded")] == [0, 1, 1]
         assert results(embedded) == expected
-    assert run(*lenient)["duplicates"] == run("import", path)["duplicates"] == 2
-    assert results(embedded) == [True, True]
+    assert run(*lenient)["duplicates"] == 2
+    assert run("import", path, *SAME)["regraded"] == 1
+    assert results(embedded) == [False, True]
 
 
 @pytest.mark.parametrize("named", [False, True])

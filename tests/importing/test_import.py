@@ -1,5 +1,4 @@
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
 from uuid import uuid4
 
 import pytest
@@ -13,16 +12,16 @@ from app.storage import schema
 from app.storage.log import newcomers, stored_log
 from app.storage.log.interactions import Submission, record
 from app.transfer.importing import pace
-from app.transfer.importing.importer import import_answers
-from app.transfer.importing.matching import EventConflictError
-from app.transfer.importing.overlap import Overlap, OverlapError
-from training.data.readers import read_file, read_log
+from app.transfer.importing.options import Overlap, OverlapError
+from app.transfer.importing.plan import EventConflictError
+from tests.support.imports import store_file
+from training.data.readers import read_log
 
 HEADER = "learner_id,question_id,correct,timestamp,event_id,skills"
 T = 1_700_000_000
 # What differs between two learners with the same answers.
 OF_THE_MOMENT = {"surrogate", "learner", "learner_id", "token", "event_id"}
-OF_THE_MOMENT |= {"received_at", "last_received_at"}
+OF_THE_MOMENT |= {"received_at", "last_received_at", "imports"}
 TERM_1 = ["a,q1,1", "b,q1,0", "a,q2,0", "a,q2,0"]
 TERM_2 = ["a,q2,0", "a,q1,1", "b,q3,1"]
 
@@ -34,8 +33,8 @@ class Service:
     def load(self, rows, overlap=None, **options):
         """Import rows, and give the numbers imported and found to be duplicates."""
         self.path.write_text("\n".join([HEADER, *rows]))
-        reading = read_file(self.path, datetime.now(UTC))
-        return import_answers(self.database, reading, overlap, **options)[:2]
+        report = store_file(self.database, self.path, overlap=overlap, **options)
+        return report["imported"], report["duplicates"]
 
     def post(self, learner, question, correct, time=None, event_id=None):
         micros = time and round(time * 1e6)
@@ -81,7 +80,7 @@ def test_another_terms_file_is_asked_about_and_then_known(service):
     assert service.load(TERM_2, Overlap.NEW) == (3, 0)
     assert service.load(TERM_2, Overlap.NEW) == service.load(TERM_2) == (0, 3)
     assert service.load([*TERM_2, "a,q2,0"]) == (1, 3)
-    assert service.load([*TERM_1, *TERM_2, "a,q2,0"]) == (0, 8)
+    assert service.load([*TERM_1, *TERM_2, "a,q2,0"], Overlap.SAME) == (0, 8)
     assert service.asked("a") == ["q1", "q2", "q2", "q2", "q1", "q2"]
 
 
@@ -212,10 +211,9 @@ def test_an_answer_that_arrives_during_the_import_counts_once(service):
 
 def test_two_imports_at_once_store_each_answer_once(service):
     service.path.write_text("\n".join([HEADER, *(f"l{n % 20},q{n % 3},1" for n in range(100))]))
-    reading = read_file(service.path, datetime.now(UTC))
     with ThreadPoolExecutor() as pool:
-        summaries = list(pool.map(import_answers, [service.database] * 2, [reading] * 2))
-    assert sum(summary.imported for summary in summaries) == len(service.log().answers) == 100
+        summaries = list(pool.map(store_file, [service.database] * 2, [service.path] * 2))
+    assert sum(summary["imported"] for summary in summaries) == len(service.log().answers) == 100
 
 
 def test_untimed_rows_keep_their_place_beside_a_stored_answer(service):

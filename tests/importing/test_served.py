@@ -3,9 +3,9 @@ from datetime import UTC, datetime
 import polars as pl
 import pytest
 
-from app.transfer.importing.importer import import_answers
+from tests.support.imports import store_file
 from tests.support.requests import chances
-from training.data.readers import read_file, read_log
+from training.data.readers import read_log
 from training.evaluation.evaluate import predict_log
 
 
@@ -25,7 +25,7 @@ def test_a_live_service_predicts_what_evaluation_of_the_file_does(
     path, client = tmp_path / "log.csv", start_replica()
     before = chances(client, learners[0], "q2")
     rows.write_csv(path)
-    import_answers(database, read_file(path, datetime.now(UTC)))
+    store_file(database, path)
     served = [chances(client, learner, "q2")[0] for learner in learners]
     assert served[:1] != before
 

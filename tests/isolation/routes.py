@@ -72,6 +72,8 @@ REQUESTS = {
         {"json": voiding(5, target=1), "headers": XAPI},
     ],
     "POST /admin/import": [{"params": {"name": "log.csv", "overlap": "new"}, "content": LOG}],
+    "GET /admin/imports": [{}],
+    "DELETE /admin/imports/{import_id}": [{}],
     "PATCH /learners/{learner_id}/interactions/{event_id}": [{"json": {"correct": False}}],
     "DELETE /learners/{learner_id}/interactions/{event_id}": [{}],
     "POST /learners/{learner_id}/merge": [
@@ -106,11 +108,16 @@ REQUESTS = {
 
 def send_all(client, prefix, version, key=()):
     """Yields each route with a response."""
+    import_id = "none"
     for route, requests in REQUESTS.items():
         method, path = route.split()
         for request in requests:
             options = dict(request)
-            ids = _IDS | {"job_id": JOB, "version": version} | options.pop("ids", {})
+            ids = _IDS | {"job_id": JOB, "version": version, "import_id": import_id}
+            ids |= options.pop("ids", {})
             headers = options.pop("headers", {}) | dict(key)
             url = prefix + path.format(**ids)
-            yield route, client.request(method, url, headers=headers, **options)
+            response = client.request(method, url, headers=headers, **options)
+            if route == "POST /admin/import":
+                import_id = response.json().get("import_id", import_id)
+            yield route, response

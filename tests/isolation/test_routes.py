@@ -26,7 +26,7 @@ SERVICE_ROUTES = {
     "DELETE /admin/keys/{key_id}",
 }
 # Times, and ids that are drawn at random.
-_VARYING = re.compile(r"\d{4}-\d\d-\d\dT[\d:.+]+Z?|[0-9a-f]{32}|key:\w+")
+_VARYING = re.compile(r"\d{4}-\d\d-\d\dT[\d:.+]+Z?|[0-9a-f]{32}|^[0-9a-f]{12}$|key:\w+")
 
 
 def facts(value, path=""):

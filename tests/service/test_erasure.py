@@ -11,7 +11,7 @@ from app.inference import sweeper
 from app.settings import Settings
 from app.storage import schema
 from app.transfer.importing import importer
-from app.transfer.importing.overlap import OverlapError
+from app.transfer.importing.options import OverlapError
 from tests.support.imports import load, run
 from tests.support.requests import answer, chances, learner_path, listed, ok, post, read
 from tests.support.servers import RedisServer, wait_until
@@ -134,10 +134,8 @@ def test_the_import_asks_about_rows_that_may_be_erased_answers(time, embedded, t
 
 def test_an_erasure_during_an_import_holds(database, embedded, tmp_path, monkeypatch):
     load(tmp_path, TERM)
-    make_plan = importer.make_plan
-    monkeypatch.setattr(
-        importer, "make_plan", lambda *a, **k: (make_plan(*a, **k), erase(embedded))[0]
-    )
+    check = importer.Check.run
+    monkeypatch.setattr(importer.Check, "run", lambda *a: (check(*a), erase(embedded)))
     load(tmp_path, [*TERM, f"{ADA},q3,1"])
     assert asked(embedded) == ["q3"]
 

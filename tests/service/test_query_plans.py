@@ -19,6 +19,7 @@ from tests.support.requests import ok
 SMALL = re.compile(r"\b(deployment|courses|catalogue|learning|calibrations)\b")
 # These find a question's answers, for which the log has no index.
 BY_QUESTION = {
+    "app.storage.imports.catalogue._select_sent",
     "app.storage.catalogue.voiding._mark",
     "app.storage.catalogue.unanswered._select_answered",
 }

@@ -1,10 +1,22 @@
 """`ktserve import` and `export`, inside the test's process."""
 
 import json
+from datetime import UTC, datetime
 
 from typer.testing import CliRunner
 
 from app.cli.main import cli
+from app.transfer.importing.file import store
+from app.transfer.importing.options import ImportOptions
+from training.data.readers import read_file
+
+
+def store_file(database, path, progress=lambda *_: None, **options):
+    """An import without the command around it, and without learning."""
+    options = ImportOptions(**options)
+    return store(
+        database, read_file(path, datetime.now(UTC), options), path.name, options, progress
+    )
 
 
 def run(*arguments):

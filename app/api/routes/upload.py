@@ -51,7 +51,9 @@ async def import_file(
         client_left = asyncio.ensure_future(request.receive())
         try:
             async with lane.slot(course, client_left):
-                return await import_upload(caller.service.settings, course, file, upload)
+                return await import_upload(
+                    caller.service.settings, course, file, upload, caller.grant.actor
+                )
         finally:
             client_left.cancel()
 

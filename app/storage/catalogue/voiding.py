@@ -41,7 +41,7 @@ def put(database: CourseDatabase, changes: Sequence[ChangeOrVoiding], by: str) -
 
     def with_voiding(connection: CourseConnection) -> None:
         questions.upsert(connection, others)
-        _set(connection, _differing(connection, wanted), by)
+        set_void(connection, _differing(connection, wanted), by)
 
     if wanted and database.read(_differing, wanted):
         database.write_alone(with_voiding)
@@ -54,7 +54,8 @@ def _differing(connection: CourseConnection, wanted: Mapping[str, bool]) -> dict
     return {name: value for name, value in wanted.items() if value != (name in void)}
 
 
-def _set(connection: CourseConnection, wanted: Mapping[str, bool], by: str) -> None:
+def set_void(connection: CourseConnection, wanted: Mapping[str, bool], by: str) -> None:
+    """In `write_alone`, for questions that it changes."""
     locked = LockedQuestions(connection, wanted)
     locked.save({name: row._replace(void=wanted[name]) for name, row in locked.rows.items()})
     affected: set[int] = set()

@@ -33,12 +33,13 @@ Action = Literal[
     "questions_restored",
     "question_regraded",
     "question_deleted",
+    "file_imported",
+    "import_undone",
 ]
 
 # The actors without an id. The others are `key:ID` and `job:ID`.
 COMMAND_LINE = "command line"
 FIRST_START = "first start"
-IMPORT = "import"
 NO_KEY = "no key"
 
 

@@ -1,11 +1,10 @@
 """Regrading and withdrawing. The row stays, with its digests, so that a repeat undoes nothing."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection
+from typing import Any
 
 from sqlalchemy import Executable, Row, case, func, select, update
 
-from app.answers.head import LearnerRow
 from app.answers.randomness import random_bits
 from app.errors import ConflictError, NotFoundError
 from app.storage import schema
@@ -17,46 +16,6 @@ from app.storage.log.histories import answers_of
 from app.storage.schema import COUNTS, in_course, interactions
 
 _i, _l = interactions.c, schema.learners.c
-
-
-class Correction(NamedTuple):
-    """A stored answer's result, time and order key, as a later file gives them."""
-
-    event_id: str
-    correct: bool | None
-    answered_at: int | None
-    order_key: int
-    score: float | None = None  # counts only where the result changes
-
-
-@BulkStatement
-def _correct(bulk: Bulk) -> Executable:
-    given = bulk.rows(_i.learner, *(_i[name] for name in Correction._fields)).subquery()
-    regraded = given.c.correct != _i.correct
-    before = case((regraded, _i.correct))
-    return (
-        update(interactions)
-        .where(
-            in_course(interactions), _i.learner == given.c.learner, _i.event_id == given.c.event_id
-        )
-        .values({name: given.c[name] for name in Correction._fields[1:]})
-        .values(first_correct=func.coalesce(_i.first_correct, before))
-        .values(score=case((regraded, given.c.score), else_=_i.score))
-    )
-
-
-def apply_corrections(
-    connection: CourseConnection,
-    locked: Mapping[str, LearnerRow],
-    corrections: Mapping[str, Sequence[Correction]],
-) -> None:
-    rows = ((locked[name].surrogate, *each) for name, own in corrections.items() for each in own)
-    _correct(connection, rows)
-    for name in corrections:
-        locked[name].last_order_key = _reorder(connection, locked[name].surrogate)
-        locked[name].renew_lineage()
-    learners.save(connection, (locked[name] for name in corrections))
-    estimates.outdate(connection)
 
 
 def amend(

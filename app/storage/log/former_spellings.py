@@ -53,6 +53,17 @@ def digests(answer: Answer) -> set[Digest]:
     return set(map(digest, forms))
 
 
+def stored_event_id(answer: Answer, core: int, stored: Mapping[str, int]) -> str:
+    """The id under which a file's row is stored, if any is. `stored` has digests by event id."""
+    plain = answer.question_id.isascii() and not answer.as_sent
+    for old, _ in () if plain and answer.event_id not in stored else digests(answer):
+        made = answer.event_id.replace(f":{core % 2**64:016x}:", f":{old % 2**64:016x}:")
+        for event_id in (answer.event_id, made, displaced_id(answer.event_id, old)):
+            if stored.get(event_id) in (old, core):
+                return event_id
+    return answer.event_id
+
+
 @BulkStatement
 def _select_digests(bulk: Bulk) -> Executable:
     sent = bulk.rows(_l.learner_id, _i.event_id).subquery()

@@ -1,15 +1,22 @@
 """The stored answers as an import compares them."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sqlalchemy import Executable, func, select, update
+from sqlalchemy import Executable, case, func, select, update
 
+from app.answers.answer import FILE_PREFIX, file_source
 from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection
+from app.storage.imports.holders import NO_IMPORT, holder_numbers
 from app.storage.schema import in_course, interactions, learners, questions
 
 _i, _l, _q = interactions.c, learners.c, questions.c
+
+
+# An import's number or, for a file that an earlier release stored, the start of its rows' ids.
+File = int | str
 
 
 class StoredAnswer(NamedTuple):
@@ -22,14 +29,29 @@ class StoredAnswer(NamedTuple):
     order_key: int
     first_correct: bool | None
     extras_digest: int | None
+    score: float | None
+    imports: str | None
+    replaced: str | None
 
     @property
     def from_file(self) -> bool:
         return self.extras_digest is None
 
     def results(self) -> tuple[bool | None, ...]:
-        """The results that a duplicate row may have: any, after a regrade or a withdrawal."""
+        """The results that a duplicate row may have: any, after an amendment over HTTP."""
         return (self.correct,) if self.first_correct is None else (False, True)
+
+    def files(self) -> tuple[File, ...]:
+        """Those that brought or repeated it."""
+        return _files(self.imports, self.event_id if self.answered_at is None else "")
+
+
+def _files(imports: str | None, untimed_id: str) -> tuple[File, ...]:
+    numbers = holder_numbers(imports)
+    if numbers[0] != NO_IMPORT:
+        return numbers
+    source = file_source(untimed_id)
+    return (source, *numbers[1:]) if source else numbers[1:]
 
 
 @BulkStatement
@@ -75,11 +97,15 @@ def answers_of(
     return found
 
 
-def count_by_prefix(
-    connection: CourseConnection, prefixes: Iterable[str], length: int
-) -> dict[str, int]:
-    """How many event ids start with each of some prefixes of one length. Reads the whole log."""
-    prefix = func.substr(_i.event_id, 1, length).label("prefix")
-    starts = select(prefix).where(in_course(interactions)).subquery()
-    query = select(starts.c.prefix, func.count()).where(starts.c.prefix.in_(list(prefixes)))
-    return {row[0]: row[1] for row in connection.execute(query.group_by(starts.c.prefix))}
+def file_sizes(connection: CourseConnection) -> Counter[File]:
+    """How many answers each file has in the log. Reads the whole log."""
+    # An id that ends in + is from a file that extended another, which is stored only in part.
+    made = _i.answered_at.is_(None) & _i.event_id.like(f"{FILE_PREFIX}%") & ~_i.event_id.like("%+")
+    source = case((made, func.substr(_i.event_id, 1, len(FILE_PREFIX) + 16))).label("source")
+    rows = select(_i.imports, source, _i.event_id).where(in_course(interactions)).subquery()
+    kinds = rows.c.imports, rows.c.source
+    sizes: Counter[File] = Counter()
+    query = select(*kinds, func.min(rows.c.event_id), func.count()).group_by(*kinds)
+    for imports, prefix, event_id, answers in connection.execute(query):
+        sizes.update(dict.fromkeys(_files(imports, event_id if prefix else ""), answers))
+    return sizes

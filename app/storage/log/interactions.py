@@ -273,8 +273,9 @@ def _look_up(
 
     for course, known in found.items():
         in_course = CourseConnection(connection, course)
-        if maybe_erased[course]:
-            known.repeats |= tombstones.erased_answers(in_course, maybe_erased[course])
+        # An import has left out its erased answers already, unless it was told to restore them.
+        if suspects := [answer for answer in maybe_erased[course] if not answer.imports]:
+            known.repeats |= tombstones.erased_answers(in_course, suspects)
         if known.digests:
             known.repeats |= former_spellings.repeats(in_course, answers[course], known.digests)
     return found

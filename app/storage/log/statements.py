@@ -46,7 +46,7 @@ def _link(bulk: Bulk) -> Executable:
         _i.event_id == given.c.event_id,
     )
     stored = select(given, false()).where(row.scalar_subquery().is_not(None))
-    new = bulk.insert(schema.statements).from_select(_s.keys(), stored)
+    new = bulk.insert(schema.statements).from_select(_s.keys()[:4], stored)
     first = {"learner": func.coalesce(_s.learner, new.excluded.learner)}
     return new.on_conflict_do_update(
         index_elements=schema.statements.primary_key, set_=first
@@ -58,7 +58,8 @@ def _mark_voided(bulk: Bulk) -> Executable:
     given = bulk.rows(_s.course, _s.statement_id).add_columns(true())
     new = bulk.insert(schema.statements).from_select(["course", "statement_id", "voided"], given)
     return new.on_conflict_do_update(
-        index_elements=schema.statements.primary_key, set_={"voided": True}
+        index_elements=schema.statements.primary_key,
+        set_={"voided": True, "voided_by": None, "replaced": None},
     )
 
 

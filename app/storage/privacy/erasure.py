@@ -11,6 +11,7 @@ from app.storage import schema
 from app.storage.connection.course import CourseConnection
 from app.storage.connection.database import shared_now
 from app.storage.control import audit, estimates
+from app.storage.imports import register
 from app.storage.log import aliases, learners
 from app.storage.log.histories import answers_of
 from app.storage.privacy import tombstones
@@ -45,6 +46,7 @@ def erase(
     standing = select(func.count()).where(answers_of(learner.surrogate), schema.STANDS)
     erased: int = connection.scalar(standing)  # Void answers too.
     _delete_rows(connection, learner_id, learner.surrogate)
+    register.forget_fingerprints(connection)
     request_wipe(connection.shared)
     audit.note(connection, by, "learner_erased", answers=erased)
     return Erased(learner.surrogate, erased)

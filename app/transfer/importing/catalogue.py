@@ -1,35 +1,70 @@
-"""What a file adds to the catalogue of questions."""
+"""What a file adds to the catalogue of questions and skills. Each change is noted for an undo."""
 
-from typing import cast
+from typing import Any, cast
 
 import polars as pl
 
+from app.answers import tags
 from app.answers.tags import Skills
-from app.storage.catalogue import question_rows, questions, voiding
+from app.storage.catalogue import question_rows, questions, skills, voiding
 from app.storage.connection.course import CourseConnection, CourseDatabase
-from app.storage.control import audit
+from app.storage.imports import register
+from app.storage.imports.catalogue import note
+from app.storage.imports.register import Import
 from app.storage.log import imported
 from training.data.readers.problems import listed, quoted
+from training.data.skill_change import SkillChange
 
 _CHUNK = 500
 
+Given = dict[str, dict[str, Any]]  # by question id, the fields that a file states
 
-def fill(database: CourseDatabase, described: pl.DataFrame) -> dict[str, Skills]:
+
+def fill(
+    database: CourseDatabase, begun: Import, described: pl.DataFrame, is_repeat: bool
+) -> dict[str, Skills]:
     """Give tags and text to the questions that have none. Returns the tags that each then has."""
-    tags: dict[str, Skills] = {}
-    for part in described.iter_slices(_CHUNK):
-        tags |= database.write(_fill, part)
-    return tags
+
+    def fill_some(connection: CourseConnection, given: Given) -> dict[str, Skills]:
+        note(connection, begun, "question", given, replaces=False, is_repeat=is_repeat)
+        offered = {name: own.get("skills", ()) for name, own in given.items()}
+        stored = questions.fill(connection, offered, mark=False)
+        if texts := [(name, own["text"]) for name, own in given.items() if "text" in own]:
+            imported.fill_texts(connection, texts)
+        register.hold(connection, begun)
+        return stored
+
+    found: dict[str, Skills] = {}
+    for part in described.select("question_id", "skills", "text").iter_slices(_CHUNK):
+        found |= database.write(fill_some, _stated(part))
+    return found
 
 
-def update(database: CourseDatabase, bank: pl.DataFrame) -> None:
+def update(database: CourseDatabase, begun: Import, bank: pl.DataFrame, is_repeat: bool) -> None:
     """A question bank replaces what the catalogue says. An empty cell replaces nothing."""
-    for part in bank.iter_slices(_CHUNK):
-        rows = (row | {"skills": tuple(row["skills"]) or None} for row in part.to_dicts())
-        changes = [
-            {name: value for name, value in row.items() if value is not None} for row in rows
-        ]
-        voiding.put(database, cast(list[voiding.ChangeOrVoiding], changes), audit.IMPORT)
+
+    def note_some(connection: CourseConnection, given: Given) -> None:
+        described = {name: own | {"from_answers": False} for name, own in given.items()}
+        note(connection, begun, "question", described, replaces=True, is_repeat=is_repeat)
+        register.hold(connection, begun)
+
+    for given in map(_stated, bank.iter_slices(_CHUNK)):
+        database.write(note_some, given)
+        changes = [own | {"question_id": name} for name, own in given.items()]
+        voiding.put(database, cast(list[voiding.ChangeOrVoiding], changes), begun.actor)
+
+
+def update_skills(
+    connection: CourseConnection, begun: Import, changes: list[SkillChange], is_repeat: bool
+) -> None:
+    given: Given = {change["skill"]: dict(change) for change in changes}
+    for own in given.values():
+        del own["skill"]
+        if "prerequisites" in own:
+            own["prerequisites"] = tags.tidy(own["prerequisites"])
+    note(connection, begun, "skill", given, replaces=True, is_repeat=is_repeat)
+    skills.upsert(connection, changes)
+    register.hold(connection, begun)
 
 
 def unmatched_warning(database: CourseDatabase, bank: pl.DataFrame) -> str | None:
@@ -47,11 +82,7 @@ def unmatched_warning(database: CourseDatabase, bank: pl.DataFrame) -> str | Non
     )
 
 
-def _fill(connection: CourseConnection, part: pl.DataFrame) -> dict[str, Skills]:
-    tags = part.select("question_id", "skills").iter_rows()
-    stored = questions.fill(
-        connection, {question_id: tuple(skills) for question_id, skills in tags}, mark=False
-    )
-    if texts := part.select("question_id", "text").drop_nulls().rows():
-        imported.fill_texts(connection, texts)
-    return stored
+def _stated(part: pl.DataFrame) -> Given:
+    rows = (row | {"skills": tuple(row["skills"]) or None} for row in part.to_dicts())
+    stated = ({name: value for name, value in row.items() if value is not None} for row in rows)
+    return {str(own.pop("question_id")): own for own in stated}

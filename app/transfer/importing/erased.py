@@ -9,14 +9,15 @@ from app.storage.log.former_spellings import WAYS, as_sent, variants
 from app.storage.privacy import tombstones
 from app.storage.privacy.tombstones import Erasure, Marks
 from app.transfer.importing.matching import CLOCK_ERROR
-from app.transfer.importing.overlap import Overlap, OverlapError
+from app.transfer.importing.options import Overlap, OverlapError
+from app.transfer.importing.plan import ImportPlan
 from app.transfer.importing.rows import Chunk, FileRows, Row
 from training.data.readers.containers.table import in_batches
 
 _BATCH_SIZE = 10_000
 _LIKENESS = (
     "Each has the learner and question of an erased answer, and no event id or later time tells "
-    "it from that answer."
+    "it from that answer. If the learner was erased by mistake, give --restore-erased."
 )
 
 
@@ -25,27 +26,31 @@ class _Classified(NamedTuple):
     ambiguous: list[Row]
 
 
-def check_erased(database: CourseDatabase, rows: FileRows) -> None:
-    """Raise if some rows may be erased answers, which only `--overlap` can settle."""
+def count_erased(database: CourseDatabase, rows: FileRows, overlap: Overlap | None) -> int:
+    """How many rows are left out. Raises if some may be, which only `--overlap` can settle."""
     erased: dict[str, Erasure] = {}
     for some in in_batches(rows.learner_spellings(), _BATCH_SIZE):
         erased |= database.read(tombstones.erased_learners, some)
-    ambiguous = [
-        row.line
-        for chunk, _ in rows.chunks(_BATCH_SIZE, erased)
-        for name, own in chunk.items()
-        for row in database.read(_classify, own, erased[name], None).ambiguous
-    ]
-    if ambiguous:
+    left_out, ambiguous = 0, []
+    for chunk, _ in rows.chunks(_BATCH_SIZE, erased):
+        for name, own in chunk.items():
+            classified = database.read(_classify, own, erased[name], overlap)
+            left_out += len(own) - len(classified.new)
+            ambiguous += [row.line for row in classified.ambiguous]
+    if ambiguous and overlap is None:
         raise OverlapError(ambiguous, _LIKENESS)
+    return left_out
 
 
-def without_erased(connection: CourseConnection, chunk: Chunk, overlap: Overlap | None) -> Chunk:
+def without_erased(connection: CourseConnection, chunk: Chunk, plan: ImportPlan) -> Chunk:
     spellings = (as_sent(row.answer).learner_id for rows in chunk.values() for row in rows)
-    erased = tombstones.erased_learners(connection, spellings)
+    erased = (
+        {} if plan.restore_erased else tombstones.erased_learners(connection, [*chunk, *spellings])
+    )
     return chunk | {
-        name: _classify(connection, chunk[name], erasure, overlap).new
+        name: _classify(connection, chunk[name], erasure, plan.overlap).new
         for name, erasure in erased.items()
+        if name in chunk
     }
 
 

@@ -2,20 +2,33 @@
 
 from datetime import UTC, datetime
 from functools import partial
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 from app.learning.refitting import refit_after_import
 from app.settings import Settings
 from app.storage.catalogue import skills
 from app.storage.connection.course import CourseDatabase
+from app.storage.control import estimates
+from app.storage.control.audit import COMMAND_LINE
+from app.storage.imports import register
 from app.transfer.importing import catalogue
-from app.transfer.importing.importer import Summary, import_answers
+from app.transfer.importing.checking import Progress
+from app.transfer.importing.importer import Importer, Summary
 from app.transfer.importing.options import ImportOptions
-from app.transfer.importing.plan import Progress
-from app.transfer.importing.platforms import read_with_platforms
+from app.transfer.importing.platforms import read_with_platforms, register_platforms
 from app.transfer.importing.voiding import check_statements, follow_voidings
 from training.data.readers import read_file
+from training.data.readers.reading import Reading
+
+_DEFAULTS = ImportOptions()
+
+
+def _unseen(stage: str, done: int, total: int | None) -> None:
+    pass
 
 
 def import_file(
@@ -23,36 +36,95 @@ def import_file(
     settings: Settings,
     path: Path,
     options: ImportOptions,
-    progress: Progress = lambda stage, done, total: None,
+    progress: Progress = _unseen,
+    by: str = COMMAND_LINE,
 ) -> dict[str, Any]:
-    """Store a file's answers, questions or skills, and report what was read and what was stored."""
+    """Read a file, store it, and learn from its answers."""
     now = datetime.now(UTC)
     read = partial(read_file, path, now, options, lambda rows: progress("Reading", rows, None))
     reading = read_with_platforms(database, lambda platforms: read(platforms=platforms))
-    withdrawn = check_statements(database, reading)
-    summary = Summary(0, reading.report.repeats, 0, 0)
-    warning = None
-    if len(reading.rows):
-        summary = import_answers(
-            database,
-            reading,
-            options.overlap,
-            progress,
-            dry_run=options.dry_run,
-        )
-    elif reading.report.skills and options.dry_run:
-        database.read(skills.check, reading.report.skills)
-    elif reading.report.skills:
-        database.write(skills.upsert, reading.report.skills)
-    else:
-        warning = catalogue.unmatched_warning(database, reading.questions)
-        if not options.dry_run:
-            catalogue.update(database, reading.questions)
-    if not options.dry_run:
-        follow_voidings(database, reading)
+    report = store(database, reading, path.name, options, progress, by)
     if len(reading.rows) and not options.dry_run:
         progress("Learning", 0, None)
         refit_after_import(database, settings)
-    stored = summary._asdict() | {"withdrawn": withdrawn}
-    report = stored | reading.understood() | {"dry_run": options.dry_run}
+    return report
+
+
+def store(
+    database: CourseDatabase,
+    reading: Reading,
+    name: str,
+    options: ImportOptions = _DEFAULTS,
+    progress: Progress = _unseen,
+    by: str = COMMAND_LINE,
+) -> dict[str, Any]:
+    """Store a file's answers, questions or skills, and report what was read and what was stored."""
+    understood, given = reading.understood(), reading.report
+    # One learner's file is often named after them, and the name would outlive their erasure.
+    kept_name = None if understood["learners"] == 1 else name
+    source = register.Source(kept_name, given.format, _fingerprint(reading))
+    earlier = database.read(register.of_file, source)
+    is_repeat = any(each.status == "done" for each in earlier)
+
+    withdrawn = check_statements(database, reading)
+    summary, importer, warning = Summary(duplicates=given.repeats), None, None
+    if len(reading.rows):
+        importer = Importer(database, reading, options, earlier, progress)
+    elif given.skills:
+        database.read(skills.check, given.skills)
+    else:
+        warning = catalogue.unmatched_warning(database, reading.questions)
+
+    import_id = None
+    if options.dry_run:
+        summary = importer.count() if importer else summary
+    else:
+        if given.platforms:
+            database.write(register_platforms, given.platforms)
+        details = {"answers": len(reading.rows), "restore_erased": options.restore_erased}
+        begun = database.write(register.begin, source, by, format=given.format, **details)
+        if importer:
+            try:
+                summary = importer.store(begun)
+            finally:
+                database.write(estimates.outdate)
+        elif given.skills:
+            database.write(catalogue.update_skills, begun, given.skills, is_repeat)
+        else:
+            catalogue.update(database, begun, reading.questions, is_repeat)
+        follow_voidings(database, reading, begun)
+        database.write(register.finish, begun)
+        import_id = begun.import_id
+
+    report = {"import_id": import_id, **summary._asdict(), "withdrawn": withdrawn, **understood}
+    report["dry_run"] = options.dry_run
+    warning = warning or _left_out_warning(summary.erased, summary.kept)
+    del report["kept"]
     return report | {"warning": warning} if warning else report
+
+
+def _left_out_warning(erased: int, kept: int) -> str:
+    sentences = []
+    if erased:
+        sentences.append(
+            f"Rows left out because their learners were erased: {erased:,}. If that was only to "
+            "be rid of a wrong import, import this file again with --restore-erased. An undo "
+            "takes an import back without erasing anyone."
+        )
+    if kept:
+        sentences.append(
+            f"Answers that keep another result than the file's: {kept:,}. They were regraded over "
+            "HTTP or under an earlier release, and only a regrade over HTTP changes them."
+        )
+    return " ".join(sentences)
+
+
+def _fingerprint(reading: Reading) -> int:
+    """Another version of polars may give another. The file then counts as an overlapping one."""
+    hashed = blake2b(
+        repr((reading.report.skills, sorted(reading.report.voided))).encode(), digest_size=8
+    )
+    for frame in (reading.rows.drop("line"), reading.questions):
+        for part in frame.iter_slices(100_000):
+            hashed.update(part.cast({pl.Categorical: pl.String}).hash_rows().to_numpy().tobytes())
+    return int.from_bytes(hashed.digest(), signed=True)

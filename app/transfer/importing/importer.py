@@ -1,7 +1,6 @@
-"""An import: compare the whole file with the log, and only then store it, chunk by chunk."""
+"""An import of answers: compare the whole file with the log, and only then store it, in chunks."""
 
 from collections import Counter
-from collections.abc import Callable
 from contextlib import closing
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -9,21 +8,21 @@ from zoneinfo import ZoneInfo
 from app.answers.admission import Submission
 from app.answers.answer import Answer
 from app.answers.clock import now_micros
-from app.answers.tags import Skills
 from app.storage.connection.course import CourseConnection, CourseDatabase
-from app.storage.log import amendments, imported, learners, newcomers
+from app.storage.control import estimates
+from app.storage.imports import answers, register
+from app.storage.imports.holders import mark
+from app.storage.imports.register import Import
+from app.storage.log import aliases, imported, learners, newcomers
 from app.storage.log.interactions import record
 from app.transfer.importing import catalogue
+from app.transfer.importing.checking import Check, Progress
 from app.transfer.importing.clock import Clock
 from app.transfer.importing.erased import without_erased
-from app.transfer.importing.matching import EventConflictError
-from app.transfer.importing.misreading import Misreading
 from app.transfer.importing.newcomers import newcomer_chunks
-from app.transfer.importing.overlap import Overlap
+from app.transfer.importing.options import ImportOptions
 from app.transfer.importing.pace import Pace
-from app.transfer.importing.plan import ImportPlan, Progress, compared, make_plan
-from app.transfer.importing.platforms import register_platforms
-from app.transfer.importing.quiz_name import check_quiz_name
+from app.transfer.importing.plan import Changes, EventConflictError, ImportPlan
 from app.transfer.importing.rows import Chunk, FileRows
 from app.transfer.importing.zone import check_not_in_future
 from models.errors import UserError
@@ -35,47 +34,124 @@ MAX_ROWS_A_LEARNER = 500_000
 
 
 class Summary(NamedTuple):
-    imported: int
-    duplicates: int  # stored already, erased, or repeated in the file
-    regraded: int
-    retimed: int  # of the duplicates and the regraded
+    imported: int = 0
+    duplicates: int = 0  # stored already, erased, or repeated in the file
+    regraded: int = 0
+    retimed: int = 0  # of the duplicates and the regraded
+    erased: int = 0  # of the duplicates
+    kept: int = 0  # of the duplicates: those with another result than one set over HTTP
 
 
-def import_answers(
-    database: CourseDatabase,
-    reading: Reading,
-    overlap: Overlap | None = None,
-    progress: Progress = lambda stage, done, total: None,
-    *,
-    dry_run: bool = False,
-    on_newcomers: Callable[[list[str]], None] = lambda learner_ids: None,
-) -> Summary:
-    """Store what is new in a file. After an interruption, the same call stores the rest.
+class Importer:
+    """Making one checks the file. After an interruption, another one stores the rest."""
 
-    `on_newcomers` is told of the learners whose whole log is now their rows in the file.
-    """
-    report = reading.report
-    _check_longest_history(reading)
-    if report.zone_assumed:
-        check_not_in_future(reading)
-    rows = FileRows(reading.rows, local=report.local_times)
-    clock = Clock(report.grain, ZoneInfo(report.options.timezone or "UTC"), report.local_times)
-    misreadings = [Misreading(order, days, clock) for order, days in report.other_days.items()]
-    plan = make_plan(
-        database, rows, clock, misreadings, overlap, progress, zone_assumed=report.zone_assumed
-    )
-    if report.guessed_quiz:
-        returning = compared(database, rows, plan.returning, overlap, "Comparing", progress)
-        check_quiz_name(report.guessed_quiz, returning)
-    if dry_run:
-        done = _count(database, rows, plan, progress)
-    else:
-        if report.platforms:
-            database.write(register_platforms, report.platforms)
-        skills = catalogue.fill(database, reading.questions)
-        done = _store_all(database, rows, plan, skills, progress, on_newcomers)
-    duplicates = len(rows) - done["new"] - done["regraded"] + report.repeats
-    return Summary(done["new"], duplicates, done["regraded"], done["retimed"])
+    def __init__(
+        self,
+        database: CourseDatabase,
+        reading: Reading,
+        options: ImportOptions,
+        earlier: list[Import],
+        progress: Progress,
+    ) -> None:
+        """`earlier` are the imports of this very file."""
+        self._database, self._reading, self._progress = database, reading, progress
+        report = reading.report
+        _check_longest_history(reading)
+        if report.zone_assumed:
+            check_not_in_future(reading)
+        self._rows = FileRows(reading.rows, local=report.local_times)
+        self._rows.rename(database.read(aliases.present_ids, self._rows.learner_ids()))
+        self._plan = ImportPlan(
+            Clock(report.grain, ZoneInfo(options.timezone or "UTC")),
+            options.overlap,
+            options.restore_erased,
+            same_files={self._rows.source, *(each.number for each in earlier)},
+            is_repeat=any(each.status == "done" for each in earlier),
+        )
+        self._check = Check(database, self._rows, self._plan, progress)
+        self._check.run(reading)
+
+    def count(self) -> Summary:
+        counts: Counter[str] = Counter()
+        for _, rows, stored in self._check.compared(self._plan.pending, "Counting"):
+            counts.update(_counted(self._plan.changes(rows, stored)))
+        return self._summary(counts)
+
+    def store(self, begun: Import) -> Summary:
+        database, rows, plan = self._database, self._rows, self._plan
+        skills = catalogue.fill(database, begun, self._reading.questions, plan.is_repeat)
+        counts: Counter[str] = Counter()
+        pace, left = Pace(database.shared), set(plan.pending)
+        done = len(rows) - rows.count(left)
+
+        def add(connection: CourseConnection, new: newcomers.Newcomers) -> dict[str, int]:
+            added = newcomers.add(connection, new)
+            register.hold(connection, begun)
+            return added
+
+        place = database.course.number, mark(begun.number)
+        chunks = newcomer_chunks(*place, rows, left - plan.returning, skills, pace.newcomer_rows)
+        with closing(pace.write_all(lambda new: database.write(add, new), chunks)) as writes:
+            for added in writes:
+                left.difference_update(added)
+                counts["imported"] += sum(added.values())
+                self._progress("Storing", done + counts["imported"], len(rows))
+        for chunk, done in rows.chunks(pace.rows, left):
+            try:
+                with pace.turn():
+                    counts.update(database.write(self._store, chunk, begun))
+            except EventConflictError as error:
+                raise EventConflictError(
+                    f"{error} It arrived during the import, which stopped after "
+                    f"{counts['imported']:,} answers."
+                ) from None
+            self._progress("Storing", done, len(rows))
+        return self._summary(counts)
+
+    def _store(self, connection: CourseConnection, chunk: Chunk, begun: Import) -> Counter[str]:
+        # Rows are paired again under the lock, because answers may have come since the check.
+        locked = learners.lock(connection, chunk)
+        if any(name != learner.learner_id for name, learner in locked.items()):
+            raise UserError("Two learners were merged during the import. Run it again.")
+        known = [learner_id for learner_id, learner in locked.items() if learner.arrivals]
+        stored = imported.answers_of(connection, known) if known else {}
+        new: list[Answer] = []
+        changes = {
+            name: self._plan.changes(rows, stored.get(name, []))
+            for name, rows in without_erased(connection, chunk, self._plan).items()
+        }
+        counts: Counter[str] = Counter()
+        for name, own in changes.items():
+            counts.update(_counted(own))
+            # A row without an order key goes after the stored answers, and before later timed ones.
+            after = locked[name].last_order_key + 1
+            for answer in (row.answer for row in own.new):
+                key = after if answer.order_key is None else answer.order_key
+                new.append(answer._replace(order_key=key, imports=mark(begun.number)))
+        held = {locked[name].surrogate: own.repeated for name, own in changes.items()}
+        answers.add_holder(connection, begun.number, held)
+        revised = {locked[n].surrogate: own.revised for n, own in changes.items() if own.revised}
+        answers.revise(connection, begun.number, revised)
+        answering = {answer.learner_id for answer in new}
+        learners.drop_unused(connection, (locked[name] for name in locked.keys() - answering))
+        if new:
+            (receipts,) = record(connection, [Submission(new)], now_micros()).receipts
+            counts["imported"] = sum(status == "recorded" for status, _ in receipts)
+        if revised:
+            estimates.outdate(connection)
+        register.hold(connection, begun)
+        return counts
+
+    def _summary(self, counts: Counter[str]) -> Summary:
+        rows = len(self._rows) + self._reading.report.repeats
+        duplicates = rows - counts["imported"] - counts["regraded"]
+        return Summary(**counts, duplicates=duplicates, erased=self._plan.erased)
+
+
+def _counted(changes: Changes) -> dict[str, int]:
+    columns = Counter(column for _, values in changes.revised for column in values)
+    revised = {"regraded": columns["correct"], "retimed": columns["answered_at"]}
+    return revised | {"imported": len(changes.new), "kept": changes.kept}
 
 
 def _check_longest_history(reading: Reading) -> None:
@@ -85,75 +161,3 @@ def _check_longest_history(reading: Reading) -> None:
             f"The learner {quoted(learner_id)} has {rows:,} answers, and a file may give one "
             f"learner {MAX_ROWS_A_LEARNER:,}. Check the column of learner_id, or split the file."
         )
-
-
-def _count(
-    database: CourseDatabase, rows: FileRows, plan: ImportPlan, progress: Progress
-) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for _, own, stored in compared(
-        database, rows, plan.pending, plan.overlap, "Counting", progress
-    ):
-        new, corrected = plan.changes(own, stored)
-        counts.update(new=len(new), regraded=corrected.regraded, retimed=corrected.retimed)
-    return counts
-
-
-def _store_all(
-    database: CourseDatabase,
-    rows: FileRows,
-    plan: ImportPlan,
-    skills: dict[str, Skills],
-    progress: Progress,
-    on_newcomers: Callable[[list[str]], None],
-) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    pace, left = Pace(database.shared), set(plan.pending)
-    done = len(rows) - rows.count(left)
-    chunks = newcomer_chunks(database.course.number, rows, plan, skills, pace.newcomer_rows)
-    with closing(pace.write_all(lambda new: database.write(newcomers.add, new), chunks)) as writes:
-        for added in writes:
-            on_newcomers(list(added))
-            left.difference_update(added)
-            counts["new"] += sum(added.values())
-            progress("Storing", done + counts["new"], len(rows))
-    for chunk, done in rows.chunks(pace.rows, left):
-        try:
-            with pace.turn():
-                counts.update(database.write(_store, chunk, plan, now_micros()))
-        except EventConflictError as error:
-            raise EventConflictError(
-                f"{error} It arrived during the import, which stopped after "
-                f"{counts['new']:,} answers."
-            ) from None
-        progress("Storing", done, len(rows))
-    return counts
-
-
-def _store(connection: CourseConnection, chunk: Chunk, plan: ImportPlan, now: int) -> Counter[str]:
-    # Rows are paired again under the lock, because answers may have come since the check.
-    locked = learners.lock(connection, chunk)
-    known = [learner_id for learner_id, learner in locked.items() if learner.arrivals]
-    stored = imported.answers_of(connection, known) if known else {}
-    answers: list[Answer] = []
-    changed: dict[str, list[amendments.Correction]] = {}
-    counts: Counter[str] = Counter()
-    for learner_id, rows in without_erased(connection, chunk, plan.overlap).items():
-        new, corrected = plan.changes(rows, stored.get(learner_id, []))
-        answers += (_placed(answer, locked[learner_id].last_order_key) for answer in new)
-        if corrected.changed:
-            changed[learner_id] = corrected.changed
-        counts.update(regraded=corrected.regraded, retimed=corrected.retimed)
-    if changed:
-        amendments.apply_corrections(connection, locked, changed)
-    answering = {answer.learner_id for answer in answers}
-    learners.drop_unused(connection, (locked[name] for name in locked.keys() - answering))
-    if answers:
-        (receipts,) = record(connection, [Submission(answers)], now).receipts
-        counts["new"] = sum(status == "recorded" for status, _ in receipts)
-    return counts
-
-
-def _placed(answer: Answer, last_order_key: int) -> Answer:
-    """A row without an order key goes after the stored answers, and before later timed ones."""
-    return answer._replace(order_key=last_order_key + 1) if answer.order_key is None else answer

@@ -1,183 +1,176 @@
-"""Which of one learner's rows are stored already. A stored answer matches one row at most.
+"""Pairs one learner's rows with their stored answers. Each is in one pair at most."""
 
-Each step takes rows and stored answers, and gives back those that it could not pair.
-"""
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from datetime import date, timedelta
+from functools import partial
+from itertools import chain, product
+from math import inf
+from operator import itemgetter
+from typing import TypeVar
 
-from collections import defaultdict, deque
-from collections.abc import Callable, Container, Hashable, Iterable, Iterator
-from datetime import timedelta
-from itertools import groupby, product
-from typing import NamedTuple
-
-from app.answers.answer import file_source, is_ours
-from app.storage.log.imported import StoredAnswer
+from app.answers.answer import is_ours
+from app.storage.log.former_spellings import stored_event_id
+from app.storage.log.imported import File, StoredAnswer
 from app.transfer.importing.clock import Clock
-from app.transfer.importing.misreading import Misreading
 from app.transfer.importing.rows import Row
-from models.errors import UserError
 from training.data.limits import MAX_TIME_AHEAD
-from training.data.readers.problems import quoted
+from training.data.readers.report import DAY, MINUTE
 
 CLOCK_ERROR = MAX_TIME_AHEAD // timedelta(microseconds=1)
+_ZONES_APART = DAY - MINUTE
 
+T = TypeVar("T", int, float)
 Pairs = list[tuple[Row, StoredAnswer]]
+# Each of the file's dates, as another order of day, month and year reads it. Empty for its own.
+Days = Mapping[date, date]
 
 
-class EventConflictError(UserError):
-    """A row's event id is stored with other content."""
+class Unpaired:
+    """Each method gives the pairs of one kind, and takes them out of `rows` and `stored`."""
 
+    def __init__(self, rows: list[Row], stored: list[StoredAnswer]) -> None:
+        self.rows, self.stored = rows, stored
 
-class Unpaired(NamedTuple):
-    rows: list[Row]
-    stored: list[StoredAnswer]
+    def by_id(self) -> Pairs:
+        rest = {answer.event_id: answer for answer in self.stored}
+        digests = {answer.event_id: answer.digest for answer in self.stored}
+        pairs, unknown = [], []
+        for row in self.rows if rest else ():
+            event_id = row.answer.event_id
+            if digests.get(event_id) != row.digest:
+                event_id = stored_event_id(row.answer, row.digest, digests)
+            if answer := rest.pop(event_id, None):
+                pairs.append((row, answer))
+            else:
+                unknown.append(row)
+        if pairs:
+            self.rows, self.stored = unknown, list(rest.values())
+        return pairs
 
+    def by_content(self) -> Pairs:
+        """The same question, time and result."""
+        return self._pair(self._timed(), lambda time: [time], lambda a: [a.answered_at])
 
-def pair_by_id(rows: list[Row], stored: list[StoredAnswer]) -> tuple[Pairs, Unpaired]:
-    """Pair by event id. Returns the pairs that differ in content or time, and the unpaired."""
-    rest = {answer.event_id: answer for answer in stored}
-    changed, unknown = [], []
-    for row in rows:
-        answer = rest.pop(row.answer.event_id, None)
-        if answer is None:
-            unknown.append(row)
-        elif row.digest != answer.digest or row.answer.answered_at != answer.answered_at:
-            changed.append((row, answer))
-    return changed, Unpaired(unknown, list(rest.values()))
+    def by_tick(self, clock: Clock, *, other_result: bool = False) -> Pairs:
+        """The same time, at the coarser of the two precisions."""
+        return self._pair(self._timed(), clock.of_row, clock.of_stored, other_result)
 
+    def by_shift(self, clock: Clock, days: Days, *, other_result: bool = False) -> Pairs:
+        """The same time in another zone, on the date that `days` gives."""
+        of_row, of_stored = (partial(f, any_zone=True) for f in (clock.of_row, clock.of_stored))
+        return self._pair(self._timed(clock, days), of_row, of_stored, other_result, _ZONES_APART)
 
-def check_same(row: Row, answer: StoredAnswer, clock: Clock, *, confirmed: bool) -> None:
-    """Raise if a row conflicts with the answer stored under its id. `--overlap same` confirms."""
-    time, ticks = row.answer.answered_at, set(clock.of_stored(answer))
-    remedy = "If it is that answer, --overlap same takes the file's result."
-    if row.answer.question_id != answer.question_id:
-        field, remedy = "question", "Give each answer its own id."
-    elif confirmed or row.digest == answer.digest:
-        return
-    elif row.answer.correct not in answer.results():
-        field = "result"
-    elif time is not None and ticks and ticks.isdisjoint(clock.of_row(time)):
-        field = "time"
-    else:
-        return
-    raise EventConflictError(
-        f"line {row.line}, column event_id: {quoted(answer.event_id)} is stored for this learner "
-        f"with another {field}. {remedy}"
-    )
+    def within_a_day(self, clock: Clock, days: Days) -> Pairs:
+        def of_stored(answer: StoredAnswer) -> list[bool]:
+            return [answer.answered_at is not None]
 
+        return self._pair(self._timed(clock, days), lambda _: [True], of_stored, reach=_ZONES_APART)
 
-def pair_by_content(unpaired: Unpaired) -> Unpaired:
-    """Pair the timed rows that have a stored answer's question, time and result."""
+    def without_time(self, *, other_result: bool = False) -> Pairs:
+        """The same question, where the row or the answer has no time."""
+        times = chain(
+            (a.answered_at for a in self.stored), (r.answer.answered_at for r in self.rows)
+        )
+        if None not in times:
+            return []
+        return self._pair(
+            [(row.answer.answered_at or -inf, row) for row in self.rows],
+            lambda time: ["any" if time == -inf else "untimed"],
+            lambda answer: ["any", "untimed"] if answer.answered_at is None else ["any"],
+            other_result,
+        )
 
-    def exact(answer: StoredAnswer) -> list[int]:
-        return [] if answer.answered_at is None else [answer.answered_at]
+    def by_file(self) -> dict[File, list[StoredAnswer]]:
+        """The unpaired answers of each file that brought or repeated any. It takes nothing out."""
+        files = defaultdict(list)
+        for answer in self.stored:
+            for file in answer.files():
+                files[file].append(answer)
+        return files
 
-    return _pair(unpaired, lambda time: [time], exact)[1]
+    def begin_with(self, answers: list[StoredAnswer]) -> bool:
+        """Whether the rows without id or time begin with these untimed answers."""
+        rows = self._bare()
+        return len(answers) <= len(rows) and all(
+            answer.answered_at is None
+            and row.answer.question_id == answer.question_id
+            and row.answer.correct in answer.results()
+            for row, answer in zip(rows, answers, strict=False)
+        )
 
+    def cover(self, answers: list[StoredAnswer]) -> bool:
+        """Whether each of these is untimed, and has a row without id or time on its question."""
+        asked = Counter(row.answer.question_id for row in self._bare())
+        return Counter(a.answered_at is None and a.question_id for a in answers) <= asked
 
-def pair_lookalikes(
-    unpaired: Unpaired, clock: Clock, misreading: Misreading | None
-) -> tuple[Pairs, Unpaired]:
-    """Pair the rows that may be stored answers, the likeliest first."""
+    def in_order(self, answers: list[StoredAnswer]) -> Pairs:
+        """The Nth of these answers to a question with the Nth row on it, whatever their results."""
+        rows, stored = defaultdict(list), defaultdict(list)
+        for row in self._bare():
+            rows[row.answer.question_id].append(row)
+        for answer in answers:
+            stored[answer.question_id].append(answer)
+        enough = (name for name in stored if len(stored[name]) <= len(rows[name]))
+        pairs = [pair for name in enough for pair in zip(rows[name], stored[name], strict=False)]
+        if pairs:  # The rows that remain come after these, so they are no earlier answers.
+            self.stored = self.stored[self.stored.index(answers[0]) :]
+        return self._take(pairs)
 
-    def ticks(time: int | None) -> Iterable[Hashable]:
-        return () if time is None else clock.of_row(time)
+    def _bare(self) -> list[Row]:
+        return [row for row in self.rows if not row.named and row.answer.answered_at is None]
 
-    misread = [(misreading.of_row, misreading.of_stored)] if misreading else []
-    pairs: Pairs = []
-    rest = unpaired
-    for other_result in (False, True):
-        for of_row, of_stored in (*misread, (ticks, clock.of_stored)):
-            timed, rest = _pair(rest, of_row, of_stored, other_result=other_result)
-            pairs += timed
-    untimed, rest = _pair(
-        rest,
-        lambda time: ["any" if time is None else "untimed"],
-        lambda answer: ["any", "untimed"] if answer.answered_at is None else ["any"],
-    )
-    return pairs + untimed, rest
+    def _timed(self, clock: Clock | None = None, days: Days | None = None) -> list[tuple[int, Row]]:
+        timed = [(time, row) for row in self.rows if (time := row.answer.answered_at) is not None]
+        if clock and days and self.stored:
+            return [(at, row) for time, row in timed if (at := clock.on_other_day(time, days))]
+        return timed
 
-
-def repeated_runs(
-    unpaired: Unpaired, sources: Container[str] | None = None
-) -> Iterator[list[StoredAnswer]]:
-    """Each run of a learner's answers from consecutive files that the first untimed rows repeat."""
-    untimed = (a for a in unpaired.stored if a.answered_at is None and source_of(a))
-    runs = [(source, list(run)) for source, run in groupby(untimed, source_of)]
-    digests = [row.digest for row in _without_id_or_time(unpaired.rows)]
-    # An untimed answer is not repeated here if the timed one that gave it its place is missing.
-    times = (a.answered_at for a in unpaired.stored if a.answered_at is not None)
-    missing = {time - lead for time in times for lead in (0, 1)}
-    for first in range(len(runs)):
-        repeated: list[StoredAnswer] = []
-        for source, run in runs[first:]:
-            if (
-                (sources is not None and source not in sources)
-                or digests[len(repeated) : len(repeated) + len(run)] != [a.digest for a in run]
-                or any(answer.order_key in missing for answer in run)
-            ):
-                break
-            repeated += run
-        yield repeated
-
-
-def pair_earlier_files(unpaired: Unpaired, sources: Container[str]) -> Unpaired:
-    """Pair the rows that repeat the files of `sources`.
-
-    Answers that arrived before those files drop out, since the rows that remain come after them.
-    """
-    rows, stored = unpaired
-    repeated = max(repeated_runs(unpaired, sources), key=len, default=[])
-    if not repeated:
-        return unpaired
-    paired, answers = set(_without_id_or_time(rows)[: len(repeated)]), set(repeated)
-    later = [answer for answer in stored[stored.index(repeated[0]) :] if answer not in answers]
-    return Unpaired([row for row in rows if row not in paired], later)
-
-
-def source_of(answer: StoredAnswer) -> str:
-    return file_source(answer.event_id) or ""
-
-
-def _pair(
-    unpaired: Unpaired,
-    of_row: Callable[[int | None], Iterable[Hashable]],
-    of_stored: Callable[[StoredAnswer], Iterable[Hashable]],
-    *,
-    other_result: bool = False,
-) -> tuple[Pairs, Unpaired]:
-    """Pair rows and answers that have the same question and result, and a key for their time."""
-    rows, stored = unpaired
-    questions = {row.answer.question_id for row in rows} & {a.question_id for a in stored}
-    pools: dict[Hashable, deque[StoredAnswer]] = defaultdict(deque)
-    # An amended answer fits either result, so it is kept for the row that nothing else fits.
-    for answer in sorted(stored, key=lambda answer: len(answer.results())):
-        if answer.question_id in questions:
+    def _pair(
+        self,
+        rows: list[tuple[T, Row]],
+        of_row: Callable[[T], Iterable[Hashable]],
+        of_stored: Callable[[StoredAnswer], Iterable[Hashable]],
+        other_result: bool = False,
+        reach: float = inf,
+    ) -> Pairs:
+        """Pair those with the same question and result, a key in common, and times within reach."""
+        if not (rows and self.stored):
+            return []
+        questions = {row.answer.question_id for _, row in rows}
+        alike = [answer for answer in self.stored if answer.question_id in questions]
+        questions = {answer.question_id for answer in alike}
+        # An amended answer fits either result, so it is kept for the row that nothing else fits.
+        alike.sort(key=lambda a: len(a.results()) if reach == inf else a.answered_at or 0)
+        pools: dict[Hashable, deque[StoredAnswer]] = defaultdict(deque)
+        for answer in alike:
             ours = is_ours(answer.event_id)
-            for result, when in product(answer.results(), of_stored(answer)):
-                pools[answer.question_id, result, when, ours].append(answer)
-    taken: set[str] = set()
+            for result, key in product(answer.results(), of_stored(answer)):
+                pools[answer.question_id, result, key, ours].append(answer)
+        taken: set[str] = set()
 
-    def take(row: Row) -> StoredAnswer | None:
-        time, result = row.answer.answered_at, row.answer.correct != other_result
-        for when, ours in product(of_row(time), (True,) if row.named else (False, True)):
-            pool = pools.get((row.answer.question_id, result, when, ours))
-            while pool:
-                answer = pool.popleft()
-                timed = answer.answered_at is not None
-                possible = timed or (time or 0) <= answer.received_at + CLOCK_ERROR
-                if possible and answer.event_id not in taken:
-                    taken.add(answer.event_id)
-                    return answer
-        return None
+        def take(time: T, row: Row) -> StoredAnswer | None:
+            # Two ids that a platform gave never mean one answer.
+            for key, ours in product(of_row(time), (True,) if row.named else (False, True)):
+                result = row.answer.correct != other_result
+                pool = pools.get((row.answer.question_id, result, key, ours))
+                while pool and (reach == inf or (pool[0].answered_at or 0) < time + reach):
+                    answer = pool.popleft()
+                    at = answer.answered_at
+                    latest = answer.received_at + CLOCK_ERROR if at is None else at + reach
+                    if time < latest and answer.event_id not in taken:
+                        taken.add(answer.event_id)
+                        return answer
+            return None
 
-    pairs, rest = [], []
-    for row in rows:
-        if row.answer.question_id in questions and (twin := take(row)):
-            pairs.append((row, twin))
-        else:
-            rest.append(row)
-    return pairs, Unpaired(rest, [answer for answer in stored if answer.event_id not in taken])
+        ordered = sorted(
+            (r for r in rows if r[1].answer.question_id in questions), key=itemgetter(0)
+        )
+        return self._take([(row, twin) for time, row in ordered if (twin := take(time, row))])
 
-
-def _without_id_or_time(rows: list[Row]) -> list[Row]:
-    return [row for row in rows if not row.named and row.answer.answered_at is None]
+    def _take(self, pairs: Pairs) -> Pairs:
+        if pairs:
+            rows, stored = ({id(each) for each in side} for side in zip(*pairs, strict=True))
+            self.rows = [row for row in self.rows if id(row) not in rows]
+            self.stored = [answer for answer in self.stored if id(answer) not in stored]
+        return pairs

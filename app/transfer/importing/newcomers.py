@@ -1,7 +1,7 @@
 """What `record` would make of new learners' answers, in columns and with no object for a row."""
 
 import secrets
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields
 
 import polars as pl
@@ -12,20 +12,20 @@ from app.answers.head import LearnerRow
 from app.answers.log_row import LogRow
 from app.answers.tags import Skills
 from app.storage.log.newcomers import Newcomers
-from app.transfer.importing.plan import ImportPlan
 from app.transfer.importing.rows import FileRows, other_spellings
 
 
 def newcomer_chunks(
     course: int,
+    held_by: str,
     rows: FileRows,
-    plan: ImportPlan,
+    learner_ids: Iterable[str],
     skills: Mapping[str, Skills],
     size: Callable[[], int],
 ) -> Iterator[Newcomers]:
     """Chunks of about `size()` rows, which split no learner. `skills` are the catalogue's tags."""
     # In order of surrogate, so that the log's indexes fill from one end.
-    drawn = sorted((secrets.randbits(63), name) for name in plan.pending - plan.returning)
+    drawn = sorted((secrets.randbits(63), name) for name in learner_ids)
     surrogates = {name: surrogate for surrogate, name in drawn}
     tagged = pl.DataFrame(
         {"question_id": list(skills), "skills": list(map(tags.encode, skills.values()))},
@@ -33,7 +33,7 @@ def newcomer_chunks(
     )
     for slab in rows.slabs(list(surrogates)):
         slab = slab.join(tagged, on="question_id", how="left", maintain_order="left")
-        learners, log = _as_stored(slab, course, surrogates, plan)
+        learners, log = _as_stored(slab, course, held_by, surrogates)
         spellings = other_spellings(slab)
         first = start = held = 0
         wanted = size()
@@ -45,12 +45,10 @@ def newcomer_chunks(
 
 
 def _as_stored(
-    slab: pl.DataFrame, course: int, surrogates: Mapping[str, int], plan: ImportPlan
+    slab: pl.DataFrame, course: int, held_by: str, surrogates: Mapping[str, int]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     names = slab["learner_id"].unique(maintain_order=True).cast(pl.String)
     own = pl.Series([surrogates[name] for name in names], dtype=pl.Int64)
-    if plan.extends:
-        slab = slab.with_columns(event_id=pl.Series(map(plan.marked, slab["event_id"])))
     log = slab.with_columns(
         course=pl.lit(course, pl.Int64),
         learner=own.gather(slab["learner_id"].rle_id()),
@@ -61,6 +59,7 @@ def _as_stored(
         skills=pl.coalesce("frozen_skills", "skills"),
         answered_at="timestamp",
         extras_digest=None,
+        imports=pl.lit(held_by),
     )
     learners = (
         log.group_by(surrogate="learner", maintain_order=True)

@@ -22,7 +22,8 @@ def _outcome(request: ImportRequest) -> ImportOutcome:
             own = open_course(database, course_id)
             if own.course.number != number:  # It was deleted, and another has its id.
                 raise unknown_course()
-            return ImportOutcome(report=import_file(own, settings, request.file, request.options))
+            report = import_file(own, settings, request.file, request.options, by=request.actor)
+            return ImportOutcome(report=report)
     except UnavailableError as error:
         return ImportOutcome(unavailable=(error.code, str(error)))
     except UserError as error:

@@ -2,11 +2,11 @@
 
 A row without an id gets `file:SOURCE:CONTENT:N`, for the learner's Nth row with that content.
 Content with a time identifies an answer, so its SOURCE is `timed`. Without a time it does not,
-and SOURCE is a fingerprint of the file, with its ids as it spells them; if that file extends an
-earlier one, the id ends in `+`. These ids are stored, so their form must never change.
+and SOURCE is a fingerprint of the file, with its ids as it spells them. These ids are stored, so
+their form must never change. Some from earlier releases end in `+`.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from hashlib import blake2b
 from itertools import groupby
 from operator import itemgetter
@@ -21,9 +21,7 @@ from training.data.derived_ids import is_derived
 from training.data.log import EXTRA_COLUMNS, order_time
 from training.data.readers.spelling import AS_WRITTEN, as_written
 
-EXTENSION_MARK = "+"
 _FINGERPRINT_BYTES = 8
-SOURCE_LENGTH = len(FILE_PREFIX) + 2 * _FINGERPRINT_BYTES
 _CONTENT = ("learner_id", "event_id", "question_id", "correct", "timestamp")
 # Only this many rows at a time are put in order and given ids.
 _SLAB_ROWS = 50_000
@@ -51,24 +49,24 @@ class FileRows:
             "line",
             AS_WRITTEN,
         )
-        # Each learner's row numbers, by learner id.
-        self._learners = (
-            rows.select("learner_id")
-            .with_row_index("rows")
-            .group_by("learner_id")
-            .agg("rows")
-            .cast({"learner_id": pl.String})
-            .sort("learner_id")
-        )
+        self._learners = _by_learner_id(rows)
+        bare = pl.col("timestamp").is_null() & pl.col("event_id").is_null()
+        self.has_bare_rows: bool = rows.select(bare.any()).item()
         if rows[AS_WRITTEN].count():
             self.source: str = FileRows(as_written(rows), local=local).source
             return
         fingerprint = blake2b(digest_size=_FINGERPRINT_BYTES)
-        if rows.select((pl.col("timestamp").is_null() & pl.col("event_id").is_null()).any()).item():
+        if self.has_bare_rows:
             for slab in self._slabs(self._learners):
                 for part in _by_learner(slab.select(_CONTENT)):
                     fingerprint.update(orjson.dumps(part))
         self.source = FILE_PREFIX + fingerprint.hexdigest()
+
+    def rename(self, present_ids: Mapping[str, str]) -> None:
+        """Give merged learners' rows to their present ids. The fingerprint stays the file's."""
+        if present_ids:
+            self._rows = renamed(self._rows, present_ids)
+            self._learners = _by_learner_id(self._rows)
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -162,6 +160,18 @@ class FileRows:
             others = {name: text for name, text in orjson.loads(written).items() if text}
             answer = answer._replace(as_sent=answer.spelling()._replace(**others))
         return Row(line, answer, digest, has_id and not is_derived(event_id), self._local)
+
+
+def renamed(rows: pl.DataFrame, present_ids: Mapping[str, str]) -> pl.DataFrame:
+    return rows.with_columns(
+        pl.col("learner_id").cast(pl.String).replace(present_ids).cast(pl.Categorical)
+    )
+
+
+def _by_learner_id(rows: pl.DataFrame) -> pl.DataFrame:
+    """Each learner's row numbers, in order of learner id."""
+    numbers = rows.select("learner_id").with_row_index("rows").group_by("learner_id").agg("rows")
+    return numbers.cast({"learner_id": pl.String}).sort("learner_id")
 
 
 def other_spellings(rows: pl.DataFrame) -> list[str]:

@@ -27,6 +27,7 @@ class ImportRequest(BaseModel):
     course: tuple[str, int]  # its id and number
     file: Path
     options: ImportOptions
+    actor: str
 
 
 class ImportOutcome(BaseModel):
@@ -39,13 +40,14 @@ class ImportOutcome(BaseModel):
 
 
 async def import_upload(
-    settings: Settings, course: CourseRef, file: Path, options: ImportOptions
+    settings: Settings, course: CourseRef, file: Path, options: ImportOptions, actor: str
 ) -> dict[str, Any]:
     request = ImportRequest(
         settings=settings.model_dump(),
         course=(course.course_id, course.number),
         file=file,
         options=options,
+        actor=actor,
     )
     sent = json.dumps(request.model_dump(), default=_revealed).encode()
     done = await anyio.run_process(_CHILD, input=sent, check=False)

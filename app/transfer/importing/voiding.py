@@ -5,8 +5,11 @@ from collections.abc import Iterator
 import polars as pl
 
 from app.storage.connection.course import CourseDatabase
-from app.storage.log import statements
-from app.transfer.importing.matching import EventConflictError
+from app.storage.imports import voidings
+from app.storage.imports.register import Import
+from app.storage.log import aliases, statements
+from app.transfer.importing.plan import EventConflictError
+from app.transfer.importing.rows import renamed
 from training.data.readers.containers.table import in_batches
 from training.data.readers.formats.statements import FORMAT
 from training.data.readers.problems import quoted
@@ -17,7 +20,7 @@ _CHUNK = 500
 
 def check_statements(database: CourseDatabase, reading: Reading) -> int:
     """Raise if a statement's id is another learner's. Gives the stored answers that are voided."""
-    named = _named(reading)
+    named = _named(database, reading)
     for statement_id in named.filter(pl.col("event_id").is_duplicated())["event_id"]:
         raise _conflict(named, statement_id, "Nothing was stored.")
     for part in _parts(named):
@@ -29,19 +32,22 @@ def check_statements(database: CourseDatabase, reading: Reading) -> int:
     return sum(owner.counts for some in voided for owner in database.read(statements.owners, some))
 
 
-def follow_voidings(database: CourseDatabase, reading: Reading) -> None:
+def follow_voidings(database: CourseDatabase, reading: Reading, begun: Import) -> None:
     """Index the statements and apply the voidings, after the file's answers are stored."""
-    named = _named(reading)
+    named = _named(database, reading)
     taken = [each for part in _parts(named) for each in database.write(statements.index, part)]
     for some in in_batches(reading.report.voided, _CHUNK):
-        database.write(statements.void, some)
+        database.write(voidings.void, begun, some)
     if taken:
         raise _conflict(named, taken[0], "That one arrived during the import, so both are stored.")
 
 
-def _named(reading: Reading) -> pl.DataFrame:
+def _named(database: CourseDatabase, reading: Reading) -> pl.DataFrame:
     rows = reading.rows if reading.report.format == FORMAT else reading.rows.clear()
-    return rows.select("line", "learner_id", "event_id").drop_nulls()
+    named = rows.select("line", "learner_id", "event_id").drop_nulls()
+    return renamed(
+        named, database.read(aliases.present_ids, named["learner_id"].unique().to_list())
+    )
 
 
 def _parts(named: pl.DataFrame) -> Iterator[list[tuple[str, str]]]:

@@ -1,0 +1,1 @@
+"""What each import added and changed, and how that is taken back."""
