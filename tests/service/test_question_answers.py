@@ -11,6 +11,8 @@ from app.answers.admission import Submission
 from app.answers.answer import Answer
 from app.answers.clock import now_micros
 from app.cli.main import cli
+from app.learning.upkeep import Upkeep
+from app.settings import Settings
 from app.storage.catalogue import unanswered
 from app.storage.log import interactions
 from app.storage.log.stored_log import read_log
@@ -247,12 +249,18 @@ def test_questions_that_only_erased_answers_brought_go_with_them(api, database):
 
     for learner in ("bot", "filed"):
         ok(api.delete(f"/learners/{learner}"))
-    unanswered.sweep(database)
+    Upkeep(database.shared, Settings()).refit()
     assert set(catalogue(api)) == {"authored", "shared", "tagged later"}
     assert api.delete("/questions/authored").status_code == 204
     assert trail(api) == [("question_deleted", {"question_id": "authored"})]
     post(api, answer("real", "junk"))
     assert set(catalogue(api)) == {"junk", "shared", "tagged later"}
+
+
+def test_an_imported_answers_old_tags_do_not_tag_its_question(embedded):
+    upload(embedded, "learner_id,question_id,correct,skills,frozen_skills\nl1,q1,1,,old\n")
+    assert listed(embedded)[0]["skills"] == ["old"]
+    assert catalogue(embedded)["q1"]["skills"] == []
 
 
 def test_the_command_line_does_the_same(embedded):

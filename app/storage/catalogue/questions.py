@@ -185,9 +185,11 @@ def _select_irregular(bulk: Bulk) -> Executable:
     )
 
 
-def unmarked_or_void(connection: CourseConnection, question_ids: Iterable[str]) -> dict[str, bool]:
-    """Those whose answers cannot be stored without more ado, and whether each is void."""
-    return {name: bool(void) for name, void in _select_irregular(connection, zip(question_ids))}
+def unmarked_or_void(
+    connection: CourseConnection, question_ids: Iterable[str]
+) -> dict[str, bool | None]:
+    """Those not marked as answered, or void. Gives whether each is void, or None if missing."""
+    return {row[0]: row[1] for row in _select_irregular(connection, zip(question_ids))}
 
 
 def page(

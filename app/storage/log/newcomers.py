@@ -52,10 +52,14 @@ def add(connection: CourseConnection, new: Newcomers) -> dict[str, int]:
 
 def _store(connection: CourseConnection, log: pl.DataFrame) -> None:
     question_id = pl.col("question_id").cast(pl.String)
-    asked = log.unique("question_id").select(question_id, "skills")
+    asked = log.unique("question_id", keep="first").select(question_id, "skills")
     irregular = questions.unmarked_or_void(connection, asked["question_id"])
     offered = asked.filter(question_id.is_in(list(irregular))).iter_rows()
-    questions.fill(connection, {name: tags.decode(skills) for name, skills in offered})
+    # A row's tags may be older than the catalogue's, so only a question just deleted gets them.
+    questions.fill(
+        connection,
+        {name: tags.decode(own) if irregular[name] is None else () for name, own in offered},
+    )
     void = question_id.is_in([name for name, is_void in irregular.items() if is_void])
     log = log.with_columns(void=pl.when(void).then(True))
     insert_frame(connection.shared, interactions, log)
