@@ -85,6 +85,8 @@ def test_an_event_counts_once_under_either_id(api):
 
     ok(api.patch("/learners/guest/interactions/1", json={"correct": False}))
     assert [question for _, question, correct in log_of(api, "ann") if not correct] == ["q2"]
+    results = [{"learner_id": "guest", "event_id": "1", "correct": True}]
+    assert ok(api.post("/questions/q2/regrade", json=results))["regraded"] == 1
 
 
 def test_chains_and_repeated_calls(api):

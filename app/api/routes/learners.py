@@ -21,7 +21,7 @@ from app.api.guard import (
 from app.api.paging import NextCursor
 from app.auth.roles import Role
 from app.storage.connection.course import CourseConnection
-from app.storage.log import aliases, amendments, learner_merge, listing
+from app.storage.log import aliases, amendments, learner_merge, learners, listing
 from app.storage.log.listing import Listed
 
 MAX_PAGE = 10_000
@@ -159,7 +159,8 @@ def _amend(
     correct: bool | None,
     score: float | None = None,
 ) -> int:
-    event_id = learner_merge.event_id_now(connection, learner_id, event_id)
+    locked = learners.lock(connection, [learner_id])
+    (event_id,) = learner_merge.event_ids_now(connection, locked, [(learner_id, event_id)])
     return amendments.amend(connection, learner_id, event_id, correct, score)
 
 

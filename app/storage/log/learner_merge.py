@@ -1,6 +1,6 @@
 """Making two learners one, and two again. Each merge notes on its alias what it moved."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import delete, func, insert, select, update
@@ -98,14 +98,21 @@ def unmerge(connection: CourseConnection, alias: str, by: str) -> Identity:
     return _identity(connection, locked[alias])
 
 
-def event_id_now(connection: CourseConnection, learner_id: str, event_id: str) -> str:
-    """The id of an answer that came under an alias, which a merge may have had to change."""
-    present = learners.lock(connection, [learner_id])[learner_id].learner_id
-    for each in _merges(connection, present) if present != learner_id else ():
-        if each.alias == learner_id:
-            event_id = next((a.now for a in each.answers if a.event_id == event_id), event_id)
-            learner_id = each.merged_into
-    return event_id
+def event_ids_now(
+    connection: CourseConnection, locked: Mapping[str, LearnerRow], keys: Iterable[tuple[str, str]]
+) -> Iterator[str]:
+    """For each learner id and event id, the answer's id in the log. A merge may have changed it."""
+    merges = {
+        each.alias: (each.merged_into, {answer.event_id: answer.now for answer in each.answers})
+        for present in {row.learner_id for name, row in locked.items() if name != row.learner_id}
+        for each in _merges(connection, present)
+    }
+    for name, sent_id in keys:
+        learner_id, event_id = name, sent_id
+        while learner_id in merges:
+            learner_id, moved = merges[learner_id]
+            event_id = moved.get(event_id, event_id)
+        yield event_id
 
 
 def _join(connection: CourseConnection, source: LearnerRow, target: LearnerRow) -> bool:

@@ -1,8 +1,9 @@
 """Joining two learners' answers into one log, and taking them apart. Both learners are locked."""
 
+import heapq
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from itertools import count
+from itertools import count, dropwhile
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -24,9 +25,9 @@ from app.answers.head import LearnerRow
 from app.storage import schema
 from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection
-from app.storage.log import learners
+from app.storage.log import amendments, learners
 from app.storage.log.histories import answers_of
-from app.storage.schema import COUNTS, checkpoints, in_course, interactions, statements
+from app.storage.schema import checkpoints, in_course, interactions, statements
 from training.data.derived_ids import is_derived, may_be_one
 
 _i, _s = interactions.c, statements.c
@@ -85,10 +86,10 @@ def join(connection: CourseConnection, source: LearnerRow, target: LearnerRow) -
         own = _s.statement_id == name, _s.learner == target.surrogate
         connection.execute(delete(statements).where(in_course(statements), *own))
 
-    # Arrivals are numbered again from where the two logs interleave.
-    first = min((each.received_at for each in coming), default=0)
-    changing = [a for a in ids if a.received_at >= first or ids[a] != a.event_id]
-    changing.sort(key=attrgetter("received_at", "arrival"))
+    # Each log keeps its own order of arrival, which is numbered again from where they interleave.
+    both = heapq.merge(present, coming, key=attrgetter("received_at"))
+    kept_rows = (each for each in both if each in ids)
+    changing = dropwhile(lambda a: (a.learner, a.event_id) == (target.surrogate, ids[a]), kept_rows)
     places = zip(changing, count(target.arrivals + 1))
     _move(connection, ((a.learner, a.event_id, target.surrogate, ids[a], n) for a, n in places))
     _recount(connection, target)
@@ -147,12 +148,11 @@ def _free_id(answer: _Stored, taken: Collection[str]) -> str:
 
 
 def _recount(connection: CourseConnection, learner: LearnerRow) -> None:
-    latest = (func.max(_i.arrival), func.max(_i.order_key).filter(COUNTS), func.max(_i.received_at))
-    totals = select(func.count().filter(COUNTS), *(func.coalesce(each, 0) for each in latest))
-    found = connection.execute(totals.where(answers_of(learner.surrogate))).one()
-    learner.interactions, learner.arrivals, learner.last_order_key, learner.last_received_at = found
-    learner.renew_lineage()
+    latest = select(*(func.coalesce(func.max(each), 0) for each in (_i.arrival, _i.received_at)))
+    found = connection.execute(latest.where(answers_of(learner.surrogate))).one()
+    learner.arrivals, learner.last_received_at = found
     learners.save(connection, [learner])
+    (learner.interactions,) = amendments.recount(connection, [learner.surrogate]).values()
 
 
 def _hand_over(

@@ -21,7 +21,7 @@ from app.storage.catalogue import questions
 from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection
 from app.storage.control import audit, estimates
-from app.storage.log import amendments, learners
+from app.storage.log import amendments, learner_merge, learners
 from app.storage.schema import STANDS, in_course, interactions
 
 _i = interactions.c
@@ -93,7 +93,8 @@ def regrade_each(
     """In a transaction, which an error leaves to the caller to roll back."""
     questions.get(connection, question_id)
     locked = learners.lock(connection, (each.learner_id for each in results))
-    keys = [(locked[each.learner_id].surrogate, each.event_id) for each in results]
+    event_ids = learner_merge.event_ids_now(connection, locked, (each[:2] for each in results))
+    keys = [(locked[each.learner_id].surrogate, next(event_ids)) for each in results]
     stored = {
         (row.learner, row.event_id): row
         for row in _select(connection, keys)
