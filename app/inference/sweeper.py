@@ -15,7 +15,7 @@ from threading import Event, Thread
 from app.errors import UnavailableError
 from app.inference.cache import StateCache
 from app.storage.connection.database import Database
-from app.storage.privacy import erasure, unused_space
+from app.storage.privacy import erasure, vacuum
 from app.storage.privacy.upload_folder import remove_abandoned_uploads
 
 logger = logging.getLogger(__name__)
@@ -56,7 +56,7 @@ class Sweeper:
         self._thread.join()
 
     def _run(self) -> None:
-        tasks = (self._remove_uploads, self._drop_states, self._wipe_some, *self._chores)
+        tasks = (self._remove_uploads, self._drop_states, self._wipe, *self._chores)
         pause = _POLL_SECONDS
         while not self._stopping.wait(pause):
             pause = _POLL_SECONDS
@@ -87,5 +87,5 @@ class Sweeper:
         # A deleted course can leave very many, and those get longer pauses.
         self._drop_at = began + max(_POLL_SECONDS, 20 * (time.time() - began))
 
-    def _wipe_some(self) -> bool:
-        return self._database.embedded and self._database.write_once(unused_space.wipe_some)
+    def _wipe(self) -> None:
+        vacuum.wipe_if_due(self._database)

@@ -434,14 +434,13 @@ erased_states = Table(
     Column("surrogate", BigInteger, primary_key=True),
 )
 
-# At most one row, and only in SQLite; see `app.storage.privacy.unused_space`.
+# At most one row, and only in SQLite; see `app.storage.privacy.vacuum`.
 pending_wipe = Table(
     "pending_wipe",
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),
-    # How far into the file this pass has got, and the passes that are left, counting this one.
-    Column("position", BigInteger, nullable=False),
-    Column("passes", Integer, nullable=False),
+    # Null once the file is rebuilt, until the write-ahead log has been emptied.
+    Column("requested_at", Moment),
 )
 
 workers = Table(

@@ -1,7 +1,15 @@
 """Derived data that follows the log, and what undoing a mistake needs. It is one transaction."""
 
 from migrations.steps_0002 import planner_statistics
-from migrations.steps_0003 import aliases, calibrations, imports, questions, refits, terms
+from migrations.steps_0003 import (
+    aliases,
+    calibrations,
+    imports,
+    pending_wipe,
+    questions,
+    refits,
+    terms,
+)
 
 revision = "0003"
 down_revision = "0002"
@@ -14,4 +22,5 @@ def upgrade() -> None:
     terms.upgrade()
     refits.upgrade()
     imports.upgrade()
+    pending_wipe.upgrade()
     planner_statistics.upgrade()  # Last, for the new tables.

@@ -4,15 +4,18 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from datetime import timedelta
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 from fastapi.testclient import TestClient
+from sqlalchemy import Engine, event, exc
 
 from app.api.main import create_app
 from app.inference import sweeper
 from app.settings import Settings
-from app.storage.privacy import unused_space
+from app.storage.privacy import vacuum
 from tests.support.requests import answer, learner_path, listed, ok, post
 from tests.support.servers import wait_until
 
@@ -22,6 +25,23 @@ SEARCH = """
 import pathlib, re, sys
 for path in pathlib.Path(sys.argv[1]).glob("ktserve.db*"):
     print(*set(map(int, re.findall(rb"<learner (\\d+)>", path.read_bytes()))))
+"""
+# It dies just before or after its VACUUM.
+CRASH = """
+import os, sys
+from sqlalchemy import Engine, event
+from app.settings import Settings
+from app.storage.connection.migrate import open_database
+from app.storage.privacy.vacuum import wipe_if_due
+
+@event.listens_for(Engine, f"{sys.argv[1]}_cursor_execute")
+def die(connection, cursor, statement, *_):
+    if statement == "VACUUM":
+        os._exit(9)
+
+database = open_database(Settings())
+while True:
+    wipe_if_due(database)
 """
 
 
@@ -51,36 +71,52 @@ def leave_copies(file, names):
         connection.executemany("DELETE FROM scratch WHERE name = ?", zip(reversed(names)))
 
 
-@pytest.mark.parametrize("layout", ["large", "auto_vacuum"])
-def test_every_copy_goes_after_a_restart_and_among_writes(layout, start_replica, monkeypatch):
-    file = Settings().data_path("ktserve.db")
-    if layout == "auto_vacuum":
-        with closing(sqlite3.connect(file)) as operator:
-            operator.executescript("PRAGMA auto_vacuum = FULL; VACUUM")
-        monkeypatch.setattr(unused_space, "_STEP_BYTES", 1 << 16)
-    erased, kept = NAMES[::2], NAMES[1::2]
+def wiped(client):
+    return not sql(client, "SELECT * FROM pending_wipe")
 
-    monkeypatch.setattr(sweeper, "_POLL_SECONDS", 600)
+
+@pytest.fixture(autouse=True)
+def quick_sweeper(monkeypatch):
+    monkeypatch.setattr(sweeper, "_POLL_SECONDS", 0.01)
+
+
+@pytest.fixture
+def vacuums():
+    """Counts them, and calls its `before` ahead of each."""
+    seen = SimpleNamespace(count=0, before=lambda: None)
+
+    def before(_connection, _cursor, statement, *_):
+        if statement == "VACUUM":
+            seen.count += 1
+            seen.before()
+
+    event.listen(Engine, "before_cursor_execute", before)
+    yield seen
+    event.remove(Engine, "before_cursor_execute", before)
+
+
+@pytest.mark.parametrize("killed", ["before", "after"])
+def test_every_copy_goes_after_a_crash_and_among_writes(
+    killed, sqlite_file, start_replica, monkeypatch
+):
+    erased, kept = NAMES[::2], NAMES[1::2]
     with monkeypatch.context() as first_run:
+        first_run.setattr(sweeper, "_POLL_SECONDS", 600)
         first_run.setenv("KTSERVE_AUTH", "off")
         with TestClient(create_app(), base_url="http://127.0.0.1") as client:
-            if layout == "large":
-                ballast = f"CREATE TABLE ballast AS SELECT zeroblob({65 << 20})"
-                client.app_state["service"].database.write(lambda c: c.exec_driver_sql(ballast))
             answer_in_turns(client, NAMES, range(8))
-            leave_copies(file, erased)
+            leave_copies(sqlite_file, erased)
             for name in erased:
                 ok(client.delete(learner_path(name)))
+    assert subprocess.run([sys.executable, "-c", CRASH, killed]).returncode == 9
     assert names_on_disk() == set(NAMES)
 
-    monkeypatch.setattr(sweeper, "_POLL_SECONDS", 0.01)
-    monkeypatch.setattr(sweeper, "_PAUSE_SECONDS", 0.01)
     client, turns = start_replica(), []
 
     def write_until_wiped():
         turns.append(f"later {len(turns)}")
         answer_in_turns(client, kept[:20], turns[-1:])
-        return not sql(client, "SELECT * FROM pending_wipe")
+        return wiped(client)
 
     wait_until(write_until_wiped, "the wipe")
     assert names_on_disk() == set(kept)
@@ -89,8 +125,52 @@ def test_every_copy_goes_after_a_restart_and_among_writes(layout, start_replica,
     assert len(listed(client, kept[-1])) == 8
 
 
-def test_a_member_of_a_group_who_never_answered_goes_too(start_replica, monkeypatch):
-    monkeypatch.setattr(sweeper, "_POLL_SECONDS", 0.01)
+def test_erasures_in_a_row_share_a_vacuum(vacuums, embedded, monkeypatch):
+    answer_in_turns(embedded, NAMES[:30], range(2))
+    with monkeypatch.context() as large_file:
+        large_file.setattr(vacuum, "_DELAY_PER_MEGABYTE", timedelta(hours=1))
+        ok(embedded.delete(learner_path(NAMES[0])))
+        first = sql(embedded, "SELECT * FROM pending_wipe")
+        for name in NAMES[1:29]:
+            ok(embedded.delete(learner_path(name)))
+        assert sql(embedded, "SELECT * FROM pending_wipe") == first  # None postpones it.
+        assert vacuums.count == 0
+    wait_until(lambda: wiped(embedded), "the wipe")
+    assert (vacuums.count, names_on_disk()) == (1, {NAMES[29]})
+
+
+def test_a_read_that_begins_during_the_vacuum_costs_no_second_one(vacuums, embedded, sqlite_file):
+    post(embedded, answer(NAMES[0]))
+    leave_copies(sqlite_file, NAMES[:1])
+    with closing(sqlite3.connect(sqlite_file, check_same_thread=False)) as reader:
+        vacuums.before = lambda: reader.executescript("BEGIN; SELECT * FROM learners")
+        ok(embedded.delete(learner_path(NAMES[0])))
+        wait_until(lambda: vacuums.count, "the vacuum")
+        post(embedded, answer())
+        assert names_on_disk() == {NAMES[0]}
+        assert not wiped(embedded)
+    wait_until(lambda: wiped(embedded), "the wipe")
+    assert (vacuums.count, names_on_disk()) == (1, set())
+
+
+def test_a_vacuum_without_room_is_tried_again_and_is_no_outage(
+    vacuums, embedded, sqlite_file, caplog
+):
+    def fail_once():
+        if vacuums.count == 1:
+            full = sqlite3.OperationalError("database or disk is full")
+            raise exc.OperationalError("VACUUM", None, full)
+
+    vacuums.before = fail_once
+    leave_copies(sqlite_file, NAMES[:1])
+    ok(embedded.delete(learner_path(NAMES[0])))
+    wait_until(lambda: wiped(embedded), "the wipe")
+    assert (vacuums.count, names_on_disk()) == (2, set())
+    assert "disk is full" in caplog.text
+    assert "cannot be used" not in caplog.text
+
+
+def test_a_member_of_a_group_who_never_answered_goes_too(start_replica):
     client = start_replica()
     ok(client.put("/groups/class", json={"learner_ids": NAMES[:2]}))
     with closing(sqlite3.connect(Settings().data_dir / "ktserve.db")) as reader:
@@ -99,24 +179,3 @@ def test_a_member_of_a_group_who_never_answered_goes_too(start_replica, monkeypa
         ok(client.delete(learner_path(NAMES[0])))
         assert NAMES[0] in names_on_disk()
     wait_until(lambda: names_on_disk() == {NAMES[1]}, "the bytes to go")
-
-
-def test_the_wipe_spares_the_pointer_maps_of_pages_with_reserved_bytes(start_replica, monkeypatch):
-    file = Settings().data_path("ktserve.db")
-    with closing(sqlite3.connect(file)) as operator:
-        operator.executescript("PRAGMA page_size = 4096; PRAGMA auto_vacuum = INCREMENTAL")
-    # As the shell's `.filectrl reserve_bytes 32` leaves an empty file.
-    page = bytearray(file.read_bytes())
-    page[20], page[105:107] = 32, (4096 - 32).to_bytes(2)
-    file.write_bytes(page)
-    monkeypatch.setattr(sweeper, "_POLL_SECONDS", 0.01)
-    monkeypatch.setattr(sweeper, "_PAUSE_SECONDS", 0.01)
-    client = start_replica()
-    post(client, answer())
-    with closing(sqlite3.connect(file)) as operator:
-        operator.executescript(
-            f"CREATE TABLE freed AS SELECT zeroblob({8 << 20}); DROP TABLE freed"
-        )
-    ok(client.delete(learner_path("l1")))
-    wait_until(lambda: not sql(client, "SELECT * FROM pending_wipe"), "the wipe")
-    assert sql(client, "PRAGMA integrity_check") == [("ok",)]

@@ -19,6 +19,7 @@ from app.errors import BusyError, DatabaseUnavailableError, UnavailableError
 from app.settings import Settings
 from app.storage.connection.outages import DISK_FULL, Outage, Outages
 from app.storage.connection.pooler import POOLED_SINCE, IdleCloser, is_pooled
+from app.storage.connection.sqlite_lock import WriteLock
 from app.storage.connection.watchdog import ConnectionWatchdog, NoAnswerError
 from models.errors import UserError
 
@@ -122,8 +123,10 @@ class Database:
             pool_use_lifo=True,
             connect_args={"timeout": _SQLITE_WAIT_SECONDS} if self.embedded else {},
         )
+        self._write_lock: WriteLock | None = None
         if self.embedded:
             event.listen(self._engine, "connect", _set_up_sqlite)
+            self._write_lock = WriteLock(Path(str(url.database)), _SQLITE_WAIT_SECONDS)
         else:
             event.listen(self._engine, "do_connect", self._connect_to_postgresql)
         self._watchdog = ConnectionWatchdog(self._engine)
@@ -171,12 +174,14 @@ class Database:
 
     def scrub(self) -> bool:
         """Empty SQLite's write-ahead log, which holds deleted rows. False if it is in use."""
-        return not self.embedded or self.read(empty_wal)
+        return not self.embedded or self._run(_Kind.WRITE_ONCE, empty_wal)
 
     def close(self) -> None:
         self._watchdog.stop()
         self._idle_closer.stop()
         self._engine.dispose()
+        if self._write_lock:
+            self._write_lock.close()
 
     def _connect_to_postgresql(
         self, _dialect: object, entry: ConnectionPoolEntry, arguments: Any, options: Any
@@ -231,11 +236,13 @@ class Database:
 
     def _run(self, kind: _Kind, work: Callable[[Connection], T]) -> T:
         attempt = 1
+        lock = None if kind in (_Kind.READ, _Kind.SNAPSHOT) else self._write_lock
         while True:
             committing = False
             try:
                 self._watchdog.check()
                 with (
+                    lock.held() if lock else nullcontext(),
                     self._engine.connect() as connection,
                     # A server that a migration keeps busy may be slow to answer the watchdog.
                     nullcontext()
@@ -297,6 +304,7 @@ def _take_room(connection: Connection) -> None:
 
 
 def empty_wal(connection: Connection) -> bool:
+    """Outside a transaction, and with the `WriteLock` held."""
     # Writers wait for as long as this does, and a reader may be an export.
     connection.exec_driver_sql("PRAGMA busy_timeout = 200")
     try:

@@ -11,7 +11,7 @@ from app.storage.control import audit, jobs, keys
 from app.storage.control.courses import REFS
 from app.storage.default_course import DEFAULT_COURSE
 from app.storage.privacy.cached_states import forget_states
-from app.storage.privacy.unused_space import request_wipe
+from app.storage.privacy.vacuum import request_wipe
 from app.storage.schema import (
     COURSE_TABLES,
     THIS_COURSE,

@@ -16,7 +16,7 @@ from app.storage.log import aliases, learners
 from app.storage.log.histories import answers_of
 from app.storage.privacy import tombstones
 from app.storage.privacy.cached_states import forget_states
-from app.storage.privacy.unused_space import request_wipe
+from app.storage.privacy.vacuum import request_wipe
 from app.storage.schema import THIS_COURSE, in_course
 
 _i, _s = schema.interactions.c, schema.erased_states.c
