@@ -14,10 +14,12 @@ LEVEL_VARIANCE = 0.6  # among learners
 MAX_LOGIT = 6.9  # a chance of 0.999
 _MAX_VARIANCE = 2.0
 _FADING_DAYS = 5.0
+_BLUR = math.pi / 8
 _LEVEL_DRIFT = 0.004
-# After n right answers in a row, the odds are at least (n / 7.9)², which is a chance of 0.8 at 16.
+# After n right answers in a row, the odds are above (n / 8)², which is a chance of 0.8 at 16.
 # So a learner who has changed is noticed, however slowly the course's learners usually do.
-_RUN_FOR_EVEN_ODDS = 7.9
+_RUN_FOR_EVEN_ODDS = 8
+_LEAST_ROOT_ODDS = math.exp(-MAX_LOGIT / 2)
 
 
 class Constants(NamedTuple):
@@ -91,56 +93,59 @@ def prior(
     """Before the skill's first answer, from the learner's level and its variance."""
     mean = c.start + c.transfer * level
     variance = xp.minimum(c.variance + c.transfer**2 * variance, _MAX_VARIANCE)
-    return Belief(mean, variance, _bounded((mean - typical) / _blur(variance + spread), xp))
+    return Belief(
+        mean, variance, xp.clip((mean - typical) / _blur(variance + spread), -MAX_LOGIT, MAX_LOGIT)
+    )
 
 
-def faded(c: Constants, value: Number, idle: Number, xp: Functions) -> Number:
-    return xp.maximum(value - c.forgetting * xp.log1p(idle / _FADING_DAYS), -MAX_LOGIT)
+def loss(c: Constants, idle: Number, xp: Functions) -> Number:
+    """What `idle` days take from a logit."""
+    return c.forgetting * xp.log1p(idle / _FADING_DAYS)
 
 
 def advanced(c: Constants, belief: Belief, seen: Observation, xp: Functions) -> Belief:
+    start, transfer, skill_variance, gain, drift, reversion, _, repeat = c
+    mean, variance, before = belief
     correct, credit, difficulty, guess, new, counts, run, idle = seen[:8]
     level, level_variance, level_change, typical, spread = seen[8:]
-    weight = xp.where(new, 1.0, c.repeat * counts)
+    weight, lost = new + (1 - new) * counts * repeat, loss(c, idle, xp)
 
     # What the skill's earlier answers showed gives way, little by little, to the learner's level.
-    usual, kept = c.start + c.transfer * level, 1 - weight * c.reversion
-    mean = faded(c, belief.mean, idle, xp) + c.transfer * level_change
-    mean = usual + kept * (mean - usual)
-    variance = c.variance + c.transfer**2 * level_variance
-    variance = variance + kept**2 * (belief.variance - variance)
+    usual, kept = start + transfer * level, 1 - weight * reversion
+    mean = usual + kept * (mean - lost + transfer * level_change - usual)
+    usual = skill_variance + transfer * transfer * level_variance
+    variance = usual + kept * kept * (variance - usual)
 
     slope, information = evidence((mean - difficulty) / _blur(variance), credit, guess, xp)
     variance = 1 / (1 / variance + weight * information)
-    mean = mean + weight * (variance * slope + c.gain)
-    variance = xp.minimum(variance + weight * c.drift, _MAX_VARIANCE)
+    mean = mean + weight * (variance * slope + gain)
+    variance = xp.minimum(variance + weight * drift, _MAX_VARIANCE)
 
     blur = _blur(variance + spread)
-    least = 2 * xp.log(run / _RUN_FOR_EVEN_ODDS + 1e-9)
-    shown = _bounded(xp.maximum((mean - typical) / blur, least), xp)
+    least = 2 * xp.log(run / _RUN_FOR_EVEN_ODDS + _LEAST_ROOT_ODDS)
+    shown = xp.clip((mean - typical) / blur, least, MAX_LOGIT)
     mean = typical + shown * blur
     # A right answer restores what had faded, even if it shows nothing new.
-    if_right = xp.where(counts, xp.maximum(shown, belief.shown), belief.shown)
-    if_wrong = xp.minimum(shown, faded(c, belief.shown, idle, xp))
+    if_right = xp.where(counts * (shown > before), shown, before)
+    if_wrong = xp.clip(before - lost, -MAX_LOGIT, shown)
     return Belief(mean, variance, xp.where(correct, if_right, if_wrong))
 
 
-def chances(shown: float, variance: float, spread: float, error: float) -> tuple[float, ...]:
+def chances(
+    shown: Number, variance: Number, spread: Number, error: Number, xp: Functions
+) -> tuple[Number, Number, Number]:
     """Mastery and the ends of its 90% interval. `error` is the typical difficulty's variance."""
     blur = _blur(spread)
     centre = shown * _blur(variance + spread) / blur
-    reach = DEVIATIONS_IN_90_PERCENT * math.sqrt(variance + error) / blur
-    return (
-        round(1 / (1 + math.exp(-shown)), 6),
-        round(1 / (1 + math.exp(reach - centre)), 6),
-        round(1 / (1 + math.exp(-reach - centre)), 6),
-    )
+    reach = DEVIATIONS_IN_90_PERCENT * (variance + error) ** 0.5 / blur
+    return _chance(shown, xp), _chance(centre - reach, xp), _chance(centre + reach, xp)
+
+
+def _chance(value: Number, xp: Functions) -> Number:
+    """To six places."""
+    return xp.floor(1e6 / (1 + xp.exp(-value)) + 0.5) / 1e6
 
 
 def _blur(variance: Number) -> Number:
     """The mean of a sigmoid over a normal is near the sigmoid of mean / blur (MacKay, 1992)."""
-    return (1 + math.pi / 8 * variance) ** 0.5
-
-
-def _bounded(value: Number, xp: Functions) -> Number:
-    return xp.minimum(xp.maximum(value, -MAX_LOGIT), MAX_LOGIT)
+    return (1 + _BLUR * variance) ** 0.5

@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from models.mastery.attempt import Attempt
-from models.mastery.belief import Belief, Constants, Observation, advanced, evidence, faded, prior
+from models.mastery.belief import Belief, Constants, Observation, advanced, evidence, loss, prior
 from models.mastery.calibration import Calibration
 from models.mastery.rasch import Floats
 from models.mastery.record import MasteryRecord, Syllabus
@@ -85,6 +85,6 @@ def _mastery(constants: Constants, steps: Sequence[Observation]) -> Floats:
     belief = prior(constants, first.level, first.level_variance, first.typical, first.spread, np)
     for seen in steps:
         belief = Belief(*(part[:, : len(seen.new)] for part in belief))
-        logits.append(faded(constants, belief.shown, seen.idle, np))
+        logits.append(belief.shown - loss(constants, seen.idle, np))
         belief = advanced(constants, belief, seen, np)
     return np.hstack(logits)

@@ -90,4 +90,4 @@ def _first_difficulty(grade: Number, w: Weights, xp: Functions) -> Number:
 
 
 def _in_range(difficulty: Number, xp: Functions) -> Number:
-    return xp.minimum(xp.maximum(difficulty, 1), 10)
+    return xp.clip(difficulty, 1, 10)

@@ -13,8 +13,10 @@ Functions: TypeAlias = ModuleType | SimpleNamespace
 FLOATS = SimpleNamespace(
     exp=math.exp,
     log1p=math.log1p,
+    floor=math.floor,
     log=math.log,
     minimum=lambda a, b: a if a < b else b,
     maximum=lambda a, b: a if a > b else b,
+    clip=lambda a, low, high: high if a > high or low > high else low if a < low else a,
     where=lambda condition, a, b: a if condition else b,
 )

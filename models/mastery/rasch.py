@@ -3,12 +3,14 @@
 A question's difficulty is shrunk towards that of its group, and a group's towards the course's.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from models.mastery.belief import LEVEL_VARIANCE, evidence
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.intp]
 
 _QUESTION_VARIANCE, _GROUP_VARIANCE, _COURSE_VARIANCE = 0.67, 0.5, 2.0

@@ -1,11 +1,12 @@
 """All that mastery needs of a learner's log."""
 
+from array import array
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import filterfalse
 from struct import Struct
-from typing import Any, Protocol, Self
+from typing import Protocol, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -16,19 +17,21 @@ from models.mastery.belief import Level, Observation
 from models.mastery.calibration import Calibration, Typical
 from models.mastery.skill import (
     LAYOUT,
-    Answer,
+    Question,
     SkillMastery,
     SkillState,
     Terms,
+    read_unpractised,
     terms_of,
 )
 
 # Raise it with any change to the layout or the arithmetic, so that cached records are rebuilt.
-FORMAT = 3
+FORMAT = 4
 RECENT = 32
+_MANY = 8  # From this many skills, arrays are faster than floats.
 
 _HEADER = Struct("<2dq4I")  # the level; the terms; answers, questions, skills and recent answers
-# The lowest bits of a stored key, which become the `Answer` fields of these names.
+# The lowest bits of a stored key, which become the `Question` fields of these names.
 _SOLVED, _KNOWN = 1, 2
 _MARKS = _SOLVED | _KNOWN
 
@@ -85,24 +88,20 @@ class MasteryRecord:
     def skills(
         self, names: Iterable[str], syllabus: Syllabus, at: float | None = None
     ) -> list[SkillMastery]:
-        constants, typical_of = self.calibration.constants, self.calibration.typical
-
-        @cache
-        def unpractised(typical: Typical, terms: Terms) -> tuple[Any, ...]:
-            state = SkillState.unpractised(constants, self.level, typical)
-            return state.read("", constants, typical, terms, syllabus.retention, at)[1:]
-
-        return [
-            self.skill(name, syllabus, at)
-            if name in self._rows
-            else SkillMastery(name, *unpractised(typical_of(name), _terms(name, syllabus)))
-            for name in names
-        ]
+        names = list(names)
+        others = [name for name in names if name not in self._rows]
+        if len(others) < _MANY:
+            return [self.skill(name, syllabus, at) for name in names]
+        rest = read_unpractised(
+            others, self.calibration, self.level, map(syllabus.threshold, others)
+        )
+        return [self.skill(n, syllabus, at) if n in self._rows else next(rest) for n in names]
 
     def answered(self, question_ids: Sequence[str]) -> NDArray[np.bool_]:
         """For each question, whether the learner has ever answered it."""
         keys = np.fromiter(map(key_of, question_ids), KEY, len(question_ids))
-        return self._find(keys)[1]
+        ends = self._keys.searchsorted(keys | np.uint64(_MARKS), "right")
+        return ends > self._keys.searchsorted(keys)
 
     def after(
         self, attempts: Sequence[Attempt], syllabus: Syllabus, watcher: Watcher | None = None
@@ -110,37 +109,40 @@ class MasteryRecord:
         """Advancing by a log in pieces gives the very same record as advancing by it whole."""
         if not attempts:
             return self
-        keys = [key_of(attempt.question_id) for attempt in attempts]
-        asked = np.array(sorted(set(keys)), KEY)
-        places, found = self._find(asked)
-        marks = {key & ~_MARKS: key & _MARKS for key in self._keys[places[found]].tolist()}
-        calibration, level, states = self.calibration, self.level, dict[str, SkillState]()
-        for count, (attempt, key) in enumerate(zip(attempts, keys, strict=True), self.answers + 1):
-            names = syllabus.skills_of(attempt.question_id) or (UNTAGGED,)
-            difficulty, guess = calibration.question(key, names)
-            new, mark, credit = key not in marks, marks.get(key, 0), attempt.credit
-            solved, known = mark & _SOLVED > 0, mark & _KNOWN > 0
-            answer = Answer(attempt, key, credit, difficulty, guess, new, solved, known)
-            before = level
-            if new:
-                level = level.given(credit, difficulty, guess)
-            for name in names:
-                state = states[name] = states.get(name) or self._state(name, before)
-                terms = _terms(name, syllabus)
-                seen = state.observe(answer, before, calibration.typical(name), terms)
+        keys, asked = array("Q", self._keys.tobytes()), dict[str, Question]()
+        constants, level = self.calibration.constants, self.level
+        states: dict[str, tuple[SkillState, Typical, Terms]] = {}
+        for count, attempt in enumerate(attempts, self.answers + 1):
+            if (question := asked.get(attempt.question_id)) is None:
+                question = self._question(attempt.question_id, keys, syllabus)
+                asked[attempt.question_id] = question
+            before, solves = level, False
+            if question.new:
+                level = level.given(attempt.credit, question.difficulty, question.guess)
+            for name in question.skills:
+                if name not in states:
+                    typical = self.calibration.typical(name)
+                    states[name] = self._state(name, before), typical, _terms(name, syllabus)
+                state, typical, terms = states[name]
+                seen = state.observe(attempt, question, before, typical, terms)
                 if watcher:
                     watcher(name, state, seen)
-                if state.add(answer, seen, calibration.constants, terms):
-                    mark = _MARKS
+                solves |= state.add(attempt.time, question, seen, constants, terms)
                 state.level, state.last_answer = level.mean, count
-            marks[key] = mark if attempt.correct else mark & ~_KNOWN
+            question.new, question.solved = False, solves or question.solved
+            question.known = solves or (question.known and attempt.correct)
 
-        marked = np.array([key | marks[key] for key in asked.tolist()], KEY)
-        merged = np.concatenate([self._keys, marked[~found]])
-        merged.sort(kind="stable")  # which is quick on two sorted runs
-        merged[merged.searchsorted(asked)] = marked
+        for question in asked.values():
+            marked = question.key | _SOLVED * question.solved | _KNOWN * question.known
+            place = bisect_left(keys, question.key, 0, len(self._keys))
+            if place < len(self._keys) and keys[place] & ~_MARKS == question.key:
+                keys[place] = marked
+            else:
+                keys.append(marked)
+        merged = np.frombuffer(keys, KEY)
+        merged.sort(kind="stable")  # which is quick where most is in order
         rows, packed = dict(self._rows), bytearray(self._states)
-        for name, state in states.items():
+        for name, (state, _, _) in states.items():
             start = rows.setdefault(name, len(rows)) * LAYOUT.size
             packed[start : start + LAYOUT.size] = bytes(state)
         recent = (*self.recent, *(a.question_id for a in attempts[-RECENT:]))[-RECENT:]
@@ -183,10 +185,13 @@ class MasteryRecord:
             )
         return SkillState.unpack(self._states, row)
 
-    def _find(self, keys: NDArray[np.uint64]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-        """Where each key is or would go, and whether it is there."""
-        places = self._keys.searchsorted(keys)
-        return places, self._keys.searchsorted(keys | np.uint64(_MARKS), "right") > places
+    def _question(self, question_id: str, keys: "array[int]", syllabus: Syllabus) -> Question:
+        key, skills = key_of(question_id), syllabus.skills_of(question_id) or (UNTAGGED,)
+        place = bisect_left(keys, key)
+        stored = keys[place] if place < len(keys) and keys[place] & ~_MARKS == key else 0
+        difficulty, guess = self.calibration.question(key, skills)
+        solved, known = stored & _SOLVED > 0, stored & _KNOWN > 0
+        return Question(key, skills, difficulty, guess, not stored, solved, known)
 
 
 def _terms(skill: str, syllabus: Syllabus) -> Terms:

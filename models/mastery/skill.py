@@ -1,10 +1,14 @@
 """One learner's standing on one skill, and how each of the skill's own answers moves it."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import lru_cache
+from itertools import chain
 from operator import attrgetter
 from struct import Struct
 from typing import Literal, NamedTuple, Self
+
+import numpy as np
 
 from models.mastery.attempt import DAY, Attempt
 from models.mastery.belief import (
@@ -15,15 +19,16 @@ from models.mastery.belief import (
     Observation,
     advanced,
     chances,
-    faded,
     logit,
+    loss,
     prior,
 )
-from models.mastery.calibration import Typical
+from models.mastery.calibration import Calibration, Typical
 from models.mastery.numbers import FLOATS
 from models.mastery.review import UNSCHEDULED, Schedule
 
 Status = Literal["too little evidence", "struggling", "learning", "mastered"]
+_UNJUDGED: Status = "too little evidence"
 
 # This many different questions, or all that a smaller skill has.
 MIN_EVIDENCE = 3
@@ -55,12 +60,12 @@ def terms_of(threshold: float | None, size: int) -> Terms:
     return Terms(threshold, min(logit(threshold), MAX_LOGIT), needed)
 
 
-class Answer(NamedTuple):
-    """An attempt, with what is known of its question and of the learner's past on that."""
+@dataclass(slots=True)
+class Question:
+    """What the calibration says of it, and the learner's past on it."""
 
-    attempt: Attempt
     key: int
-    credit: float
+    skills: tuple[str, ...]
     difficulty: float
     guess: float
     new: bool
@@ -114,52 +119,68 @@ class SkillState:
     @classmethod
     def unpack(cls, content: bytes, row: int) -> Self:
         values = LAYOUT.unpack_from(content, row * LAYOUT.size)
-        return cls(Belief._make(values[:3]), Schedule._make(values[3:9]), *values[9:])
+        return cls(_make(Belief, values[:3]), _make(Schedule, values[3:9]), *values[9:])
 
     def __bytes__(self) -> bytes:
         return LAYOUT.pack(*self.belief, *self.schedule, *_plain_fields(self))
 
-    def observe(self, answer: Answer, level: Level, typical: Typical, terms: Terms) -> Observation:
-        attempt, new = answer.attempt, answer.new or terms.needed == 1
+    def observe(
+        self,
+        attempt: Attempt,
+        question: Question,
+        level: Level,
+        typical: Typical,
+        terms: Terms,
+    ) -> Observation:
+        correct, new = attempt.correct, question.new or terms.needed == 1
         # Getting one question right again and again shows nothing. Going round several does.
-        counts = new or not attempt.correct or self.repeated not in (0, answer.key)
-        run = self.run if attempt.correct else 0.0
-        if attempt.correct and counts and not attempt.hints:
-            run += 1.0 if new or not answer.known else 0.5
-        return Observation(
-            attempt.correct,
-            answer.credit,
-            answer.difficulty,
-            answer.guess,
-            new,
-            counts,
-            run,
-            self._idle(attempt.time),
-            level.mean,
-            level.variance,
-            level.mean - self.level,
-            typical.difficulty,
-            typical.spread,
+        counts = new or not correct or self.repeated not in (0, question.key)
+        run = self.run if correct else 0.0
+        if correct and counts and not attempt.hints:
+            run += 1.0 if new or not question.known else 0.5
+        return _make(
+            Observation,
+            (
+                correct,
+                attempt.credit,
+                question.difficulty,
+                question.guess,
+                new,
+                counts,
+                run,
+                self._idle(attempt.time),
+                level.mean,
+                level.variance,
+                level.mean - self.level,
+                typical.difficulty,
+                typical.spread,
+            ),
         )
 
-    def add(self, answer: Answer, seen: Observation, constants: Constants, terms: Terms) -> bool:
+    def add(
+        self, time: float, question: Question, seen: Observation, constants: Constants, terms: Terms
+    ) -> bool:
         """Gives whether it solved the question: it was right, unaided, and counted."""
-        correct, time = answer.attempt.correct, answer.attempt.time
-        if self.answers:
-            time = max(time, self.practised_at)
+        correct = seen.correct
+        if time < self.practised_at and self.answers:
+            time = self.practised_at
         self.belief = advanced(constants, self.belief, seen, FLOATS)
-        solves: bool = correct and seen.run > self.run
+        solves: bool = seen.run > self.run
         if solves:
-            self.guessing *= answer.guess / _RIGHT_IF_KNOWN
-        elif not correct:
-            self.guessing = min(self.guessing * (1 - answer.guess) / (1 - _RIGHT_IF_KNOWN), _PROOF)
-        fresh = correct or not self.answers
-        self.fades_from = time + _GRACE if fresh else max(time, self.fades_from)
-        self.practised_at, self.repeated = time, 0 if answer.new else answer.key
+            self.guessing *= question.guess / _RIGHT_IF_KNOWN
+            self.solved += not question.solved
+        elif not correct and self.guessing:
+            self.guessing = min(
+                self.guessing * (1 - question.guess) / (1 - _RIGHT_IF_KNOWN), _PROOF
+            )
+        if correct or not self.answers:
+            self.fades_from = time + _GRACE
+        elif time > self.fades_from:
+            self.fades_from = time
+        self.practised_at, self.repeated = time, 0 if question.new else question.key
         self.answers += 1
         self.right += correct
-        self.questions += answer.new
-        self.solved += solves and not answer.solved
+        self.questions += question.new
         self.run = seen.run
 
         above = self.belief.shown >= terms.bar
@@ -179,17 +200,17 @@ class SkillState:
     ) -> SkillMastery:
         _, variance, shown = self.belief
         if at is not None and (idle := self._idle(at)):
-            shown = faded(constants, shown, idle, FLOATS)
+            shown = max(shown - loss(constants, idle, FLOATS), -MAX_LOGIT)
         due_at = self._due_at(retention) if self.schedule.stability else None
         status: Status = "learning"
         if self.questions < terms.needed:
-            status = "too little evidence"
+            status = _UNJUDGED
         elif self.mastered and (at is None or due_at is None or at < due_at):
             # Until the review, the schedule vouches for the skill.
             status, shown = "mastered", max(shown, terms.bar)
         elif shown < _LEARNING_LOGIT and self.answers - self.right >= min(2, self.answers / 2):
             status = "struggling"
-        mastery, low, high = chances(shown, variance, typical.spread, typical.error)
+        mastery, low, high = chances(shown, variance, typical.spread, typical.error, FLOATS)
         return SkillMastery(
             skill,
             mastery,
@@ -240,3 +261,18 @@ class SkillState:
 LAYOUT = Struct("<3d5d?6dQ7I2?")  # the fields of `SkillState`
 _plain_fields = attrgetter(*(field.name for field in fields(SkillState)[2:]))
 _LEARNING_LOGIT = logit(LEARNING_FROM)
+_make = tuple.__new__  # It takes half the time of a named tuple's own constructor.
+
+
+def read_unpractised(
+    names: Sequence[str], calibration: Calibration, level: Level, thresholds: Iterable[float | None]
+) -> Iterator[SkillMastery]:
+    """What `SkillState.unpractised` reads as, for thousands of skills at once."""
+    typical = np.fromiter(chain.from_iterable(map(calibration.typical, names)), float)
+    difficulty, spread, error = typical.reshape(-1, len(Typical._fields)).T
+    _, variance, shown = prior(calibration.constants, *level, difficulty, spread, np)
+    columns = (each.tolist() for each in chances(shown, variance, spread, error, np))
+    for name, mastery, low, high, threshold in zip(names, *columns, thresholds, strict=True):
+        bar = threshold or DEFAULT_THRESHOLD
+        row = (name, mastery, low, high, 0, 0, 0, _UNJUDGED, bar, None, None, False, None, 0)
+        yield _make(SkillMastery, row)

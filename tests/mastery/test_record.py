@@ -154,5 +154,9 @@ def test_skills_that_are_read_together_are_as_when_read_alone():
         def threshold(self, skill):
             return {"Y": 0.6}.get(skill)
 
-    record, course, names = any_newcomer(0).after(list(history(0, 9)), COURSE), Uneven(), "AXYBZCD"
+    record, course, names = (
+        any_newcomer(0).after(list(history(0, 9)), COURSE),
+        Uneven(),
+        "AXYBZCDEFGHIJK",
+    )
     assert record.skills(names, course, YEAR) == [record.skill(s, course, YEAR) for s in names]
