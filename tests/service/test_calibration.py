@@ -190,3 +190,9 @@ def test_what_an_author_says_of_a_question_reaches_the_calibration(said, embedde
     ok(embedded.put("/questions", json=[each | said for each in bank]))
     refit(embedded)
     assert skills(embedded) != before
+
+
+@pytest.mark.parametrize("extra", [{"score": 0.6}, {"hints": 2}])
+def test_partial_credit_and_hints_lower_what_a_right_answer_shows(extra, embedded):
+    post(embedded, answers("RRRR") + [each | extra for each in answers("RRRR", learner="l2")])
+    assert skills(embedded, "l2")["A"]["mastery"] < skills(embedded)["A"]["mastery"]

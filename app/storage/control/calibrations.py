@@ -34,8 +34,9 @@ def set_up(connection: CourseConnection) -> None:
 
 def read(connection: CourseConnection) -> Stored:
     query = select(_c.number, _c.token, _c.checked_at, _c.content).where(_OWN)
-    *facts, content = connection.execute(query).one()
-    return Stored(*facts, Calibration.from_bytes(content) if content else Calibration())
+    number, token, checked_at, content = connection.execute(query).one()
+    calibration = Calibration.from_bytes(content) if content else Calibration()
+    return Stored(number, token, checked_at, calibration)
 
 
 def publish(connection: CourseConnection, content: bytes, replacing: int | None = None) -> None:
