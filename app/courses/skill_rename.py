@@ -49,11 +49,12 @@ def rename_skill(
 
 def _rename_in_calibration(connection: CourseConnection, old: str, new: str) -> None:
     """So that mastery does not move while it waits for the refit."""
-    number, _, calibration = calibrations.read(connection)
+    stored = calibrations.read(connection)
+    calibration = stored.calibration
     if old in calibration.skills:
         others = {name: own for name, own in calibration.skills.items() if name != old}
         renamed = replace(calibration, skills={new: calibration.skills[old]} | others)
-        calibrations.publish(connection, bytes(renamed), replacing=number)
+        calibrations.publish(connection, bytes(renamed), replacing=stored.number)
 
 
 def _retag(connection: CourseConnection, retagged: list[Question]) -> None:
