@@ -3,7 +3,7 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from itertools import count, dropwhile
+from itertools import chain, count, dropwhile
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -31,6 +31,8 @@ from app.storage.schema import checkpoints, in_course, interactions, statements
 from training.data.derived_ids import is_derived, may_be_one
 
 _i, _s = interactions.c, statements.c
+# Both of a row's keys, so that whichever index the planner takes finds it at once.
+_KEYS = _i.learner, _i.event_id, _i.order_key, _i.arrival
 # Where a row goes.
 _TO = Column("to_learner", BigInteger), Column("to_event_id", schema.Id)
 
@@ -47,12 +49,20 @@ class Moved(NamedTuple):
 class _Stored(NamedTuple):
     learner: int
     event_id: str
+    order_key: int
+    arrival: int
     digest: int
     received_at: int
-    arrival: int
     timed: bool
     amended: bool
     came_live: bool
+
+    def place(self) -> tuple[int, str, int, int]:
+        return self.learner, self.event_id, self.order_key, self.arrival
+
+    def likeness(self) -> tuple[int, str | None]:
+        """What two copies of one answer share. Without a time, that includes the event id."""
+        return self.digest, None if self.timed else undisplaced_id(self.event_id)
 
 
 def join(connection: CourseConnection, source: LearnerRow, target: LearnerRow) -> list[Moved]:
@@ -61,18 +71,18 @@ def join(connection: CourseConnection, source: LearnerRow, target: LearnerRow) -
     stated = _hand_over(connection, source, target, (each.event_id for each in coming))
     ids = {each: each.event_id for each in present}  # of the joined log
     taken = set(ids.values())
-    alike: dict[int, list[_Stored]] = defaultdict(list)
+    alike: dict[object, list[_Stored]] = defaultdict(list)
     for each in present:
-        alike[each.digest].append(each)
+        alike[each.likeness()].append(each)
     reserved = taken | {each.event_id for each in coming}
     moved, dropped = [], []
     for answer in coming:
         kept, now = answer, answer.event_id
-        if twin := _twin(answer, alike[answer.digest]):
-            alike[answer.digest].remove(twin)
+        if twin := _twin(answer, alike[answer.likeness()]):
+            alike[answer.likeness()].remove(twin)
             # A correction outlasts its copy, and a live answer outlasts an import's undo.
             kept, other = sorted((twin, answer), key=lambda a: (not a.amended, not a.came_live))
-            dropped.append((other.learner, other.event_id))
+            dropped.append(other.place())
             # Only a platform's own id tells a repeat over HTTP.
             if now in taken or is_ours(now) or not is_ours(twin.event_id):
                 now = twin.event_id
@@ -91,7 +101,7 @@ def join(connection: CourseConnection, source: LearnerRow, target: LearnerRow) -
     kept_rows = (each for each in both if each in ids)
     changing = dropwhile(lambda a: (a.learner, a.event_id) == (target.surrogate, ids[a]), kept_rows)
     places = zip(changing, count(target.arrivals + 1))
-    _move(connection, ((a.learner, a.event_id, target.surrogate, ids[a], n) for a, n in places))
+    _move(connection, ((*a.place(), target.surrogate, ids[a], n) for a, n in places))
     _recount(connection, target)
     return moved
 
@@ -101,9 +111,11 @@ def split(
 ) -> None:
     """Give back what `join` moved, as it is now. Both keep an answer that both had."""
     here, back = target.surrogate, source.surrogate
-    _copy(connection, ((here, a.now, back, a.event_id) for a in moved if a.twin))
-    _move(connection, ((here, a.now, back, a.event_id, None) for a in moved if not a.twin))
-    _move(connection, ((here, a.now, here, a.twin, None) for a in moved if a.twin))
+    stored = {each.event_id: each for each in _stored(connection, target)}
+    rows = [(stored[each.now], each) for each in moved if each.now in stored]
+    _copy(connection, ((*row.place(), back, a.event_id) for row, a in rows if a.twin))
+    goals = ((row, (here, a.twin) if a.twin else (back, a.event_id)) for row, a in rows)
+    _move(connection, ((*row.place(), *goal, row.arrival) for row, goal in goals))
     _hand_over(connection, target, source, (a.event_id for a in moved if a.is_statement))
     # They would outlive an erasure of the learner who leaves.
     connection.execute(
@@ -115,7 +127,7 @@ def split(
 
 def _stored(connection: CourseConnection, learner: LearnerRow) -> list[_Stored]:
     flags = (_i.answered_at, _i.first_correct, _i.extras_digest)
-    query = select(*(_i[name] for name in _Stored._fields[:5]), *(f.is_not(None) for f in flags))
+    query = select(*(_i[name] for name in _Stored._fields[:6]), *(f.is_not(None) for f in flags))
     rows = connection.execute(query.where(answers_of(learner.surrogate)).order_by(_i.arrival))
     return list(map(_Stored._make, rows))
 
@@ -127,7 +139,7 @@ def _twin(answer: _Stored, alike: Iterable[_Stored]) -> _Stored | None:
     own = undisplaced_id(answer.event_id)
     same = (other for other in alike if undisplaced_id(other.event_id) == own)
     unnamed = (other for other in alike if _is_named_by_content(answer.event_id, other.event_id))
-    return next(same, None) or (next(unnamed, None) if answer.timed else None)
+    return next(chain(same, unnamed), None)
 
 
 def _is_named_by_content(one: str, other: str) -> bool:
@@ -173,26 +185,26 @@ def _relink(bulk: Bulk) -> Executable:
 
 @BulkStatement
 def _delete(bulk: Bulk) -> Executable:
-    own = tuple_(_i.learner, _i.event_id).in_(bulk.rows(_i.learner, _i.event_id))
+    own = tuple_(*_KEYS).in_(bulk.rows(*_KEYS))
     return delete(interactions).where(in_course(interactions), own)
 
 
 @BulkStatement
 def _move(bulk: Bulk) -> Executable:
-    given = bulk.rows(_i.learner, _i.event_id, *_TO, Column("to_arrival", Integer)).subquery()
-    own = _i.learner == given.c.learner, _i.event_id == given.c.event_id
+    given = bulk.rows(*_KEYS, *_TO, Column("to_arrival", Integer)).subquery()
+    own = (key == given.c[key.name] for key in _KEYS)
     return (
         update(interactions)
         .where(in_course(interactions), *own)
         .values(learner=given.c.to_learner, event_id=given.c.to_event_id)
-        .values(arrival=func.coalesce(given.c.to_arrival, _i.arrival))
+        .values(arrival=given.c.to_arrival)
     )
 
 
 @BulkStatement
 def _copy(bulk: Bulk) -> Executable:
-    given = bulk.rows(_i.learner, _i.event_id, *_TO).subquery()
-    own = _i.learner == given.c.learner, _i.event_id == given.c.event_id
+    given = bulk.rows(*_KEYS, *_TO).subquery()
+    own = (key == given.c[key.name] for key in _KEYS)
     changed = {"learner": given.c.to_learner, "event_id": given.c.to_event_id}
     rows = select(*(changed.get(column.name, column) for column in _i))
     return insert(interactions).from_select(_i.keys(), rows.where(in_course(interactions), *own))
