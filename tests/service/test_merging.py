@@ -10,9 +10,10 @@ from typer.testing import CliRunner
 
 from app.cli.main import cli
 from app.storage.log import renamed
+from app.transfer.importing.pace import Pace
 from tests.service.test_platforms import A, by, counts, unnamed
 from tests.service.test_xapi import ids, send, voiding
-from tests.support.imports import run
+from tests.support.imports import load, run
 from tests.support.requests import answer, chances, learner_path, listed, ok, post, read, refused
 from training.data.holdout_rule import is_held_out
 
@@ -161,6 +162,42 @@ def test_erasing_either_id_erases_both_and_their_answers_stay_away(api, path):
     assert counts(api) == {}
     post(api, answer("guest"))
     assert counts(api) == {"guest": 1}
+
+
+FILES = {
+    "bare": ["guest,q1,1,,", "ann,q1,1,,", "guest,q2,0,,"],
+    "named": ["guest,q2,1,,1", "ann,q1,1,,1", "guest,q3,0,,2", "ann,q3,0,,2"],
+    "timed": [f"guest,q1,1,{at(1)},", f"ann,q1,1,{at(2)},", f"guest,q2,1,{at(3)},"],
+}
+
+
+@pytest.mark.parametrize("rows", FILES.values(), ids=FILES)
+@pytest.mark.parametrize("when", ["before", "during", "after"])
+def test_a_file_with_both_ids_counts_once_whenever_they_are_merged(
+    embedded, tmp_path, monkeypatch, rows, when
+):
+    if when == "before":
+        merge(embedded)
+    elif when == "during":
+        post(embedded, answer("guest", "other"))  # So ann's rows are stored first.
+        write = Pace.turn
+        monkeypatch.setattr(Pace, "turn", lambda pace: merge(embedded) and write(pace))
+    assert sum(load(tmp_path, rows)) == len(rows)
+    total = 3 + (when == "during")
+    assert merge(embedded)["interactions"] == total
+    assert load(tmp_path, rows) == (0, len(rows))
+    assert ok(embedded.delete("/learners/guest"))["erased"] == total
+    assert load(tmp_path, rows) == (0, len(rows))
+    assert counts(embedded) == {}
+
+
+def test_an_answer_that_two_imports_gave_the_two_ids_goes_with_the_last(embedded, tmp_path):
+    for name in ("guest", "ann"):
+        load(tmp_path, [f"{name},q1,1,{at(0)},"])
+    assert merge(embedded)["interactions"] == 1
+    for each, left in zip(ok(embedded.get("/admin/imports"))["imports"], (1, 0), strict=True):
+        ok(embedded.delete(f"/admin/imports/{each['import_id']}"))
+        assert len(listed(embedded, "guest")) == left
 
 
 def test_writes_to_either_id_during_a_merge_are_all_kept_once(sql_backend, start_replica):

@@ -25,6 +25,7 @@ from app.answers.head import LearnerRow
 from app.storage import schema
 from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection
+from app.storage.imports.holders import Holders, holder_numbers
 from app.storage.log import amendments, learners
 from app.storage.log.histories import answers_of
 from app.storage.schema import checkpoints, in_course, interactions, statements
@@ -53,9 +54,9 @@ class _Stored(NamedTuple):
     arrival: int
     digest: int
     received_at: int
+    imports: str | None
     timed: bool
     amended: bool
-    came_live: bool
 
     def place(self) -> tuple[int, str, int, int]:
         return self.learner, self.event_id, self.order_key, self.arrival
@@ -75,14 +76,17 @@ def join(connection: CourseConnection, source: LearnerRow, target: LearnerRow) -
     for each in present:
         alike[each.likeness()].append(each)
     reserved = taken | {each.event_id for each in coming}
-    moved, dropped = [], []
+    moved, dropped, shared = [], [], []
     for answer in coming:
         kept, now = answer, answer.event_id
         if twin := _twin(answer, alike[answer.likeness()]):
             alike[answer.likeness()].remove(twin)
-            # A correction outlasts its copy, and a live answer outlasts an import's undo.
-            kept, other = sorted((twin, answer), key=lambda a: (not a.amended, not a.came_live))
+            # A correction outlasts its copy, and undoing one copy's import leaves the answer.
+            kept, other = sorted((twin, answer), key=lambda a: (not a.amended, bool(a.imports)))
             dropped.append(other.place())
+            if kept.imports:
+                holders = {*holder_numbers(kept.imports), *holder_numbers(other.imports)}
+                shared.append((*kept.place(), Holders(tuple(sorted(holders)), {}).encode()[0]))
             # Only a platform's own id tells a repeat over HTTP.
             if now in taken or is_ours(now) or not is_ours(twin.event_id):
                 now = twin.event_id
@@ -92,6 +96,7 @@ def join(connection: CourseConnection, source: LearnerRow, target: LearnerRow) -
         ids[kept] = now
         moved.append(Moved(answer.event_id, now, twin and twin.event_id, answer.event_id in stated))
     _delete(connection, dropped)
+    _set_holders(connection, shared)
     for name in (stated | set(filter(is_derived, taken))).difference(ids.values()):
         own = _s.statement_id == name, _s.learner == target.surrogate
         connection.execute(delete(statements).where(in_course(statements), *own))
@@ -126,8 +131,8 @@ def split(
 
 
 def _stored(connection: CourseConnection, learner: LearnerRow) -> list[_Stored]:
-    flags = (_i.answered_at, _i.first_correct, _i.extras_digest)
-    query = select(*(_i[name] for name in _Stored._fields[:6]), *(f.is_not(None) for f in flags))
+    flags = (_i.answered_at, _i.first_correct)
+    query = select(*(_i[name] for name in _Stored._fields[:7]), *(f.is_not(None) for f in flags))
     rows = connection.execute(query.where(answers_of(learner.surrogate)).order_by(_i.arrival))
     return list(map(_Stored._make, rows))
 
@@ -187,6 +192,13 @@ def _relink(bulk: Bulk) -> Executable:
 def _delete(bulk: Bulk) -> Executable:
     own = tuple_(*_KEYS).in_(bulk.rows(*_KEYS))
     return delete(interactions).where(in_course(interactions), own)
+
+
+@BulkStatement
+def _set_holders(bulk: Bulk) -> Executable:
+    given = bulk.rows(*_KEYS, _i.imports).subquery()
+    own = (key == given.c[key.name] for key in _KEYS)
+    return update(interactions).where(in_course(interactions), *own).values(imports=given.c.imports)
 
 
 @BulkStatement

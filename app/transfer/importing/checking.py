@@ -125,7 +125,9 @@ class Check:
                 revised = plan.revisions(certain + likely)
                 changed.update(column for _, values in revised for column in values)
                 doubted = {answer.event_id for answer, _ in revised}
-                doubted.update(() if plan.was_imported(stored) else (a.event_id for _, a in likely))
+                doubted.update(
+                    () if plan.was_imported(rows, stored) else (a.event_id for _, a in likely)
+                )
                 asked += (pair for pair in certain + likely if pair[1].event_id in doubted)
         if asked:
             raise OverlapError([row.line for row, _ in asked], self._likeness(asked, changed))

@@ -42,6 +42,10 @@ class Summary(NamedTuple):
     kept: int = 0  # of the duplicates: those with another result than one set over HTTP
 
 
+class _MergedError(Exception):
+    """One of the file's ids has become an alias since its rows were sorted."""
+
+
 class Importer:
     """Making one checks the file. After an interruption, another one stores the rest."""
 
@@ -60,7 +64,7 @@ class Importer:
         if report.zone_assumed:
             check_not_in_future(reading)
         self._rows = FileRows(reading.rows, local=report.local_times)
-        self._rows.rename(database.read(aliases.present_ids, self._rows.learner_ids()))
+        self._size = len(self._rows) + report.repeats
         self._plan = ImportPlan(
             Clock(report.grain, ZoneInfo(options.timezone or "UTC")),
             options.overlap,
@@ -68,6 +72,7 @@ class Importer:
             same_files={self._rows.source, *(each.number for each in earlier)},
             is_repeat=any(each.status == "done" for each in earlier),
         )
+        self._follow_merges()
         self._check = Check(database, self._rows, self._plan, progress)
         self._check.run(reading)
 
@@ -96,23 +101,36 @@ class Importer:
                 left.difference_update(added)
                 counts["imported"] += sum(added.values())
                 self._progress("Storing", done + counts["imported"], len(rows))
-        for chunk, done in rows.chunks(pace.rows, left):
+        while left:
             try:
-                with pace.turn():
-                    counts.update(database.write(self._store, chunk, begun))
+                for chunk, done in rows.chunks(pace.rows, list(left)):
+                    with pace.turn():
+                        counts.update(database.write(self._store, chunk, begun))
+                    left.difference_update(chunk)
+                    self._progress("Storing", done, len(rows))
+            except _MergedError:
+                present = self._follow_merges()
+                left = {present.get(name, name) for name in left}
             except EventConflictError as error:
                 raise EventConflictError(
                     f"{error} It arrived during the import, which stopped after "
                     f"{counts['imported']:,} answers."
                 ) from None
-            self._progress("Storing", done, len(rows))
         return self._summary(counts)
+
+    def _follow_merges(self) -> dict[str, str]:
+        present = self._database.read(aliases.present_ids, self._rows.learner_ids())
+        self._rows.rename(present)
+        self._plan.merged.update(present.values())
+        self._learner_ids = set(self._rows.learner_ids())
+        return present
 
     def _store(self, connection: CourseConnection, chunk: Chunk, begun: Import) -> Counter[str]:
         # Rows are paired again under the lock, because answers may have come since the check.
         locked = learners.lock(connection, chunk)
-        if any(name != learner.learner_id for name, learner in locked.items()):
-            raise UserError("Two learners were merged during the import. Run it again.")
+        present = (learner.learner_id for learner in locked.values())
+        if not self._learner_ids.isdisjoint(aliases.of_learners(connection, present)):
+            raise _MergedError
         known = [learner_id for learner_id, learner in locked.items() if learner.arrivals]
         stored = imported.answers_of(connection, known) if known else {}
         new: list[Answer] = []
@@ -143,8 +161,7 @@ class Importer:
         return counts
 
     def _summary(self, counts: Counter[str]) -> Summary:
-        rows = len(self._rows) + self._reading.report.repeats
-        duplicates = rows - counts["imported"] - counts["regraded"]
+        duplicates = self._size - counts["imported"] - counts["regraded"]
         return Summary(**counts, duplicates=duplicates, erased=self._plan.erased)
 
 

@@ -51,6 +51,7 @@ class ImportPlan:
     misread: dict[str, Days] = field(default_factory=dict)
     pending: set[str] = field(default_factory=set)  # the learners whose log may change
     returning: set[str] = field(default_factory=set)  # the file's learners who are stored
+    merged: set[str] = field(default_factory=set)  # those who also have rows under an alias
     erased: int = 0  # rows that are left out as erased answers
 
     def exact(self, rows: list[Row], stored: list[StoredAnswer]) -> Match:
@@ -97,14 +98,18 @@ class ImportPlan:
             new = [row for row in rows if id(row) not in paired]
         changed = {answer.event_id for answer, _ in revised}
         repeated = [answer for answer in self.repeated(pairs) if answer.event_id not in changed]
-        return Changes([] if self.was_imported(stored) else new, revised, repeated, kept(pairs))
+        return Changes(
+            [] if self.was_imported(rows, stored) else new, revised, repeated, kept(pairs)
+        )
 
     def repeated(self, pairs: Pairs) -> list[StoredAnswer]:
         imported = () if self.is_repeat else (pair for pair in pairs if pair[1].imports)
         return [answer for row, answer in imported if row.answer.correct in answer.results()]
 
-    def was_imported(self, stored: list[StoredAnswer]) -> bool:
-        """A file is imported for a learner whole or not at all."""
+    def was_imported(self, rows: list[Row], stored: list[StoredAnswer]) -> bool:
+        """A file is imported for an id whole or not at all, but a learner may have several."""
+        if rows and rows[0].answer.learner_id in self.merged and not self.is_repeat:
+            return False
         return any(not self.same_files.isdisjoint(answer.files()) for answer in stored)
 
     def revisions(self, pairs: Pairs) -> list[tuple[StoredAnswer, Values]]:

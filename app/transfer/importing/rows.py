@@ -16,7 +16,8 @@ import numpy as np
 import orjson
 import polars as pl
 
-from app.answers.answer import FILE_PREFIX, Answer, core_digests
+from app.answers.answer import FILE_PREFIX, Answer, core_digest, core_digests, displaced_id
+from models.spelling import canonical_learner
 from training.data.derived_ids import is_derived
 from training.data.log import EXTRA_COLUMNS, order_time
 from training.data.readers.spelling import AS_WRITTEN, as_written
@@ -65,7 +66,9 @@ class FileRows:
     def rename(self, present_ids: Mapping[str, str]) -> None:
         """Give merged learners' rows to their present ids. The fingerprint stays the file's."""
         if present_ids:
-            self._rows = renamed(self._rows, present_ids)
+            moves = pl.col("learner_id").cast(pl.String).is_in(list(present_ids))
+            rows = renamed(self._rows.with_columns(moves=moves), present_ids)
+            self._rows = _each_event_id_once(rows).drop("moves")
             self._learners = _by_learner_id(self._rows)
 
     def __len__(self) -> int:
@@ -158,6 +161,8 @@ class FileRows:
         )
         if written:
             others = {name: text for name, text in orjson.loads(written).items() if text}
+            if canonical_learner(others.get("learner_id", learner)) != learner:
+                del others["learner_id"]  # It is the spelling of an alias.
             answer = answer._replace(as_sent=answer.spelling()._replace(**others))
         return Row(line, answer, digest, has_id and not is_derived(event_id), self._local)
 
@@ -166,6 +171,19 @@ def renamed(rows: pl.DataFrame, present_ids: Mapping[str, str]) -> pl.DataFrame:
     return rows.with_columns(
         pl.col("learner_id").cast(pl.String).replace(present_ids).cast(pl.Categorical)
     )
+
+
+def _each_event_id_once(rows: pl.DataFrame) -> pl.DataFrame:
+    """As in a merge: a repeat goes, and another answer under a taken event id gets a new one."""
+    named = pl.col("event_id").is_not_null()
+    rows = rows.filter(~named | pl.struct(_CONTENT).is_first_distinct())
+    place = pl.col("moves").cast(pl.Int8).rank("ordinal").over("learner_id", "event_id")
+    time = pl.col("timestamp").dt.epoch("us")
+    clashes = rows.with_row_index().filter(named & (place > 1))
+    content = clashes.select("event_id", "question_id", "correct", time).iter_rows()
+    ids = [displaced_id(event_id, core_digest(*rest)) for event_id, *rest in content]
+    event_ids = rows["event_id"].cast(pl.String).scatter(clashes["index"], ids)
+    return rows.with_columns(event_ids)
 
 
 def _by_learner_id(rows: pl.DataFrame) -> pl.DataFrame:
