@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from random import Random
 
 import pytest
@@ -138,8 +139,10 @@ def test_a_write_that_was_planned_before_a_voiding_or_a_deletion_is_not_stored(
     batch = {database.course: [Submission([Answer("l2", "e", "q1", True)])]}
     planned = database.shared.read(interactions.plan, batch, now_micros())
     assert planned
+    commit = partial(database.shared.write_once, interactions.commit_if_unchanged, planned)
+    assert not database.write_alone(lambda _: commit())
     void(api) if change == "void" else api.delete("/questions/q1")
-    assert not database.shared.write_once(interactions.commit_if_unchanged, planned)
+    assert not commit()
 
 
 def test_no_concurrent_answer_slips_past_a_voiding(api, start_replica):
