@@ -38,7 +38,7 @@ class _Held:
     logits: NDArray[np.float32]  # in the order of the members
     ranking: Ranking
     version: str
-    answers: int
+    basis: tuple[int, float]
     # It is outdated once the live estimates rest on this many answers, or on any more by this time.
     enough: float
     expires: float
@@ -48,9 +48,10 @@ class _Held:
         return self.ranking.members is catalogue.members(skill)
 
     def holds(self, model: Live) -> bool:
-        answers = _answers(model)
-        recent = answers == self.answers or time.monotonic() < self.expires
-        return self.version == model.version and answers <= self.enough and recent
+        basis = _basis(model)
+        # Estimates that differ without having more answers have been refitted after a correction.
+        grown = self.basis[0] < basis[0] <= self.enough and time.monotonic() < self.expires
+        return self.version == model.version and (basis == self.basis or grown)
 
 
 class Rankings:
@@ -96,10 +97,10 @@ class Rankings:
             return old.ranking
         size = len(members.ids)
         logits, new = np.empty(size, np.float32), np.arange(size)
-        answers = _answers(model)
+        basis = _basis(model)
         # A larger catalogue is renewed less often, which bounds the share of time that this takes.
         whole = catalogue.size_of(None)
-        enough = max(_GROWTH * answers, answers + whole // _QUESTIONS_AN_ANSWER)
+        enough = max(_GROWTH * basis[0], basis[0] + whole // _QUESTIONS_AN_ANSWER)
         expires = time.monotonic() + max(_LEAST_SECONDS, _SECONDS_A_QUESTION * whole)
         if old and len(old.logits):
             places = old.ranking.members.positions.searchsorted(members.positions)
@@ -108,12 +109,12 @@ class Rankings:
                 old.ranking.members.tags[places] == members.tags
             )
             logits, new = old.logits[places], np.flatnonzero(~same)
-            answers, enough, expires = old.answers, old.enough, old.expires
+            basis, enough, expires = old.basis, old.enough, old.expires
         for start in range(0, len(new), _SCORED_AT_ONCE):
             some = new[start : start + _SCORED_AT_ONCE]
             asked = members.questions(some)
             logits[some] = logits_of(model.predict([model.initial_state()], [asked])[0])
-        held = _Held(logits, _ranked(members, logits), model.version, answers, enough, expires)
+        held = _Held(logits, _ranked(members, logits), model.version, basis, enough, expires)
         self._held[catalogue.origin][skill] = held
         return held.ranking
 
@@ -132,5 +133,6 @@ def _ranked(members: Members, logits: NDArray[np.float32]) -> Ranking:
     return Ranking(members, order, np.append(np.flatnonzero(first), len(order)), rising[first])
 
 
-def _answers(model: Live) -> int:
-    return model.estimates.answers if model.estimates else 0
+def _basis(model: Live) -> tuple[int, float]:
+    """How many answers the live estimates rest on, and the easiness of a typical question."""
+    return (model.estimates.answers, model.estimates.course.mean()) if model.estimates else (0, 0)

@@ -168,6 +168,21 @@ def test_uploads_keep_their_options_and_results_and_wait_for_each_other(page, ap
     ).to_be_visible()
 
 
+def test_the_models_page_says_when_a_course_is_catching_up_or_its_model_is_stale(page, api):
+    open_course(page, api, "corrected", "Models")
+    learned = card(page, "What is being learned")
+    expect(learned).to_contain_text("Answers")
+    expect(learned).not_to_contain_text("Catching up")
+
+    def behind(route):
+        route.fulfill(json=route.fetch().json() | {"up_to_date": False, "stale_model": True})
+
+    page.route("**/admin/learning*", behind)
+    page.reload()
+    expect(learned).to_contain_text("Catching up")
+    expect(learned).to_contain_text("have since been removed or regraded")
+
+
 def test_every_open_job_shows_and_messages_end_when_they_are_false(page, api):
     open_course(page, api, "jobs", "Models")
     expect(card(page, "What is being learned")).to_contain_text("Answers")

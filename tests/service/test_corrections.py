@@ -49,12 +49,14 @@ def sheet(learner, result):
     ]
 
 
-def upload(course, answers):
+def upload(course, answers, **options):
     rows = (
         "{learner_id},{question_id},{correct},{timestamp},{event_id}".format(**a) for a in answers
     )
     text = "\n".join(["learner_id,question_id,correct,timestamp,event_id", *rows])
-    return course.call("POST", "/admin/import", content=text, params={"name": "answers.csv"})
+    return course.call(
+        "POST", "/admin/import", content=text, params={"name": "answers.csv", **options}
+    )
 
 
 def path_of(answer):
@@ -107,7 +109,15 @@ def answer_as_a_guest(course, name, pick):
     return lambda: course.call("POST", f"/learners/{name}-guest/merge", {"into": name}), own
 
 
+def import_the_wrong_file(course, name, pick):
+    strangers = [each for n in range(4) for each in sheet(f"{name}-{n}", pick % 2 == 0)]
+    late = [each | {"learner_id": LEARNERS[0]} for each in sheet(name, False)]
+    report = upload(course, strangers + late)
+    return lambda: course.call("DELETE", f"/admin/imports/{report['import_id']}"), []
+
+
 MISTAKES = [
+    import_the_wrong_file,
     copy_the_key,
     send_by_accident,
     mark_wrongly,
@@ -156,6 +166,18 @@ def test_any_sequence_of_mistakes_and_corrections_leaves_no_trace(new_course):
         assert gaps(view(course), view(new_course().post(kept).refit())).are_as_guaranteed()
 
     check()
+
+
+@pytest.mark.parametrize("sql_backend", ["sqlite"], indirect=True)
+def test_a_file_that_was_all_wrong_and_is_regraded_leaves_no_trace(new_course):
+    course, clean = new_course(), new_course()
+    for each in (course, clean):
+        each.call("PUT", "/questions", [{"question_id": q, "skills": TAGS[q]} for q in TAGS])
+    upload(course, [each | {"correct": False} for each in HONEST])
+    upload(course, HONEST, overlap="same")
+    upload(clean, HONEST)
+    assert course.learning()["up_to_date"]
+    assert gaps(view(course), view(clean)).are_as_guaranteed()
 
 
 def test_erased_answers_leave_nothing_in_the_estimates(new_course):

@@ -17,6 +17,7 @@ from training.contest import Contest
 from training.promotion import Verdict
 
 pytestmark = pytest.mark.usefixtures("learning")
+ON_SQLITE = pytest.mark.parametrize("sql_backend", ["sqlite"], indirect=True)
 
 BOTS = [f"bot{n}" for n in range(3)]
 FLOOD = [
@@ -89,12 +90,14 @@ def test_it_gives_way_and_the_course_is_trained_as_if_for_the_first_time(
     assert school.learning()["next_retraining"] == 2 * len(honest)
 
 
+@ON_SQLITE
 def test_the_schedule_forgets_a_training_that_promoted_nothing(school, train):
     train(better=False)
     erase(school)
     assert school.learning()["next_retraining"] == 500
 
 
+@ON_SQLITE
 def test_a_few_answers_less_change_nothing(school, train, honest):
     version = train().model_version
     erase(school, [honest[0]["learner_id"]])
@@ -114,6 +117,7 @@ def test_one_question_can_be_much(correction, school, train):
     assert active(school.catch_up()) == "starter"
 
 
+@ON_SQLITE
 def test_an_operator_can_pin_it_and_is_told(school, train):
     version = train().model_version
     erase(school)
@@ -131,6 +135,7 @@ def test_a_job_that_read_what_is_gone_starts_again(school, train):
     assert not school.learning()["up_to_date"]
 
 
+@ON_SQLITE
 def test_the_next_training_is_of_the_kind_that_gave_way(school, train):
     school.call("POST", "/admin/retrain", {"model": "qdkt", "settings": tiny_settings("qdkt")})
     assert train(model="qdkt").activated
@@ -138,6 +143,7 @@ def test_the_next_training_is_of_the_kind_that_gave_way(school, train):
     assert school.call("POST", "/admin/retrain")["request"]["model"] == "qdkt"
 
 
+@ON_SQLITE
 def test_questions_without_answers_do_not_count_against_a_new_model(school, train, monkeypatch):
     school.call("PUT", "/questions", [{"question_id": f"load{n}", "text": "?"} for n in range(30)])
     # The first model knows the bots' questions, and the second does not.

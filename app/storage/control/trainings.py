@@ -12,7 +12,8 @@ _i, _j = interactions.c, jobs.c
 _UPDATE = update(jobs).where(in_course(jobs))
 _ENDED = _j.status.in_(["succeeded", "failed"]) & _j.request["activate"].as_boolean()
 
-# A question, and the result as it was first sent and as it stands.
+# A question, whether the answer has been changed, and its result. Without the second, inverting a
+# question that half get right would go unseen.
 Cell = tuple[str, bool, bool]
 
 
@@ -29,7 +30,8 @@ class Tally(NamedTuple):
 
 def count(connection: CourseConnection, until: int) -> Tally:
     """Reads the whole log."""
-    cell = _i.question_id, func.coalesce(_i.first_correct, _i.correct), _i.correct
+    regraded = func.coalesce(_i.first_correct, _i.correct) != _i.correct
+    cell = _i.question_id, regraded | _i.replaced.is_not(None), _i.correct
     query = select(*cell, func.count()).where(
         in_course(interactions), COUNTS, _i.received_at <= until
     )
@@ -94,4 +96,4 @@ def _first(
 
 
 def _cells(rows: Any) -> Counter[Cell]:
-    return Counter({(name, bool(first), bool(now)): n for name, first, now, n in rows})
+    return Counter({(name, bool(changed), bool(right)): n for name, changed, right, n in rows})
