@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import polars as pl
 import pytest
 
 from benchmarks.simulated_mastery import CLASSES, coverage, guessers_mastering, simulate
@@ -13,7 +14,8 @@ from models.mastery.belief import Constants, logit
 from models.mastery.calibration import Calibration
 from models.mastery.fit import Bank, Item, calibrate
 from models.mastery.record import MasteryRecord
-from training.evaluation.backtest.mastery import cases, figures
+from training.data.log import Log
+from training.evaluation.backtest.mastery import cases, check_mastery, figures
 
 
 @pytest.fixture(scope="module")
@@ -100,6 +102,13 @@ def test_a_log_with_one_result_throughout_is_calibrated(correct):
     record = MasteryRecord.empty(calibrate([history] * 30 + [[]], items))
     skill = record.after(history[:-1], Bank(items)).skill("A", Bank(items))
     assert skill.status == ("mastered" if correct else "struggling")
+
+
+def test_a_course_of_one_learner_is_calibrated_too():
+    right = np.random.default_rng(0).random(800) < 0.2
+    rows = {"learner_id": "ada", "question_id": list(map(str, range(800))), "correct": right}
+    found = check_mastery(Log.from_rows(pl.DataFrame(rows)))
+    assert (found["cases"], abs(found["bias"]) < 0.04) == (400, True)
 
 
 def test_it_needs_no_library_for_training():

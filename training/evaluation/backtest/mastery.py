@@ -1,4 +1,4 @@
-"""Does mastery say what learners then get right? It is checked on learners that it has not seen.
+"""Does mastery say what learners then get right? It is checked on answers that it has not seen.
 
 A case is an answer to a question that is new to the learner, who has three or more different
 questions behind them on the skill.
@@ -6,6 +6,7 @@ questions behind them on the skill.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -22,8 +23,8 @@ from training.evaluation.backtest.arrival import learners
 from training.evaluation.metrics import metrics
 
 _FOLDS = _BANDS = 5
-# No further fold or learner is scored once there are this many cases.
-_ENOUGH_CASES, _MAX_CASES = 10_000, 100_000
+_ENOUGH_CASES = 10_000  # to begin no further fold
+_MAX_CASES = 100_000
 
 
 class Case(NamedTuple):
@@ -33,18 +34,31 @@ class Case(NamedTuple):
 
 
 def check_mastery(log: Log) -> dict[str, Any] | None:
-    """Each fifth of the learners is scored under a calibration from the others."""
     items, histories = items_of(log), histories_of(log)
-    bank, found = Bank(items), list[Case]()
-    for fold in range(min(_FOLDS, len(histories))):
+    held_out = _by_learner if len(histories) >= _FOLDS else _by_time
+    found = list(islice(held_out(histories, items), _MAX_CASES))
+    return figures(found) if found else None
+
+
+def _by_learner(histories: list[list[Attempt]], items: dict[str, Item]) -> Iterator[Case]:
+    """Each fifth of the learners is scored under a calibration from the others."""
+    bank, count = Bank(items), 0
+    for fold in range(_FOLDS):
         others = (own for nth, own in enumerate(histories) if nth % _FOLDS != fold)
         calibration = calibrate(others, items)
         for history in histories[fold::_FOLDS]:
-            if len(found) < _MAX_CASES:
-                found += cases(history, bank, calibration)
-        if len(found) >= _ENOUGH_CASES:
-            break
-    return figures(found) if found else None
+            found = list(cases(history, bank, calibration))
+            count += len(found)
+            yield from found
+        if count >= _ENOUGH_CASES:
+            return
+
+
+def _by_time(histories: list[list[Attempt]], items: dict[str, Item]) -> Iterator[Case]:
+    """Each learner's later half is scored under a calibration from the earlier halves."""
+    bank, calibration = Bank(items), calibrate((own[: len(own) // 2] for own in histories), items)
+    for own in histories:
+        yield from (case for case in cases(own, bank, calibration) if case.place >= len(own) // 2)
 
 
 def items_of(log: Log) -> dict[str, Item]:
