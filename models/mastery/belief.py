@@ -33,6 +33,7 @@ class Constants(NamedTuple):
     reversion: Number = 0.04  # the share of the way back to the level that each answer goes
     forgetting: Number = 0.05
     repeat: Number = 0.5  # the weight of a question that was answered before
+    familiarity: Number = 0.0  # and how much easier that makes it
 
 
 class Level(NamedTuple):
@@ -104,7 +105,7 @@ def loss(c: Constants, idle: Number, xp: Functions) -> Number:
 
 
 def advanced(c: Constants, belief: Belief, seen: Observation, xp: Functions) -> Belief:
-    start, transfer, skill_variance, gain, drift, reversion, _, repeat = c
+    start, transfer, skill_variance, gain, drift, reversion, _, repeat, familiarity = c
     mean, variance, before = belief
     correct, credit, difficulty, guess, new, counts, run, idle = seen[:8]
     level, level_variance, level_change, typical, spread = seen[8:]
@@ -116,7 +117,8 @@ def advanced(c: Constants, belief: Belief, seen: Observation, xp: Functions) -> 
     usual = skill_variance + transfer * transfer * level_variance
     variance = usual + kept * kept * (variance - usual)
 
-    slope, information = evidence((mean - difficulty) / _blur(variance), credit, guess, xp)
+    lead = mean - difficulty + (1 - new) * familiarity
+    slope, information = evidence(lead / _blur(variance), credit, guess, xp)
     variance = 1 / (1 / variance + weight * information)
     mean = mean + weight * (variance * slope + gain)
     variance = xp.minimum(variance + weight * drift, _MAX_VARIANCE)

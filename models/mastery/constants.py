@@ -14,12 +14,12 @@ from models.mastery.record import MasteryRecord, Syllabus
 from models.mastery.skill import MIN_EVIDENCE, SkillState
 
 # How far courses stray from the defaults, as standard deviations, and how far they may.
-_DEVIATION = np.array(Constants(0.3, 0.25, 0.3, 0.04, 0.04, 0.06, 0.12, 0.2))
-LOWEST = np.array(Constants(-2.0, 0.0, 0.2, -0.1, 0.01, 0.0, 0.01, 0.1))
-HIGHEST = np.array(Constants(2.0, 1.3, 1.5, 0.3, 0.3, 0.15, 1.0, 1.0))
+_DEVIATION = np.array(Constants(0.3, 0.25, 0.3, 0.04, 0.04, 0.06, 0.12, 0.2, 1.0))
+LOWEST = np.array(Constants(-2.0, 0.0, 0.2, -0.1, 0.01, 0.0, 0.01, 0.1, 0.0))
+HIGHEST = np.array(Constants(2.0, 1.3, 1.5, 0.3, 0.3, 0.15, 1.0, 1.0, 4.0))
 # Mastery matters most once a skill is judged, so the answers before that weigh less.
 _EARLY_WEIGHT = 0.25
-_LONGEST_SERIES, _MAX_OBSERVATIONS = 400, 150_000
+_MAX_OBSERVATIONS = 150_000
 _ROUNDS, _NUDGE, _LONGEST_STEP = 8, 1e-3, 1.5
 
 
@@ -64,9 +64,8 @@ def _series(
     own = defaultdict[str, list[tuple[float, ...]]](list)
 
     def watcher(skill: str, state: SkillState, seen: Observation) -> None:
-        if state.answers < _LONGEST_SERIES:
-            weight = 1.0 if state.questions >= MIN_EVIDENCE else _EARLY_WEIGHT
-            own[skill].append((weight * seen.new, *seen))
+        weight = 1.0 if state.questions >= MIN_EVIDENCE else _EARLY_WEIGHT
+        own[skill].append((weight * seen.new, *seen))
 
     size = 0
     for history in histories:

@@ -111,6 +111,15 @@ def test_a_course_of_one_learner_is_calibrated_too():
     assert (found["cases"], abs(found["bias"]) < 0.04) == (400, True)
 
 
+def test_cards_that_are_remembered_do_not_make_new_ones_look_easy():
+    random, history = np.random.default_rng(0), []
+    for n in range(300):
+        history.append(Attempt(str(n), random.random() < 0.3, 0))
+        history += [Attempt(str(old), random.random() < 0.8, 0) for old in random.choice(n + 1, 4)]
+    items = {str(n): Item() for n in range(300)}
+    assert calibrate([history], items).constants.familiarity > 1
+
+
 def test_it_needs_no_library_for_training():
     code = "import sys, models.mastery.fit; assert not {'scipy', 'torch'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
