@@ -29,10 +29,6 @@ REQUESTS = {
     "GET /groups/{group_id}": [{}],
     "GET /skills": [{}],
     "GET /questions": [{}, {"params": {"skill": "Sums"}}],
-    "GET /questions/{question_id}/interactions": [
-        {"ids": {"question_id": "q1"}},
-        {"ids": {"question_id": "q1"}, "params": {"group": "g1"}},
-    ],
     "GET /questions/bank": [{}],
     "GET /questions/analysis": [{}],
     "GET /reports/class": [
@@ -59,6 +55,11 @@ REQUESTS = {
             ]
         },
         {"json": [answer("l1", correct=False, event_id="e4")], "params": {"partial": True}},
+    ],
+    # One learner's each, as learners come in an order that differs between courses.
+    "GET /questions/{question_id}/interactions": [
+        {"ids": {"question_id": "fresh"}},
+        {"ids": {"question_id": "q1"}, "params": {"group": "g1"}},
     ],
     "POST /learners/{learner_id}/next": [
         {"json": {"strategy": "placement"}},
