@@ -127,6 +127,7 @@ def fill(bundles, **environment):
         ktserve("keys", "revoke", keys["revoked"], **environment)
         run_jobs(client, bundles, environment)
         if not FIRST:
+            make_courses.kill_a_job(client, environment)
             make_courses.add_checkpoints(client)
         learners = [each["learner_id"] for each in ok(client.get("/learners"))["learners"]]
         learners = [name for name in learners + ERASED if not name.startswith(sent.ODD)]

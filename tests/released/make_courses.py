@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import sent
 from make_bundles import BANK
-from sqlalchemy import func, select
+from sqlalchemy import func, select, update
 
 from app.settings import Settings
 from app.storage import schema
@@ -60,8 +60,7 @@ def fill_algebra(client, bundles, environment):
     with Process("worker", KTSERVE_RETRAIN_AFTER_ANSWERS="300", **environment):
         wait_until(lambda: [job for job in jobs() if job["finished_at"]], "a retraining")
         assert jobs()[0]["status"] == "succeeded", jobs()
-    active = ok(client.get(f"{ALGEBRA}/admin/models"))["active"]
-    ok(client.get(f"{ALGEBRA}/admin/models/{active}/quality"))
+    ok(client.get(f"{ALGEBRA}/admin/quality"))
 
 
 def fill_courses(client, bundles, environment):
@@ -86,6 +85,14 @@ def fill_courses(client, bundles, environment):
     return keys
 
 
+def kill_a_job(client, environment):
+    endless = {"settings": {"epochs": 1000, "patience": 1000}}
+    job = ok(client.post(f"{ALGEBRA}/admin/retrain", json=endless), 202)
+    with Process("worker", **environment):
+        path = f"{ALGEBRA}/admin/jobs/{job['job_id']}"
+        wait_until(lambda: ok(client.get(path))["progress"], "the job")
+
+
 def add_checkpoints(client):
     """Once no worker is left, so that live estimates are stored as changes too."""
     for start in range(0, len(sent.LONG_HISTORY), 70):
@@ -103,6 +110,10 @@ def leave_work_undone(environment):
     open_course(database, "half-deleted").write(
         erasure.erase, "ada", timedelta(days=7), "command line"
     )
+    # Only a log of 5,000 answers would get this mark by itself.
+    retrained = schema.models.c.version.in_(select(schema.jobs.c.model_version))
+    mark = update(schema.models).where(schema.in_course(schema.models), retrained)
+    assert algebra.write(lambda c: c.execute(mark.values(automatic=True)).rowcount)
     algebra.write(job_uploads.begin, "memory://bundles/abandoned", "lapsed")
     database.write(course_deletion.close, "half-deleted", "command line")
     for table in schema.metadata.sorted_tables:
