@@ -37,6 +37,8 @@ _CATALOGUE = pl.Schema(
         "text": pl.String(),
         "retired": pl.Int8(),
         "void": pl.Int8(),
+        "option_count": pl.Int32(),
+        "prior_difficulty": pl.Float64(),
     }
 )
 _SKILLS = pl.Schema({"skill": pl.String(), "prerequisites": pl.String(), "threshold": pl.Float64()})
@@ -117,7 +119,7 @@ def _questions(connection: CourseConnection) -> Iterator[pl.DataFrame]:
     position = 0
     while page := questions.page(connection, (), position, _QUESTIONS_AT_ONCE):
         position = page[-1].position
-        rows = [(q.question_id, tags.encode(q.skills), q.text, q.retired, q.void) for q in page]
+        rows = [(name, tags.encode(own), *rest) for _, name, own, *rest in page]
         yield pl.DataFrame(rows, _CATALOGUE, orient="row")
 
 

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 MAX_SKILLS_PER_QUESTION = 32
+MAX_OPTIONS = 1000
 MAX_TEXT_LENGTH = 20_000
 MAX_METADATA_BYTES = 2048
 EARLIEST_TIME = datetime(1970, 1, 1, tzinfo=UTC)

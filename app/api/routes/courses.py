@@ -8,7 +8,7 @@ from fastapi import Depends, Query, Response
 from pydantic import BaseModel, ConfigDict, Field, StrictBool
 
 from app.answers.fields import Label, TextId
-from app.api.guard import CourseId, Key, ServiceDep, service_router
+from app.api.guard import BULK_TURN, CourseId, Key, ServiceDep, service_router
 from app.api.paths import COURSE_PREFIX
 from app.api.routes.erasure import check_no_body
 from app.auth.roles import Role
@@ -60,7 +60,11 @@ def read_course(service: ServiceDep, key: Key, course_id: CourseId) -> Course:
     return Course(**service.database.read(courses.get, course_id)._asdict())
 
 
-@admin.put(COURSE_PREFIX, responses={201: {"model": Course, "description": "It is new."}})
+@admin.put(
+    COURSE_PREFIX,
+    responses={201: {"model": Course, "description": "It is new."}},
+    dependencies=[BULK_TURN],
+)
 def put_course(
     service: ServiceDep,
     key: Key,

@@ -18,9 +18,9 @@ from app.interruption import stop_if_client_left
 from app.storage.catalogue import questions, unanswered, voiding
 from app.storage.connection.course import CourseDatabase
 from training.data.cells import marked_id
+from training.data.limits import MAX_OPTIONS
 
 MAX_QUESTIONS = 50_000
-MAX_OPTIONS = 1000
 # Few, since each may have 20,000 characters of text.
 _QUESTIONS_AT_ONCE = 250
 _EXCERPT_LENGTH = 120

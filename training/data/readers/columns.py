@@ -58,6 +58,8 @@ USUAL: Names = {
     "text": ("questiontext",),
     "retired": (),
     "void": (),
+    "options": (),
+    "prior_difficulty": (),
     "prerequisites": (),
     "threshold": (),
 }
@@ -68,6 +70,9 @@ OF_A_BANK: Names = {
     "text": ("text", "questiontext", "prompt stem body", "questionrichtext", "question"),
     "retired": ("retired", "isretired archived"),
     "void": ("void",),
+    # In other banks, `options` holds their texts, and `difficulty` is on a scale of its own.
+    "options": ("optioncount",),
+    "prior_difficulty": ("priordifficulty",),
 }
 OF_SKILLS: Names = {
     "skills": USUAL["skills"],

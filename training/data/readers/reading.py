@@ -43,6 +43,8 @@ CATALOGUE = pl.Schema(
         "text": pl.String(),
         "retired": pl.Boolean(),
         "void": pl.Boolean(),
+        "options": pl.Int32(),
+        "prior_difficulty": pl.Float64(),
     }
 )
 
@@ -163,6 +165,5 @@ def _questions(rows: pl.DataFrame, texts: dict[str, str]) -> pl.DataFrame:
         question,
         skill_lists().fill_null([]),
         text=question.replace_strict(texts, default=None, return_dtype=pl.String),
-        retired=pl.lit(None, pl.Boolean),
-        void=pl.lit(None, pl.Boolean),
+        **{name: pl.lit(None, CATALOGUE[name]) for name in CATALOGUE.names()[3:]},
     )

@@ -11,7 +11,12 @@ import orjson
 import polars as pl
 
 from models.spelling import MAX_ID_LENGTH, canonical
-from training.data.limits import MAX_METADATA_BYTES, MAX_SKILLS_PER_QUESTION, MAX_TEXT_LENGTH
+from training.data.limits import (
+    MAX_METADATA_BYTES,
+    MAX_OPTIONS,
+    MAX_SKILLS_PER_QUESTION,
+    MAX_TEXT_LENGTH,
+)
 from training.data.readers.ids import IDS, rounded
 from training.data.readers.problems import FileError, Rule
 from training.data.readers.report import ReadReport
@@ -45,6 +50,8 @@ def read_values(cells: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
         "correct": (_truth, "1, 0, true or false; --pass-mark takes it for a score"),
         "retired": (_truth, "1, 0, true or false"),
         "void": (_truth, "1, 0, true or false"),
+        "options": (_option_count, f"a whole number from 2 to {MAX_OPTIONS:,}"),
+        "prior_difficulty": (_open_share, "a share above 0 and below 1, such as 0.3 or 30%"),
         "score": (_score, "a number"),
         "max_score": (lambda text: number(pl.col(text.name)), "a number"),
         "order": (lambda text: number(pl.col(text.name)), "a number"),
@@ -174,6 +181,14 @@ def _truth(texts: pl.Series) -> pl.Expr:
 def _score(texts: pl.Series) -> pl.Expr:
     text = pl.col(texts.name).str.to_lowercase().replace(_WORDS)
     return pl.coalesce(number(text), number(text.str.strip_chars_end("% ")) / 100)
+
+
+def _open_share(texts: pl.Series) -> pl.Expr:
+    return pl.when(_score(texts).is_between(0, 1, "none")).then(_score(texts))
+
+
+def _option_count(texts: pl.Series) -> pl.Expr:
+    return pl.when(_whole(texts).is_between(2, MAX_OPTIONS)).then(_whole(texts))
 
 
 def _whole(texts: pl.Series) -> pl.Expr:

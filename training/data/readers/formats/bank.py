@@ -1,4 +1,4 @@
-"""A question bank: each question's skills, its text, and whether it is retired or void."""
+"""A question bank: each question's skills, its text, and what else an author says of it."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ from training.data.readers.reading import CATALOGUE, ROWS, Reading, skill_lists
 from training.data.readers.report import ReadReport
 from training.data.readers.values import NO_SKILLS, mapped, may_be_results, read_values
 
-_CONTENT = ("skills", "text", "retired", "void")
+_CONTENT = CATALOGUE.names()[1:]
 _RESULTS = ("correct", "score")
 
 
@@ -67,7 +67,7 @@ def read_questions(table: Table, report: ReadReport) -> Reading:
     batches = [read_values(cells, report) for cells in read_checked(table, found, report)]
     if not any(map(len, batches)):
         raise FileError("there are no questions below the header.")
-    kinds = {"skills": pl.String, "text": pl.String, "retired": pl.Boolean, "void": pl.Boolean}
+    kinds = {**CATALOGUE, "skills": pl.String()}
     every = pl.concat(batches).with_columns(
         pl.lit(None, kind).alias(name) for name, kind in kinds.items() if name not in found
     )
