@@ -4,12 +4,13 @@ from sqlalchemy import Connection
 
 from app.errors import ConflictError, NotFoundError
 from app.inference.estimates import caught_up
-from app.registry.bundles import Bundles, Staged
+from app.learning import refitting, schedule
+from app.registry.bundles import Bundles, Staged, refusing_unusable
 from app.settings import Settings
 from app.storage.catalogue import catalogue_changes, copying, questions
 from app.storage.connection.course import CourseConnection, CourseDatabase, held
 from app.storage.connection.database import Database
-from app.storage.control import audit, courses, registry
+from app.storage.control import audit, courses, estimates, registry
 from models.interface import Question
 
 
@@ -26,7 +27,8 @@ def copy_course(
         detail = f"copy_from: There is no course {source_id!r}."
         raise NotFoundError("unknown_course", detail, "copy_from")
     source = CourseDatabase(database, found)
-    learned = source.snapshot(_learned_difficulties)
+    with refusing_unusable():
+        learned = _learned_difficulties(source, settings)
 
     def copy(connection: Connection, bundle: Staged | None) -> bool:
         is_new = courses.put(connection, course_id, change, by)
@@ -47,9 +49,17 @@ def copy_course(
         return database.write(copy, bundle)
 
 
-def _learned_difficulties(connection: CourseConnection) -> dict[str, float]:
-    asked = [Question(q.question_id, q.skills) for q in questions.all_without_text(connection)]
-    return caught_up(connection).estimates.shares_failing(asked)
+def _learned_difficulties(source: CourseDatabase, settings: Settings) -> dict[str, float]:
+    """A correction is caught up with first, or the copy would keep its mistake for good."""
+    status = source.read(estimates.status)
+    if status.outdated_at or status.claim:
+        refitting.refit_course(source, settings, take_over=True)
+    if source.read(schedule.why_not_learning, settings):
+        learned = refitting.fitted(source, Bundles(source, settings), lambda: None)
+    else:
+        learned = source.read(caught_up).estimates
+    listed = source.snapshot(lambda connection: list(questions.all_without_text(connection)))
+    return learned.shares_failing([Question(each.question_id, each.skills) for each in listed])
 
 
 def _check_repeated(connection: CourseConnection, source_id: str) -> None:

@@ -66,7 +66,7 @@ def refit_course(
         stale_models.review(database, learns=learns)
         unanswered.sweep(database)
         calibrate(database, bundles, between_parts, only_if=holds)
-        estimates = _fitted(database, bundles, between_parts) if learns else None
+        estimates = fitted(database, bundles, between_parts) if learns else None
         database.write(stored.end_refit, claim, estimates.to_bytes() if estimates else None)
     database.write(schedule.finish_catching_up, settings)
 
@@ -96,7 +96,7 @@ def _held(database: CourseDatabase, claim: int) -> Iterator[None]:
         done.set()
 
 
-def _fitted(
+def fitted(
     database: CourseDatabase, bundles: Bundles, between_parts: Callable[[], None]
 ) -> Estimates:
     began, (active, model) = now_micros(), active_model(database, bundles)

@@ -68,7 +68,7 @@ class Bundles:
     def copy_of_active(self) -> Iterator[Staged | None]:
         """For another course, which keeps it in SQL so that one transaction makes the copy."""
         version = self._database.read(registry.deployed).active
-        with _refusing_unusable(), self._fetched(version) as folder:
+        with refusing_unusable(), self._fetched(version) as folder:
             yield Staged(folder, read_manifest(folder), None) if folder else None
 
     def add(self, folder: Path) -> Manifest:
@@ -101,7 +101,7 @@ class Bundles:
 
     def checked(self, version: str) -> Model:
         """`load`, for an operator who named the version."""
-        with _refusing_unusable():
+        with refusing_unusable():
             return self.load(version)
 
     def activate(self, version: str, by: str = audit.COMMAND_LINE) -> registry.Deployment:
@@ -167,7 +167,7 @@ def _loaded(folder: Path | None, version: str, device: Device) -> Model:
 
 
 @contextmanager
-def _refusing_unusable() -> Iterator[None]:
+def refusing_unusable() -> Iterator[None]:
     try:
         yield
     except BundleError as error:

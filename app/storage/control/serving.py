@@ -40,6 +40,11 @@ _COLUMNS = (
 )
 
 
+def _active_of(course: ColumnElement[Any]) -> ColumnElement[Any]:
+    query = select(deployment.c.active).where(deployment.c.course == course)
+    return query.correlate_except(deployment).scalar_subquery()
+
+
 def columns(course: ColumnElement[Any]) -> list[ColumnElement[Any]]:
     """The fields of `Serving`, to add to a query. Where `course` is null they cost nothing.
 
@@ -47,7 +52,7 @@ def columns(course: ColumnElement[Any]) -> list[ColumnElement[Any]]:
     """
     active, *others, renames = (select(c).where(c.table.c.course == course) for c in _COLUMNS)
     active = active.where(courses.c.course == deployment.c.course, courses.c.course_id.is_not(None))
-    renames = renames.where(deployment.c.course == course, deployment.c.active == models.c.version)
+    renames = renames.where(models.c.version == _active_of(course))
     queries = active, *others, renames
     return [case((course.is_not(None), query.scalar_subquery())) for query in queries]
 
