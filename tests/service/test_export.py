@@ -93,6 +93,8 @@ def test_an_export_imports_into_an_empty_service_to_the_same_predictions(
                 play(client, step)
             files = run("export", tmp_path / f"log{suffix}", "--overwrite")
             assert run("import", files["log"])["imported"] == 0
+            # The import's refit drops the questions that only withdrawn answers brought.
+            files = run("export", tmp_path / f"log{suffix}", "--overwrite")
             before = seen(client)
         with empty_service() as client:
             run("import", files["catalogue"])
