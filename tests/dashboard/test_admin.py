@@ -122,6 +122,26 @@ def test_classes_keys_and_courses_can_be_changed_and_removed(page, api):
     assert api.client.get("/courses/old").status_code == 404
 
 
+def test_an_import_is_undone_after_the_page_has_said_what_will_go(page, api, tmp_path):
+    open_course(page, api, "undoing", "Upload")
+    (log := tmp_path / "<b>wrong.csv").write_text(
+        "learner_id,question_id,correct\na,q1,1\nb,q1,0\n"
+    )
+    page.locator("[type=file]").set_input_files(log)
+    press(page, "Import")
+    past = card(page, "Past files")
+    expect(past).to_contain_text("2 answers, 2 learners, 1 question")
+    ok(api.client.post("/courses/undoing/interactions", json=answer("a")))
+    for reply, left in (("dismiss", "<b>wrong.csv"), ("accept", "None yet.")):
+        with page.expect_event("dialog") as asked:
+            past.get_by_role("button").click()
+        assert "takes back 2 answers, 1 learner." in asked.value.message
+        getattr(asked.value, reply)()
+        expect(past).to_contain_text(left)
+    expect(card(page, "Imported")).to_have_count(0)
+    assert len(ok(api.client.get("/courses/undoing/learners"))["learners"]) == 1
+
+
 def test_uploads_keep_their_options_and_results_and_wait_for_each_other(page, api, tmp_path):
     open_course(page, api, "uploads", "Upload")
     ok(api.client.post("/courses/uploads/interactions", json=answer(question="Quiz / Q1")))
@@ -145,9 +165,9 @@ def test_uploads_keep_their_options_and_results_and_wait_for_each_other(page, ap
     expect(page.get_by_role("alert")).to_contain_text("log.csv has changed")
 
     held = []
-    page.route("**/admin/import*", lambda route: held.append(route), times=1)
+    page.route("**/admin/import?*", lambda route: held.append(route), times=1)
     chooser.set_input_files(log)
-    with page.expect_request("**/admin/import*"):
+    with page.expect_request("**/admin/import?*"):
         press(page, "Dry run")
     chooser.set_input_files(bank)
     expect(page.get_by_text("meant for log.csv: Quiz's name: Quiz")).to_be_visible()

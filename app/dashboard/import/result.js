@@ -12,7 +12,7 @@ export function result({ name, options, dryRun, state, report, message }) {
   if (state === "running") return card(dryRun ? "Checking" : "Importing", remark, waiting("A large file takes minutes. You can use the other pages meanwhile."));
   if (!report) return card(state === "broken" ? "Interrupted" : "Not imported", remark, failure(new Error(reworded(message).text)));
   return card(dryRun ? "Dry run: nothing was stored" : "Imported", remark,
-    report.warning && warning(report.warning, " ", h("a", { href: address("tags") }, "Get the questions as a file to fill in"), "."),
+    report.warning && warning(reworded(report.warning).text, !report.answers && [" ", h("a", { href: address("tags") }, "Get the questions as a file to fill in"), "."]),
     figures(report),
     h("ul", { class: "facts" }, facts(report).map((fact) => h("li", {}, fact))),
     !dryRun && nextSteps(report));

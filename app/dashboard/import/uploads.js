@@ -33,6 +33,12 @@ class Uploads extends EventTarget {
     this.#last = this.#last.then(() => this.#send(run, file));
   }
 
+  /** An import that has been undone. */
+  forget(id) {
+    this.runs = this.runs.filter(({ report }) => report?.import_id !== id);
+    this.#changed();
+  }
+
   async #send(run, file) {
     if (key.get() !== this.#key) return this.#update(run, { state: "refused", message: "It was not sent, because you signed out." });
     this.#update(run, { state: "running" });
@@ -49,7 +55,10 @@ class Uploads extends EventTarget {
   }
 
   #update(run, changes) {
-    Object.assign(run, changes);
+    this.#changed(Object.assign(run, changes));
+  }
+
+  #changed(run) {
     if (key.get() === this.#key) sessionStorage.setItem(this.#stored, JSON.stringify(this.runs.filter((each) => !isPending(each))));
     if (this.runs.some(isPending)) addEventListener("beforeunload", askToStay);
     else removeEventListener("beforeunload", askToStay);

@@ -2,6 +2,7 @@
 
 import { actionButton, submitButton } from "../actions.js";
 import { fill, h } from "../dom.js";
+import { history } from "../import/history.js";
 import { OPTIONS, described, reworded } from "../import/options.js";
 import { result } from "../import/result.js";
 import { uploads } from "../import/uploads.js";
@@ -15,6 +16,7 @@ export function uploadPage(_, { signal }) {
   const folded = h("details", { oninput: () => showOptions() }, h("summary", {}, "Options"), h("div", { class: "options" }, fields));
   const [inUse, fault] = [h("div", { class: "outcome stack", role: "status" }), h("div", { class: "outcome" })];
   const results = h("div", { class: "stack", "aria-live": "polite" });
+  const past = history(signal, (id) => queue.forget(id));
   // The upload that the options in the form were last sent with.
   let [sent] = queue.runs;
 
@@ -64,6 +66,7 @@ export function uploadPage(_, { signal }) {
 
   function showRuns({ detail: run } = {}) {
     fill(results, queue.runs.map(result));
+    if (run && !run.dryRun && ["done", "broken", "refused"].includes(run.state)) past.reload();
     if (!run || run !== queue.runs[0]) return;
     if (run.state === "refused") mark(reworded(run.message).named);
     // Choosing the same file again is no change to a field that still holds it.
@@ -85,5 +88,5 @@ export function uploadPage(_, { signal }) {
         h("div", { class: "controls" },
           submitButton("Dry run", { name: "dry_run", class: null }),
           submitButton("Import"))),
-      results));
+      results, past));
 }

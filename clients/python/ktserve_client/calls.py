@@ -204,6 +204,16 @@ def put_course(
     return Call("PUT", prefix or "/courses/default", body=body)
 
 
+def imports(prefix: str, /) -> Call[types.Imports]:
+    """The course's imports, newest first, each with what its undo would take."""
+    return Call("GET", f"{prefix}/admin/imports")
+
+
+def undo_import(prefix: str, /, import_id: str) -> Call[types.Import]:
+    """Take back what an import added and changed. It is sent once, as a repeat would be a 404."""
+    return Call("DELETE", f"{prefix}/admin/imports/{segment(import_id)}", repeatable=False)
+
+
 def request(
     prefix: str, /, method: str, path: str, body: object = None, **query: object
 ) -> Call[Any]:

@@ -119,6 +119,8 @@ class Client(_Base):
     rename_skill = _method(calls.rename_skill)
     put_group = _method(calls.put_group)
     put_course = _method(calls.put_course)
+    imports = _method(calls.imports)
+    undo_import = _method(calls.undo_import)
     request = _method(calls.request)
 
     def _open(self, **options: Any) -> None:
@@ -166,6 +168,8 @@ class AsyncClient(_Base):
     rename_skill = _async_method(calls.rename_skill)
     put_group = _async_method(calls.put_group)
     put_course = _async_method(calls.put_course)
+    imports = _async_method(calls.imports)
+    undo_import = _async_method(calls.undo_import)
     request = _async_method(calls.request)
 
     def _open(self, **options: Any) -> None:

@@ -219,3 +219,25 @@ class Course(TypedDict):
     name: str | None
     learn: bool
     created_at: str
+
+
+class Import(TypedDict):
+    import_id: str
+    name: str | None
+    format: str | None
+    started_at: str | None
+    actor: str | None
+    status: Literal["unfinished", "done", "undoing", "undone"]
+    undoable: bool
+    answers: int
+    learners: int
+    questions: int
+    regraded: int
+    retimed: int
+    withdrawn: int
+    edits: int
+    shared: int
+
+
+class Imports(TypedDict):
+    imports: list[Import]
