@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from app.errors import ConflictError
 from app.storage.catalogue import question_rows, unanswered
@@ -13,6 +13,7 @@ from app.storage.connection.course import CourseConnection, CourseDatabase
 from app.storage.imports import answers, catalogue, edits, effects, register, voidings
 from app.storage.imports.holders import NO_IMPORT
 from app.storage.imports.register import Import
+from app.transfer.importing.pace import in_chunks
 
 # Stands for all that earlier releases imported.
 EARLIER = "earlier"
@@ -22,6 +23,8 @@ CHUNK = 2000
 
 class Effects(BaseModel):
     """What an undo takes."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
 
     answers: int = Field(0, description="Answers that go.", examples=[180])
     learners: int = Field(0, description="Learners who have no others, and go.", examples=[30])
@@ -39,7 +42,7 @@ class ListedImport(Effects):
     format: str | None = None
     started_at: datetime | None = None
     actor: str | None = None
-    status: Literal[register.Status, "undone"] = Field(
+    status: Literal["unfinished", "done", "undoing", "undone"] = Field(
         "done",
         description="An `unfinished` import or an `undoing` one is running, or was cut short.",
     )
@@ -100,13 +103,8 @@ def _take_back_questions(
 
 
 def _chunks(database: CourseDatabase, sizes: Mapping[str, int]) -> Iterator[list[str]]:
-    chunk, size = [], 0
-    for nth, name in enumerate(sizes, 1):
-        chunk.append(name)
-        size += sizes[name]
-        if size >= CHUNK or nth == len(sizes):
-            began = time.monotonic()
-            yield chunk
-            # SQLite's writers poll for the lock and do not queue, so a service needs gaps.
-            time.sleep(database.embedded * (time.monotonic() - began) / 2)
-            chunk, size = [], 0
+    for chunk in in_chunks(sizes, CHUNK):
+        began = time.monotonic()
+        yield chunk
+        # SQLite's writers poll for the lock and do not queue, so a service needs gaps.
+        time.sleep(database.embedded * (time.monotonic() - began) / 2)

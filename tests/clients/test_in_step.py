@@ -44,6 +44,8 @@ USES = {
     "unmerge": {"learner_id": "l1"},
     "erase": {"learner_id": "l1"},
     "rename_skill": {"old": "a", "new": "b"},
+    "imports": {},
+    "undo_import": {},
     "request": {"method": "GET", "path": "/admin/jobs", "limit": 1},
 }
 SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}
@@ -110,7 +112,12 @@ def test_each_method_sends_and_returns_what_the_document_says(embedded, service)
     schemas = document["components"]["schemas"]
     transport = httpx2.MockTransport(lambda request: sent.append(request) or service(request))
     client = Client("http://testserver", ADMIN_KEY, "algebra", transport=transport)
-    for name, arguments in USES.items():
+    for name, given in USES.items():
+        arguments = given
+        if name == "undo_import":
+            log = "learner_id,question_id,correct\nl9,q9,1"
+            stored = ok(embedded.post("/courses/algebra/admin/import?name=log.csv", content=log))
+            arguments = {"import_id": stored["import_id"]}
         result = getattr(client, name)(**arguments)
         assert result is None or list(result), name
         request, operation = sent[-1], operation_of(document, sent[-1])

@@ -4,13 +4,23 @@ from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Executable, bindparam, case, delete, func, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Executable,
+    Text,
+    bindparam,
+    case,
+    delete,
+    func,
+    select,
+    update,
+)
 
 from app.storage import schema
 from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection
 from app.storage.control import estimates
-from app.storage.imports.holders import Holders, Values, holder_numbers, mark
+from app.storage.imports.holders import Holders, Values, mark
 from app.storage.log import amendments, learners
 from app.storage.log.imported import StoredAnswer
 from app.storage.privacy.cached_states import forget_states
@@ -38,28 +48,30 @@ def _of_learners(bulk: Bulk) -> ColumnElement[bool]:
     return in_course(interactions) & _i.learner.in_(bulk.rows(_i.learner))
 
 
-def _setting(bulk: Bulk, *names: str) -> Executable:
-    given = bulk.rows(_i.learner, _i.event_id, *(_i[name] for name in names)).subquery()
+@BulkStatement
+def _set_all(bulk: Bulk) -> Executable:
+    names = (*_REVISABLE, "imports", "replaced")
+    given = bulk.rows(_i.learner, _i.event_id, *_i[names]).subquery()
     same = _i.learner == given.c.learner, _i.event_id == given.c.event_id
     values = {name: given.c[name] for name in names}
     return update(interactions).where(in_course(interactions), *same).values(values)
 
 
-_set_all = BulkStatement(lambda bulk: _setting(bulk, *_REVISABLE, "imports", "replaced"))
-_set_holders = BulkStatement(lambda bulk: _setting(bulk, "imports"))
+@BulkStatement
+def _add_holder(bulk: Bulk) -> Executable:
+    given = bulk.rows(_i.learner, _i.event_id).subquery()
+    same = _i.learner == given.c.learner, _i.event_id == given.c.event_id
+    own = bindparam("own", type_=Text)
+    held = case((_i.imports.contains(own), _i.imports), else_=_i.imports + func.substr(own, 2))
+    return update(interactions).where(in_course(interactions), *same).values(imports=held)
 
 
 def add_holder(
-    connection: CourseConnection, number: int, answers: Mapping[int, Iterable[StoredAnswer]]
-) -> None:
-    """Takes imported answers, by the surrogates of their locked learners."""
-    if rows := [
-        (learner, answer.event_id, f"{answer.imports}{number},")
-        for learner, own in answers.items()
-        for answer in own
-        if number not in holder_numbers(answer.imports)
-    ]:
-        _set_holders(connection, rows)
+    connection: CourseConnection, number: int, event_ids: Mapping[int, Iterable[str]]
+) -> bool:
+    """To imported answers, by the surrogates of locked learners. Gives whether all were there."""
+    rows = [(learner, event_id) for learner, own in event_ids.items() for event_id in own]
+    return not rows or _add_holder(connection, rows, own=mark(number)).rowcount == len(rows)
 
 
 def revise(

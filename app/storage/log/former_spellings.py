@@ -13,6 +13,7 @@ from app.answers import tags
 from app.answers.answer import Answer, Digest, Spelling, digest, displaced_id
 from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection
+from app.storage.log.imported import StoredAnswer
 from app.storage.schema import in_course, interactions, learners
 from models.spelling import decomposed
 
@@ -53,15 +54,17 @@ def digests(answer: Answer) -> set[Digest]:
     return set(map(digest, forms))
 
 
-def stored_event_id(answer: Answer, core: int, stored: Mapping[str, int]) -> str:
-    """The id under which a file's row is stored, if any is. `stored` has digests by event id."""
+def stored_respelt(
+    answer: Answer, core: int, stored: Mapping[str, StoredAnswer]
+) -> StoredAnswer | None:
+    """The answer that a file's row is, if its id or digest was made of another spelling."""
     plain = answer.question_id.isascii() and not answer.as_sent
     for old, _ in () if plain and answer.event_id not in stored else digests(answer):
         made = answer.event_id.replace(f":{core % 2**64:016x}:", f":{old % 2**64:016x}:")
         for event_id in (answer.event_id, made, displaced_id(answer.event_id, old)):
-            if stored.get(event_id) in (old, core):
-                return event_id
-    return answer.event_id
+            if event_id in stored and stored[event_id].digest in (old, core):
+                return stored[event_id]
+    return None
 
 
 @BulkStatement

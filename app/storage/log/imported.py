@@ -41,6 +41,9 @@ class StoredAnswer(NamedTuple):
         """The results that a duplicate row may have: any, after an amendment over HTTP."""
         return (self.correct,) if self.first_correct is None else (False, True)
 
+    def extended_a_file(self) -> bool:
+        return self.event_id.endswith("+") and file_source(self.event_id) is not None
+
     def files(self) -> tuple[File, ...]:
         """Those that brought or repeated it."""
         return _files(self.imports, self.event_id if self.answered_at is None else "")
@@ -93,7 +96,7 @@ def answers_of(
     """The answers of each learner who has any, in order of arrival."""
     found: dict[str, list[StoredAnswer]] = {}
     for row in _select(connection, zip(learner_ids)).all():
-        found.setdefault(row[0], []).append(StoredAnswer(*row[1:]))
+        found.setdefault(row[0], []).append(StoredAnswer._make(row[1:]))
     return found
 
 

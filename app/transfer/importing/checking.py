@@ -72,8 +72,10 @@ class Check:
             revised = plan.revisions(certain)
             if revised or (zone_assumed and near_live_answers(rest.rows, rest.stored)):
                 undecided.add(name)
-            if not (revised or rest.rows or plan.repeated(certain) or kept(certain)):
+            if not (revised or rest.rows or kept(certain)):
                 plan.pending.remove(name)
+                if repeated := plan.repeated(certain):
+                    plan.only_repeated[name] = repeated
             if plan.overlap == Overlap.NEW:
                 continue
             exact = copy(rest)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from app.answers.answer import Answer
 from app.storage.connection.course import CourseConnection, CourseDatabase
-from app.storage.log.former_spellings import WAYS, as_sent, variants
+from app.storage.log.former_spellings import WAYS, variants
 from app.storage.privacy import tombstones
 from app.storage.privacy.tombstones import Erasure, Marks
 from app.transfer.importing.matching import CLOCK_ERROR
@@ -43,7 +43,9 @@ def count_erased(database: CourseDatabase, rows: FileRows, overlap: Overlap | No
 
 
 def without_erased(connection: CourseConnection, chunk: Chunk, plan: ImportPlan) -> Chunk:
-    spellings = (as_sent(row.answer).learner_id for rows in chunk.values() for row in rows)
+    spellings = (
+        r.answer.as_sent.learner_id for own in chunk.values() for r in own if r.answer.as_sent
+    )
     erased = (
         {} if plan.restore_erased else tombstones.erased_learners(connection, [*chunk, *spellings])
     )

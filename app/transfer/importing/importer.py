@@ -21,7 +21,7 @@ from app.transfer.importing.clock import Clock
 from app.transfer.importing.erased import without_erased
 from app.transfer.importing.newcomers import newcomer_chunks
 from app.transfer.importing.options import ImportOptions
-from app.transfer.importing.pace import Pace
+from app.transfer.importing.pace import Pace, in_chunks
 from app.transfer.importing.plan import Changes, EventConflictError, ImportPlan
 from app.transfer.importing.rows import Chunk, FileRows
 from app.transfer.importing.zone import check_not_in_future
@@ -101,6 +101,11 @@ class Importer:
                 left.difference_update(added)
                 counts["imported"] += sum(added.values())
                 self._progress("Storing", done + counts["imported"], len(rows))
+        sizes = {name: len(own) for name, own in plan.only_repeated.items()}
+        for names in in_chunks(sizes, pace.rows * 4):
+            with pace.turn():
+                if not database.write(self._repeat, names, begun):  # An undo or merge came between.
+                    left.update(names)
         while left:
             try:
                 for chunk, done in rows.chunks(pace.rows, list(left)):
@@ -124,6 +129,14 @@ class Importer:
         self._plan.merged.update(present.values())
         self._learner_ids = set(self._rows.learner_ids())
         return present
+
+    def _repeat(self, connection: CourseConnection, names: list[str], begun: Import) -> bool:
+        locked = learners.lock(connection, names)
+        held = {row.surrogate: self._plan.only_repeated[name] for name, row in locked.items()}
+        whole = answers.add_holder(connection, begun.number, held)
+        learners.drop_unused(connection, locked.values())
+        register.hold(connection, begun)
+        return whole and len(held) == len(names)
 
     def _store(self, connection: CourseConnection, chunk: Chunk, begun: Import) -> Counter[str]:
         # Rows are paired again under the lock, because answers may have come since the check.

@@ -10,7 +10,7 @@ from operator import itemgetter
 from typing import TypeVar
 
 from app.answers.answer import is_ours
-from app.storage.log.former_spellings import stored_event_id
+from app.storage.log.former_spellings import stored_respelt
 from app.storage.log.imported import File, StoredAnswer
 from app.transfer.importing.clock import Clock
 from app.transfer.importing.rows import Row
@@ -33,19 +33,21 @@ class Unpaired:
         self.rows, self.stored = rows, stored
 
     def by_id(self) -> Pairs:
+        if not self.stored:
+            return []
         rest = {answer.event_id: answer for answer in self.stored}
-        digests = {answer.event_id: answer.digest for answer in self.stored}
         pairs, unknown = [], []
-        for row in self.rows if rest else ():
-            event_id = row.answer.event_id
-            if digests.get(event_id) != row.digest:
-                event_id = stored_event_id(row.answer, row.digest, digests)
-            if answer := rest.pop(event_id, None):
-                pairs.append((row, answer))
+        for row in self.rows:
+            answer = rest.get(row.answer.event_id)
+            respelt = None
+            if not answer or answer.digest != row.digest:
+                respelt = stored_respelt(row.answer, row.digest, rest)
+            if found := respelt or answer:
+                del rest[found.event_id]
+                pairs.append((row._replace(digest=found.digest) if respelt else row, found))
             else:
                 unknown.append(row)
-        if pairs:
-            self.rows, self.stored = unknown, list(rest.values())
+        self.rows, self.stored = unknown, list(rest.values())
         return pairs
 
     def by_content(self) -> Pairs:

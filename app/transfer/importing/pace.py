@@ -3,7 +3,7 @@
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
@@ -22,6 +22,17 @@ BULK_ROWS = 10_000
 # These many such transactions are under way while the next rows are made ready.
 BULK_WRITES = 2
 _QUIET_SECONDS = 60
+
+
+def in_chunks(sizes: Mapping[str, int], size: int) -> Iterator[list[str]]:
+    """Names whose sizes add up to about `size`."""
+    chunk, held = [], 0
+    for nth, name in enumerate(sizes, 1):
+        chunk.append(name)
+        held += sizes[name]
+        if held >= size or nth == len(sizes):
+            yield chunk
+            chunk, held = [], 0
 
 
 class Pace:

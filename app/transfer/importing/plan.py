@@ -28,7 +28,7 @@ class Match(NamedTuple):
 class Changes(NamedTuple):
     new: list[Row]
     revised: list[tuple[StoredAnswer, Values]]
-    repeated: list[StoredAnswer]  # other imports' answers, which this one is to hold too
+    repeated: list[str]  # other imports' answers, which this one is to hold too
     kept: int  # results that were set over HTTP, and differ from the row's
 
 
@@ -50,6 +50,8 @@ class ImportPlan:
     # By the order of dates, how stored answers may have been read from it in another zone.
     misread: dict[str, Days] = field(default_factory=dict)
     pending: set[str] = field(default_factory=set)  # the learners whose log may change
+    # Of the other learners, the event ids of the answers that this import is to hold too.
+    only_repeated: dict[str, list[str]] = field(default_factory=dict)
     returning: set[str] = field(default_factory=set)  # the file's learners who are stored
     merged: set[str] = field(default_factory=set)  # those who also have rows under an alias
     erased: int = 0  # rows that are left out as erased answers
@@ -69,6 +71,9 @@ class ImportPlan:
         if self.extends:
             files = (own for file, own in rest.by_file().items() if file in self.extends)
             certain += rest.in_order(max(filter(rest.begin_with, files), key=len, default=[]))
+            # What an earlier release stored as an extension belongs to no file of its own.
+            if rest.begin_with(added := [a for a in rest.stored if a.extended_a_file()]):
+                certain += rest.in_order(added)
         likely += self.by_time(rest)
         if self.covers:
             covered = (a for a in rest.stored if not self.covers.isdisjoint(a.files()))
@@ -97,14 +102,14 @@ class ImportPlan:
             paired = {id(row) for row, _ in pairs}
             new = [row for row in rows if id(row) not in paired]
         changed = {answer.event_id for answer, _ in revised}
-        repeated = [answer for answer in self.repeated(pairs) if answer.event_id not in changed]
+        repeated = [event_id for event_id in self.repeated(pairs) if event_id not in changed]
         return Changes(
             [] if self.was_imported(rows, stored) else new, revised, repeated, kept(pairs)
         )
 
-    def repeated(self, pairs: Pairs) -> list[StoredAnswer]:
+    def repeated(self, pairs: Pairs) -> list[str]:
         imported = () if self.is_repeat else (pair for pair in pairs if pair[1].imports)
-        return [answer for row, answer in imported if row.answer.correct in answer.results()]
+        return [a.event_id for row, a in imported if row.answer.correct in a.results()]
 
     def was_imported(self, rows: list[Row], stored: list[StoredAnswer]) -> bool:
         """A file is imported for an id whole or not at all, but a learner may have several."""
@@ -114,9 +119,14 @@ class ImportPlan:
 
     def revisions(self, pairs: Pairs) -> list[tuple[StoredAnswer, Values]]:
         """The regrades and corrected times that the rows imply, if they are those answers."""
-        moved = {answer.event_id for row, answer in pairs if self._moves(row, answer)}
+        differing = [
+            (row, answer)
+            for row, answer in pairs
+            if row.answer.correct != answer.correct or row.answer.answered_at != answer.answered_at
+        ]
+        moved = {answer.event_id for row, answer in differing if self._moves(row, answer)}
         revised = []
-        for row, answer in pairs:
+        for row, answer in pairs if moved else differing:
             time, key, values = row.answer.answered_at, row.answer.order_key, Values()
             if row.answer.correct not in answer.results():
                 values.update(correct=row.answer.correct, score=row.answer.score)

@@ -145,20 +145,9 @@ class FileRows:
     def _row(self, cells: tuple[Any, ...]) -> Row:
         learner, event_id, question, correct, time, score, duration, hints, *rest = cells
         metadata, frozen, line, written, key, digest, has_id = rest
-        answer = Answer(
-            learner_id=learner,
-            event_id=event_id,
-            question_id=question,
-            correct=correct,
-            answered_at=time,
-            metadata=metadata,
-            score=score,
-            duration_seconds=duration,
-            hints=hints,
-            order_key=key,
-            from_file=True,
-            frozen_skills=frozen,
-        )
+        # In the order of the fields, as naming them would take three times as long.
+        content = learner, event_id, question, correct, time, (), metadata, key
+        answer = Answer(*content, True, frozen, None, score, duration, hints)
         if written:
             others = {name: text for name, text in orjson.loads(written).items() if text}
             if canonical_learner(others.get("learner_id", learner)) != learner:
