@@ -61,6 +61,14 @@ def test_a_file_read_in_another_zone_is_known_in_summer_and_winter(tmp_path):
     assert load(tmp_path, [*rows, "l0,q0,1,2024-01-15 09:07"], *zone, *SAME) == (1, 12)
 
 
+def test_a_retry_beside_another_files_answer_does_not_hide_the_wrong_zone(tmp_path):
+    rows = [f"a,q{n},1,2024-01-15 09:0{n}" for n in range(3)]
+    load(tmp_path, rows)
+    load(tmp_path, ["a,q9,1,2024-01-15 11:01"])
+    longer = [*rows, "a,q9,1,2024-01-15 11:09"]
+    assert load(tmp_path, longer, "--timezone", "Asia/Tokyo", *SAME) == (1, 3)
+
+
 def test_retries_that_lie_whole_hours_apart_by_chance_are_new(embedded, tmp_path):
     load(tmp_path, [f"l{n},q1,1,2025-03-14 09:00" for n in range(9)])
     assert load(tmp_path, [f"l{n},q1,1,2025-03-14 10:0{n}" for n in range(9)]) == (9, 0)

@@ -9,9 +9,9 @@ from app.storage.catalogue import question_rows
 from app.storage.connection.course import CourseDatabase
 from app.storage.log import imported
 from app.storage.log.imported import File, StoredAnswer
-from app.transfer.importing.clock import ZONE_STEP
+from app.transfer.importing.clock import ZONE_STEP, Clock
 from app.transfer.importing.erased import count_erased, without_erased
-from app.transfer.importing.matching import Days, Pairs
+from app.transfer.importing.matching import Days, Pairs, Unpaired
 from app.transfer.importing.options import Overlap, OverlapError
 from app.transfer.importing.plan import ImportPlan, kept
 from app.transfer.importing.rows import FileRows, Row
@@ -30,6 +30,30 @@ _CHUNK_ROWS = 10_000
 Progress = Callable[[str, int, int | None], None]
 
 
+class _Shift:
+    """Whether stored answers are the file's rows in another zone, and in this order of dates.
+
+    Retries come whole hours apart by chance. So it must explain all that an import has of the
+    file's learners, or else every row that has an equal answer within a day.
+    """
+
+    def __init__(self, order: str, days: Days) -> None:
+        self.order, self.days = order, days
+        self._moved: set[str | None] = set()  # the `imports` of answers that it pairs, and leaves
+        self._left: set[str | None] = set()
+        self._leaves_equals = False
+
+    def try_on(self, rest: Unpaired, clock: Clock) -> bool:
+        moved = {pair[1].imports for pair in rest.by_shift(clock, self.days) if _shift(pair)}
+        self._moved |= moved
+        self._left.update(a.imports for a in rest.stored if a.answered_at is not None)
+        self._leaves_equals = self._leaves_equals or bool(rest.within_a_day(clock, self.days))
+        return bool(moved)
+
+    def explains(self) -> bool:
+        return bool(self._moved - self._left if self._leaves_equals else self._moved)
+
+
 class Check:
     def __init__(
         self, database: CourseDatabase, rows: FileRows, plan: ImportPlan, progress: Progress
@@ -44,10 +68,8 @@ class Check:
         plan.pending.update(self._rows.learner_ids())
         for some in in_batches(plan.pending, _CHUNK_ROWS):
             plan.returning.update(self._database.read(imported.known_learners, some))
-        readings: dict[str, Days] = {str(k): days for k, days in report.other_days.items()}
-        undecided = self._survey(
-            readings | {"": {}} if report.local_times else {}, report.zone_assumed
-        )
+        orders = [*report.other_days.items(), ("", {})] if report.local_times else []
+        undecided = self._survey([_Shift(*each) for each in orders], report.zone_assumed)
         if report.guessed_quiz and len(plan.same_files) == 1 and not plan.erased:
             self._ask_for_quiz(report.guessed_quiz, reading.questions["question_id"].to_list())
         self._ask(undecided, report.zone_assumed)
@@ -62,9 +84,9 @@ class Check:
                 yield learner_id, own, stored.get(learner_id, [])
             self._progress(stage, done, len(self._rows))
 
-    def _survey(self, readings: dict[str, Days], zone_assumed: bool) -> set[str]:
+    def _survey(self, shifts: list[_Shift], zone_assumed: bool) -> set[str]:
         """Note what holds for the whole file, and give the learners who may raise a question."""
-        plan, undecided, shifted = self._plan, set(), set()
+        plan, undecided = self._plan, set()
         begun: Counter[File] = Counter()
         covered: Counter[File] = Counter()
         for name, rows, stored in self.compared(plan.returning, "Checking"):
@@ -79,29 +101,17 @@ class Check:
             if plan.overlap == Overlap.NEW:
                 continue
             exact = copy(rest)
-            if plan.clock.grain < DAY:
-                rest.by_tick(plan.clock)
-            # Retries come whole hours apart by chance. So times count as shifted only if that
-            # explains every row that has an equal answer within a day.
-            for order, days in list(readings.items()) if rest.rows and rest.stored else ():
-                trial = copy(rest)
-                if any(map(_shift, trial.by_shift(plan.clock, days))):
-                    shifted.add(order)
-                    undecided.add(name)
-                if trial.within_a_day(plan.clock, days):
-                    del readings[order]
             if rest.rows and rest.stored:
-                plan.by_time(rest)
-                if copy(rest).without_time() or copy(rest).without_time(other_result=True):
+                shifted = [shift.try_on(copy(rest), plan.clock) for shift in shifts]
+                untimed = (copy(exact).without_time(other_result=other) for other in (False, True))
+                if plan.by_time(rest) or any(shifted) or any(untimed):
                     undecided.add(name)
-            if len(rest.rows) < len(exact.rows):
-                undecided.add(name)
             if self._rows.has_bare_rows:
                 left, still = exact.by_file(), rest.by_file()
                 for file, size in Counter(chain(*(a.files() for a in stored))).items():
                     begun[file] += size * exact.begin_with(left[file])
                     covered[file] += size * rest.cover(still[file])
-        plan.misread = {order: days for order, days in readings.items() if order in shifted}
+        plan.misread = {shift.order: shift.days for shift in shifts if shift.explains()}
         # Less than a whole file can be a coincidence, as a learner may begin two terms alike.
         if +covered and undecided:
             sizes = self._database.read(imported.file_sizes)

@@ -12,7 +12,6 @@ from app.transfer.importing.options import Overlap
 from app.transfer.importing.rows import Row
 from models.errors import UserError
 from training.data.readers.problems import quoted
-from training.data.readers.report import DAY
 
 
 class EventConflictError(UserError):
@@ -83,13 +82,9 @@ class ImportPlan:
     def by_time(self, rest: Unpaired) -> Pairs:
         pairs: Pairs = []
         for other in (False, True):
-            # A date's midnight in another zone may fall on that same date.
-            if self.clock.grain < DAY:
-                pairs += rest.by_tick(self.clock, other_result=other)
             for days in self.misread.values():
                 pairs += rest.by_shift(self.clock, days, other_result=other)
-            if self.clock.grain == DAY:
-                pairs += rest.by_tick(self.clock, other_result=other)
+            pairs += rest.by_tick(self.clock, other_result=other)
         return pairs
 
     def changes(self, rows: list[Row], stored: list[StoredAnswer]) -> Changes:
