@@ -186,13 +186,14 @@ def test_answers_from_while_learning_was_off_are_learned_later(
     assert refit(database) == 10
 
 
-def test_repeating_an_import_that_ended_before_it_learned_asks_for_a_refit(
+def test_an_import_that_ended_before_it_learned_has_asked_for_a_refit(
     database, tmp_path, monkeypatch
 ):
     rows = [f"l{n},hard,0,,e" for n in range(10)]
     with monkeypatch.context() as cut_short:
         cut_short.setattr("app.transfer.importing.file.refit_after_import", lambda *_: None)
         load(tmp_path, rows)
-    assert refit(database) == 0
-    assert load(tmp_path, rows) == (0, 10)
+    assert learned(database) == 0
     assert refit(database) == 10
+    assert load(tmp_path, rows) == (0, 10)
+    assert learned(database) == 10
