@@ -9,6 +9,7 @@ from app.answers.fields import TextId
 from app.api.bodies import to_json
 from app.storage.catalogue import questions
 from app.storage.connection.course import CourseDatabase
+from tutoring.entries import StoredQuestion
 
 DEFAULT_PAGE = 1000
 MAX_PAGE = 100_000
@@ -35,7 +36,7 @@ class CatalogueQuery(BaseModel):
 
     def read(
         self, database: CourseDatabase, after: int, size: int, *, with_text: bool, **filters: Any
-    ) -> tuple[list[questions.StoredQuestion], int | None]:
+    ) -> tuple[list[StoredQuestion], int | None]:
         """The questions after a position and, if more follow, the position of the last."""
         found = database.read(
             questions.page, self.skill, after, size + 1, with_text=with_text, **filters

@@ -10,17 +10,17 @@ from app.answers.clock import to_micros
 from app.answers.head import START, Head
 from app.registry.bundles import Bundles
 from app.storage.catalogue import items, questions
-from app.storage.catalogue.questions import StoredQuestion
 from app.storage.connection.course import CourseConnection, CourseDatabase
 from app.storage.connection.database import shared_now
 from app.storage.control import calibrations, registry
 from app.storage.log import attempts, histories, samples
-from app.tutoring.catalogue import Catalogue
 from models.mastery import fit
 from models.mastery.attempt import Attempt
 from models.mastery.belief import logit
 from models.mastery.calibration import Calibration
 from models.mastery.record import MasteryRecord
+from tutoring.catalogue import Catalogue
+from tutoring.entries import StoredQuestion
 
 # How many answers are read at most, of the learners who answered last.
 _FITTED_ANSWERS, _COMPARED_ANSWERS = 1_000_000, 50_000

@@ -1,1 +1,1 @@
-"""From probabilities to decisions. All of it goes through the model interface."""
+"""The tutor in the service: loads learners and catalogues, and batches requests for advice."""

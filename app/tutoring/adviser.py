@@ -9,11 +9,11 @@ from app.inference.lanes import Lane
 from app.storage.catalogue import questions
 from app.storage.connection.course import CourseRef
 from app.tutoring.learner import Learner
-from app.tutoring.ranking import Rankings
-from app.tutoring.recommendations import Asking, advise
-from app.tutoring.turn import Advice, Turn, Wish
 from app.tutoring.tutor import Tutor
 from models.mastery.record import RECENT
+from tutoring.ranking import Rankings
+from tutoring.recommendations import Asking, advise
+from tutoring.turn import Advice, Turn, Wish
 
 # A learner whose state or record is further behind than this would hold up a batch.
 _LONGEST_REPLAY = 1000

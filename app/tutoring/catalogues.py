@@ -9,7 +9,7 @@ from app.memory import BoundedCache
 from app.storage.catalogue import catalogue_changes, questions, skills
 from app.storage.connection.course import CourseConnection, CourseDatabase, CourseRef
 from app.storage.control.serving import Serving
-from app.tutoring.catalogue import Catalogue
+from tutoring.catalogue import Catalogue
 
 _MAX_BYTES = 48 << 20
 

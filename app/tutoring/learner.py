@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from app.inference.served import ServedModel
-from app.tutoring.catalogue import Catalogue
 from models.interface import Interaction, Probabilities, Question
 from models.mastery.attempt import Attempt
 from models.mastery.record import MasteryRecord
 from models.mastery.skill import SkillMastery
+from tutoring.catalogue import Catalogue
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from app.inference.states import Also, States, View
 from app.storage.catalogue import questions
 from app.storage.connection.course import CourseConnection, CourseDatabase
 from app.storage.log import attempts, histories
-from app.tutoring.catalogue import Catalogue
 from app.tutoring.catalogues import Catalogues
 from app.tutoring.learner import Learner
 from models.interface import Interaction
 from models.mastery.attempt import Attempt
 from models.mastery.record import RECENT, MasteryRecord
+from tutoring.catalogue import Catalogue
 
 
 class Tutor:

@@ -4,8 +4,6 @@ import json
 
 import numpy as np
 
-from app.storage.catalogue.skills import StoredSkill
-from app.tutoring.turn import Wish
 from benchmarks.tutoring.learners import NEEDS, QUESTIONS_A_SKILL, AllOrNone, Gradual
 from benchmarks.tutoring.offline import OfflineTutor
 from models.interface import Interaction, Question
@@ -13,6 +11,8 @@ from models.live.model import Live
 from models.live.refit import History, refit
 from models.mastery.skill import DEFAULT_THRESHOLD
 from models.starter import Starter
+from tutoring.entries import StoredSkill
+from tutoring.turn import Wish
 
 # The second was chosen with seed 0.
 THRESHOLDS = (DEFAULT_THRESHOLD, 0.7)

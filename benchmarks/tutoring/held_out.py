@@ -8,8 +8,6 @@ from random import Random
 
 import numpy as np
 
-from app.tutoring.search import TOLERANCE
-from app.tutoring.turn import DEFAULT_LENGTH, Wish
 from benchmarks.tutoring.offline import OfflineTutor
 from models.interface import Interaction, Question
 from models.live.model import Live
@@ -20,6 +18,8 @@ from models.starter import Starter
 from training.data.folds import only_fold, without_fold
 from training.data.readers import read_log
 from training.evaluation.metrics import metrics
+from tutoring.search import TOLERANCE
+from tutoring.turn import DEFAULT_LENGTH, Wish
 
 _LEAST_QUESTIONS = 3 * DEFAULT_LENGTH
 _DRAWS = 5

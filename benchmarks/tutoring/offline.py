@@ -3,14 +3,14 @@
 from functools import partial
 from typing import NamedTuple
 
-from app.storage.catalogue.questions import StoredQuestion
-from app.tutoring.catalogue import Catalogue
-from app.tutoring.ranking import Rankings
-from app.tutoring.recommendations import Asking, advise
-from app.tutoring.turn import Turn
 from models.mastery.attempt import Attempt
 from models.mastery.fit import Item, calibrate
 from models.mastery.record import MasteryRecord
+from tutoring.catalogue import Catalogue
+from tutoring.entries import StoredQuestion
+from tutoring.ranking import Rankings
+from tutoring.recommendations import Asking, advise
+from tutoring.turn import Turn
 
 
 class Pupil(NamedTuple):

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.storage.catalogue import catalogue_changes, questions
-from app.storage.catalogue.questions import StoredQuestion
-from app.tutoring.catalogue import Catalogue
 from app.tutoring.catalogues import Catalogues
 from tests.service.test_catalogue import catalogue, put
 from tests.support.requests import answer, ok, post, refused
+from tutoring.catalogue import Catalogue
+from tutoring.entries import StoredQuestion
 
 
 @pytest.fixture

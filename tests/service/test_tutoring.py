@@ -4,14 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.storage.catalogue.questions import StoredQuestion
-from app.tutoring.catalogue import Catalogue
 from app.tutoring.trajectory import trajectory
 from models.kinds import KINDS
 from models.mastery.attempt import Attempt
 from models.mastery.calibration import Calibration
 from tests.support.bundles import bundles_of
 from tests.support.requests import answer, chances, ok, post, read, refused
+from tutoring.catalogue import Catalogue
+from tutoring.entries import StoredQuestion
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 SKILLS = {"a": ["a1", "a2", "a3"], "b": ["b1", "b2"], "c": ["c1"]}

@@ -4,15 +4,14 @@ from functools import partial
 
 import numpy as np
 
-from app.storage.catalogue.questions import StoredQuestion
-from app.storage.catalogue.skills import StoredSkill
-from app.tutoring.catalogue import Catalogue
-from app.tutoring.ranking import Rankings
-from app.tutoring.recommendations import Asking, advise
-from app.tutoring.turn import Turn, Wish
 from models.mastery.attempt import Attempt
 from models.mastery.calibration import Calibration
 from models.mastery.record import MasteryRecord
+from tutoring.catalogue import Catalogue
+from tutoring.entries import StoredQuestion, StoredSkill
+from tutoring.ranking import Rankings
+from tutoring.recommendations import Asking, advise
+from tutoring.turn import Turn, Wish
 
 
 class FixedChances:

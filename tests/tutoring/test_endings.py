@@ -2,9 +2,9 @@
 
 import pytest
 
-from app.tutoring.turn import MAX_IN_PLAY
 from models.mastery.attempt import DAY
 from tests.tutoring.classroom import Classroom
+from tutoring.turn import MAX_IN_PLAY
 
 
 def test_learn_says_mastered_only_of_a_goal_that_is():

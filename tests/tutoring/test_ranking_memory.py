@@ -2,11 +2,11 @@
 
 import weakref
 
-from app.storage.catalogue.questions import StoredQuestion
-from app.tutoring.catalogue import Catalogue
-from app.tutoring.ranking import Rankings
 from models.live.model import Live
 from models.starter import Starter
+from tutoring.catalogue import Catalogue
+from tutoring.entries import StoredQuestion
+from tutoring.ranking import Rankings
 
 
 def test_a_ranking_lasts_through_changes_and_leaves_with_the_last_catalogue():

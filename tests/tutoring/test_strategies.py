@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.tutoring.search import TOLERANCE
 from models.mastery.attempt import DAY
 from tests.tutoring.classroom import Classroom
+from tutoring.search import TOLERANCE
 
 
 def stints(asked):

@@ -22,10 +22,10 @@ from app.api.routes.interactions import Acknowledgement, acknowledge
 from app.api.routes.predictions import MAX_NAMED_QUESTIONS
 from app.auth.roles import Role
 from app.errors import InvalidError
-from app.tutoring import turn
 from app.tutoring.adviser import Advised
-from app.tutoring.catalogue import Catalogue
-from app.tutoring.turn import Ending, Strategy, Wish
+from tutoring import turn
+from tutoring.catalogue import Catalogue
+from tutoring.turn import Ending, Strategy, Wish
 
 _RECOMMENDATIONS = "/learners/{learner_id:id}/recommendations"
 _NEXT = "/learners/{learner_id:id}/next"

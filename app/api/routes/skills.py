@@ -12,6 +12,7 @@ from app.auth.roles import Role
 from app.courses import skill_rename
 from app.storage.catalogue import skills
 from training.data.skill_change import MAX_PREREQUISITES, MAX_SKILLS, SkillChange
+from tutoring.entries import UNSET
 
 reading = course_router(Role.READ, "skills", for_groups=True)
 writing = course_router(Role.WRITE, "skills")
@@ -87,7 +88,7 @@ def list_skills(course: CourseDep) -> Response:
     shown = [
         {
             "skill": name,
-            **catalogue.settings.get(name, skills.UNSET)._asdict(),
+            **catalogue.settings.get(name, UNSET)._asdict(),
             "questions": catalogue.size_of(name),
         }
         for name in sorted(skills.named(catalogue.settings).union(catalogue.skills))

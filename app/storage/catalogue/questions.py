@@ -1,7 +1,7 @@
 """The question catalogue."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from sqlalchemy import Executable, null, or_, select
 
@@ -13,6 +13,7 @@ from app.storage.catalogue.question_rows import LockedQuestions, QuestionRow
 from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection
 from app.storage.schema import in_course, question_skills, questions
+from tutoring.entries import StoredQuestion
 
 _q, _index = questions.c, question_skills.c
 _ROWS_AT_ONCE = 10_000
@@ -29,21 +30,6 @@ class QuestionChange(TypedDict):
     retired: NotRequired[bool]
     options: NotRequired[int | None]
     prior_difficulty: NotRequired[float | None]
-
-
-class StoredQuestion(NamedTuple):
-    position: int
-    question_id: str
-    skills: Skills
-    text: str | None
-    retired: bool
-    void: bool = False
-    options: int | None = None
-    prior_difficulty: float | None = None
-
-    @property
-    def in_use(self) -> bool:
-        return not (self.retired or self.void)
 
 
 _TAGGED = select(_index.question).where(in_course(question_skills))

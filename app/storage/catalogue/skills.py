@@ -2,32 +2,24 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
-from typing import NamedTuple, cast
+from typing import cast
 
 from sqlalchemy import Executable, delete, insert, select
 
 from app.answers import tags
-from app.answers.tags import Skills
 from app.errors import InvalidError
 from app.storage.catalogue import catalogue_changes
 from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection
 from app.storage.schema import in_course, question_skills, skills
 from training.data.skill_change import MAX_PREREQUISITES, MAX_SKILLS, SkillChange
+from tutoring.entries import UNSET, StoredSkill
 
 # Stands for this table in the catalogue's change log, where questions count from 1.
 POSITION = 0
 _NAMED_OF_A_CYCLE = 20
 
 _s = skills.c
-
-
-class StoredSkill(NamedTuple):
-    prerequisites: Skills = ()
-    threshold: float | None = None
-
-
-UNSET = StoredSkill()
 
 
 @BulkStatement

@@ -15,6 +15,7 @@ from app.storage.imports.edits import Edit, Fields, Kind
 from app.storage.imports.register import Import
 from app.storage.schema import in_course, interactions
 from training.data.skill_change import SkillChange
+from tutoring.entries import UNSET
 
 _i = interactions.c
 # A question that is not there is like one that goes as soon as it has no answers.
@@ -133,5 +134,5 @@ def _present(
     connection: CourseConnection, kind: Kind, names: Iterable[str]
 ) -> Mapping[str, NamedTuple]:
     if kind == "skill":
-        return dict.fromkeys(names, skills.UNSET) | skills.read(connection)
+        return dict.fromkeys(names, UNSET) | skills.read(connection)
     return dict.fromkeys(names, _ABSENT) | question_rows.read(connection, names)

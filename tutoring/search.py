@@ -13,10 +13,10 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from app.tutoring.catalogue import Members
-from app.tutoring.ranking import Ranking, logits_of
 from models.interface import Question
 from models.mastery.belief import logit
+from tutoring.catalogue import Members
+from tutoring.ranking import Ranking, logits_of
 
 T = TypeVar("T")
 Search = Generator[list[Question], list[float], T]

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from itertools import islice, zip_longest
 
-from app.tutoring.search import Scored, Search, together
-from app.tutoring.turn import Recommendation
 from models.interface import Question
+from tutoring.search import Scored, Search, together
+from tutoring.turn import Recommendation
 
 
 def in_rotation(

@@ -10,8 +10,8 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from app.tutoring.catalogue import Catalogue, Members, Origin
 from models.live.model import Live
+from tutoring.catalogue import Catalogue, Members, Origin
 
 _SCORED_AT_ONCE = 4096
 # Ranking more questions than this would hold up a batch of requests.

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
-from app.tutoring.search import Search
-from app.tutoring.strategies.reasons import standing
-from app.tutoring.turn import MAX_IN_PLAY, Advice, Recommendation, Turn
 from models.mastery.skill import MIN_EVIDENCE
+from tutoring.search import Search
+from tutoring.strategies.reasons import standing
+from tutoring.turn import MAX_IN_PLAY, Advice, Recommendation, Turn
 
 # A learner who is stuck has so many answers away from the skill, then so many on it, and so on.
 BREAK, STINT = 3, 8

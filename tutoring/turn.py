@@ -8,9 +8,12 @@ from random import Random
 from typing import Literal, NamedTuple
 from zlib import crc32
 
-from app.tutoring.catalogue import Catalogue
-from app.tutoring.ranking import Ranking
-from app.tutoring.search import (
+from models.interface import Question
+from models.mastery.record import MasteryRecord
+from models.mastery.skill import SkillMastery
+from tutoring.catalogue import Catalogue
+from tutoring.ranking import Ranking
+from tutoring.search import (
     MAX_SCORED,
     TOLERANCE,
     Admit,
@@ -21,9 +24,6 @@ from app.tutoring.search import (
     among,
     together,
 )
-from models.interface import Question
-from models.mastery.record import MasteryRecord
-from models.mastery.skill import SkillMastery
 
 Strategy = Literal["learn", "placement", "review", "target", "weakest"]
 Ending = Literal[

@@ -3,11 +3,11 @@
 import math
 from random import Random
 
-from app.tutoring.search import Scored, Search
-from app.tutoring.strategies.reasons import percent
-from app.tutoring.strategies.rotation import in_rotation
-from app.tutoring.turn import Advice, Turn
 from models.mastery.skill import SkillMastery
+from tutoring.search import Scored, Search
+from tutoring.strategies.reasons import percent
+from tutoring.strategies.rotation import in_rotation
+from tutoring.turn import Advice, Turn
 
 # An answer tells most at a chance of one half, and 97% of that this far from it.
 _SPREAD = 0.08

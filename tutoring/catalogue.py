@@ -12,11 +12,9 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from app.answers.tags import Skills
-from app.storage.catalogue.questions import StoredQuestion
-from app.storage.catalogue.skills import UNSET, StoredSkill
 from models.interface import Interaction, Question
 from models.mastery.skill import DEFAULT_RETENTION
+from tutoring.entries import UNSET, Skills, StoredQuestion, StoredSkill
 
 # A change copies only the block of positions and the shard of ids that it falls in.
 _BLOCK_POSITIONS = 1024

@@ -3,12 +3,12 @@
 import math
 from datetime import UTC, datetime
 
-from app.tutoring.search import Search
-from app.tutoring.strategies.reasons import percent
-from app.tutoring.strategies.rotation import in_rotation
-from app.tutoring.turn import Advice, Ending, Turn
 from models.mastery.attempt import DAY
 from models.mastery.skill import SkillMastery
+from tutoring.search import Search
+from tutoring.strategies.reasons import percent
+from tutoring.strategies.rotation import in_rotation
+from tutoring.turn import Advice, Ending, Turn
 
 # A skill that was never mastered has no due date. It comes back once it has been left this long.
 _NEGLECTED = 30 * DAY

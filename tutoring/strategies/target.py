@@ -2,9 +2,9 @@
 
 from itertools import chain
 
-from app.tutoring.search import TOLERANCE, Scored, Search, lot, together
-from app.tutoring.strategies.reasons import against_target
-from app.tutoring.turn import Advice, Recommendation, Turn
+from tutoring.search import TOLERANCE, Scored, Search, lot, together
+from tutoring.strategies.reasons import against_target
+from tutoring.turn import Advice, Recommendation, Turn
 
 _SKILLS_UNDER_WAY = 2
 # They only decide among equals, so a short search of each is enough.

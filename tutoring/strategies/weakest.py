@@ -1,10 +1,10 @@
 """`weakest`: from the skills of lowest mastery."""
 
-from app.tutoring.search import Search
-from app.tutoring.strategies.reasons import standing
-from app.tutoring.strategies.rotation import in_rotation
-from app.tutoring.turn import Advice, Recommendation, Turn
 from models.interface import Question
+from tutoring.search import Search
+from tutoring.strategies.reasons import standing
+from tutoring.strategies.rotation import in_rotation
+from tutoring.turn import Advice, Recommendation, Turn
 
 
 def weakest(turn: Turn) -> Search[Advice]:

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, cast
 
-from app.tutoring.ranking import NotRankedError
-from app.tutoring.search import Search, in_step
-from app.tutoring.strategies.learn import learn
-from app.tutoring.strategies.placement import placement
-from app.tutoring.strategies.review import review
-from app.tutoring.strategies.target import target
-from app.tutoring.strategies.weakest import weakest
-from app.tutoring.turn import Advice, Strategy, Turn
 from models.interface import Model
+from tutoring.ranking import NotRankedError
+from tutoring.search import Search, in_step
+from tutoring.strategies.learn import learn
+from tutoring.strategies.placement import placement
+from tutoring.strategies.review import review
+from tutoring.strategies.target import target
+from tutoring.strategies.weakest import weakest
+from tutoring.turn import Advice, Strategy, Turn
 
 _STRATEGIES: dict[Strategy, Callable[[Turn], Search[Advice]]] = {
     "learn": learn,
