@@ -8,16 +8,14 @@ answers arrived.
 import math
 from collections import Counter, defaultdict
 from datetime import datetime
-from itertools import product
 
 import numpy as np
 
 from app.answers.clock import to_micros
-from models.interface import Interaction, Question
+from models.interface import Question
 from models.live.model import Live
-from tests.faults.records import Write
-
-_NEVER = Write(began=math.inf)
+from tests.faults.histories import histories, is_void, possible_results
+from tests.faults.records import NEVER, Seen, account_of, guest_of
 
 
 def audit(records, logs, breaker, models, published, tags):
@@ -31,26 +29,38 @@ def audit(records, logs, breaker, models, published, tags):
         reply["imported"] + reply["duplicates"] != rows for rows, reply in records.imports
     )
     sent = {each.name: each for own in records.sent.values() for each in own}
-    for learner, log in logs.items():
+    joined = {}
+    for learner in set(map(account_of, logs)):
         own, erasure = records.sent[learner], records.erasures.get(learner)
+        log = logs[learner]
+        if as_guest := logs.get(guest_of(learner)):
+            if learner in records.merges:
+                breaches["left behind by a merge"] += len(as_guest.content)
+            times = min(log.began, as_guest.began), min(log.ended, as_guest.ended)
+            log = Seen(*times, log.content + as_guest.content)
+        rows = [row for row in log.content if row.name in sent]
+        breaches["left behind by an undo"] += len(log.content) - len(rows)
+        joined[learner] = log = Seen(log.began, log.ended, rows)
         breaches.update(_in_learner(own, log, erasure))
         for each in [erasure.log_before, log] if erasure else [log]:
-            breaches.update(_in_rows(learner, each, sent))
+            breaches.update(_in_rows(records, learner, each, sent))
+            breaches.update(_in_places(records, learner, each.content, sent))
 
     unchecked, by_estimates = 0, defaultdict(lambda: defaultdict(list))
     for read in records.reads:
         reply = read.content
         breaches["wrong model"] += reply["model_version"] not in _versions(breaker.swaps, read)
-        log, erasure = logs[reply["learner_id"]], records.erasures.get(reply["learner_id"])
+        learner = account_of(reply["learner_id"])
+        log, erasure = joined[learner], records.erasures.get(learner)
         if erasure and read.began < erasure.acknowledged:
             log = erasure.log_before
             if read.ended > log.began:
                 # It may count answers that were erased before their order could be seen.
                 unchecked += 1
                 continue
-        if histories := list(_histories(read, log, sent, tags)):
+        if possible := list(histories(records, read, log, sent, tags)):
             reads = by_estimates[reply["estimates"]][reply["model_version"]]
-            reads.append((histories, reply["predictions"]))
+            reads.append((possible, reply["predictions"]))
         else:
             breaches["wrong count"] += 1
     for number, estimates in published:
@@ -86,95 +96,68 @@ def _erasable(sent, own, erasure):
     return any(identity(e) == identity(sent) for e in own if e.began < erasure.acknowledged)
 
 
-def _in_rows(learner, log, sent):
-    """Breaches in the content and the places of the stored answers."""
+def _in_rows(records, learner, log, sent):
+    """Breaches in the content of the stored answers."""
     yield from ["doubled"] * (len(log.content) - len({row.name for row in log.content}))
-    latest = latest_counting = 0
-    withdrawals = []
-    for place, row in enumerate(log.content, 1):
+    for row in log.content:
         each = sent[row.name]
         answer = each.answer
-        if (learner, row.question_id) != (answer["learner_id"], answer["question_id"]):
+        if (learner, row.question_id) != (account_of(answer["learner_id"]), answer["question_id"]):
             yield "altered"
-        if row.correct not in _results(each, log):
-            withdrawn = each.amendments.get("withdrawal", _NEVER).acknowledged < log.began
+        if row.correct not in possible_results(records, each, log):
+            withdrawn = each.amendments.get("withdrawal", NEVER).acknowledged < log.began
             yield "resurrected" if withdrawn else "altered"
+        possible = is_void(records, row.question_id, log.began, log.ended)
+        if row.correct is not None and bool(row.void) not in possible:
+            yield "wrongly void" if row.void else "not void"
 
-        if answer["timestamp"]:
-            least = most = to_micros(datetime.fromisoformat(answer["timestamp"]))
-        else:
-            least, most = max(row.received_at, latest_counting), max(row.received_at, latest)
+
+def _in_places(records, learner, rows, sent):
+    """Breaches in the answers' places, and in the counts that their receipts gave."""
+    merge = records.merges.get(learner, NEVER)
+    together, apart = dict(_bounds(records, learner, rows, sent)), {}
+    for name in (learner, guest_of(learner)):
+        own = [row for row in rows if sent[row.name].answer["learner_id"] == name]
+        apart.update(_bounds(records, name, own, sent))
+    for row in rows:
+        each = sent[row.name]
+        least, _, fewest, _ = (together if merge.acknowledged < each.began else apart)[row.name]
+        fullest = (together if merge.began < each.acknowledged else apart)[row.name][3]
+        most = (together if learner in records.merges else apart)[row.name][1]
         if not least <= row.order_key <= most:
             yield "misplaced"
-
-        fewest = place - sum(write.began < each.acknowledged for write in withdrawals)
-        fullest = place - sum(write.acknowledged < each.began for write in withdrawals)
         for receipt in each.receipts:
             if receipt["status"] == "recorded" and not fewest <= receipt["interactions"] <= fullest:
                 yield "miscounted"
 
+
+def _bounds(records, learner_id, rows, sent):
+    """For each answer, its least and greatest order key and count, if these rows were one log."""
+    latest = latest_counting = 0
+    doubtful = []  # those that did not count at some time
+    for place, row in enumerate(rows, 1):
+        each = sent[row.name]
+        if time := each.answer["timestamp"]:
+            least = most = to_micros(datetime.fromisoformat(time))
+        else:
+            least, most = max(row.received_at, latest_counting), max(row.received_at, latest)
         latest = max(latest, row.order_key)
-        if row.correct is None:
-            withdrawals.append(each.amendments.get("withdrawal", _NEVER))
+        if row.correct is None or records.voidings[row.question_id]:
+            withdrawal = each.amendments.get("withdrawal", NEVER) if row.correct is None else NEVER
+            doubtful.append((withdrawal, row.question_id))
         else:
             latest_counting = max(latest_counting, row.order_key)
 
-
-def _results(sent, seen):
-    """The results that a stored answer may have had at some moment of `seen`, oldest first."""
-    regrade = sent.amendments.get("regrade", _NEVER)
-    withdrawal = sent.amendments.get("withdrawal", _NEVER)
-    results = []
-    if withdrawal.acknowledged > seen.began:
-        if regrade.acknowledged > seen.began:
-            results.append(sent.answer["correct"])
-        if regrade.began < seen.ended:
-            results.append(not sent.answer["correct"])
-    if withdrawal.began < seen.ended:
-        results.append(None)
-    return results
-
-
-def _histories(read, log, sent, tags):
-    """Each history of the reply's length that the learner may have had during the read."""
-    rows, count = log.content, read.content["interactions"]
-    own = [sent[row.name] for row in rows]
-    if log.ended < read.began:
-        # The log shows what became of every write whose outcome was unknown.
-        least, most, choices = len(rows), len(rows), [[row.correct] for row in rows]
-    else:
-        least = max((n for n, e in enumerate(own, 1) if e.acknowledged < read.began), default=0)
-        most = next((n for n, e in enumerate(own) if e.began > read.ended), len(own))
-        choices = [_results(each, read) for each in own[:most]]
-        for results, row in zip(choices, rows, strict=False):
-            # An amendment that the log does not show had not happened earlier either.
-            if row.correct in results:
-                del results[results.index(row.correct) + 1 :]
-    for results in product(*choices):
-        counting = [n for n, result in enumerate(results) if result is not None]
-        if least <= most and sum(n < least for n in counting) <= count <= len(counting):
-            for order in _orders(counting[:count], rows, own):
-                yield [_step(own[n].answer, results[n], tags) for n in order]
-
-
-def _orders(counting, rows, own):
-    """An untimed answer may keep the place that one withdrawn since gave it, or lose it."""
-
-    def keys(among):
-        latest, found = 0, {}
-        for n in among:
-            timed = own[n].answer["timestamp"]
-            found[n] = rows[n].order_key if timed else max(rows[n].received_at, latest)
-            latest = max(latest, found[n])
-        return found
-
-    each_way = (keys(counting), keys(range(len(rows))), [row.order_key for row in rows])
-    return {tuple(sorted(counting, key=way.__getitem__)) for way in each_way}
-
-
-def _step(answer, correct, tags):
-    time = answer["timestamp"] and datetime.fromisoformat(answer["timestamp"]).timestamp()
-    return Interaction(answer["question_id"], tags[answer["question_id"]], bool(correct), time)
+        during = began, ended = each.began, each.acknowledged
+        fewest = fullest = place
+        for withdrawal, question_id in doubtful:
+            surely_void, maybe_void = is_void(records, question_id, *during)
+            fewest -= maybe_void or withdrawal.began < ended
+            fullest -= surely_void or withdrawal.acknowledged < began
+        for spell in records.wrong_files[learner_id]:
+            fewest += len(spell.answers) * spell.holds(*during)
+            fullest += len(spell.answers) * spell.may_hold(*during)
+        yield row.name, (least, most, fewest, fullest)
 
 
 def _versions(swaps, read):

@@ -17,6 +17,9 @@ class Write:
         self.acknowledged = min(self.acknowledged, time.monotonic())
 
 
+NEVER = Write(began=math.inf)
+
+
 @dataclass(kw_only=True)
 class Sent(Write):
     """An answer. It is regraded once at most, to the other result, and withdrawn once at most."""
@@ -47,11 +50,45 @@ class Erasure(Write):
     log_before: Seen
 
 
+@dataclass(kw_only=True)
+class Regrade(Write):
+    """Of all the answers that a question has by then."""
+
+    correct: bool
+
+
+@dataclass(kw_only=True)
+class Spell(Write):
+    """A write that another takes back: a question's voiding, or the import of a wrong file."""
+
+    undo: Write = field(default_factory=lambda: NEVER)
+    answers: list = field(default_factory=list)  # those of the file, for one learner
+
+    def may_hold(self, began, ended):
+        return self.began < ended and began < self.undo.acknowledged
+
+    def holds(self, began, ended):
+        return self.acknowledged < began and ended < self.undo.began
+
+
+def guest_of(learner):
+    return "g" + learner[1:]
+
+
+def account_of(learner_id):
+    return "l" + learner_id[1:]
+
+
 class Records:
     def __init__(self):
         self.answers = 0
-        self.sent = defaultdict(list)  # by learner
+        self.sent = defaultdict(list)  # by learner, with their guest's
         self.erasures = {}  # by learner
+        self.merges = {}  # by learner, of their guest into them
+        self.wrong_files = defaultdict(list)  # by learner
+        self.voidings = defaultdict(list)  # by question
+        self.regrades = defaultdict(list)  # by question
+        self.undos = 0
         self.reads = []
         self.refusals = []  # when each refused request began and ended
         self.imports = []  # each file's number of rows, and the reply
@@ -66,6 +103,10 @@ class Records:
             "withdrawals": amendments["withdrawal"],
             "erasures": len(self.erasures),
             "imports": len(self.imports),
+            "undos": self.undos,
+            "merges": len(self.merges),
+            "voidings": sum(map(len, self.voidings.values())),
+            "question regrades": sum(map(len, self.regrades.values())),
             "never acknowledged": sum(write.acknowledged == math.inf for write in writes),
             "reads": len(self.reads),
             "refusals": len(self.refusals),

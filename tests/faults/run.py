@@ -25,10 +25,10 @@ from app.storage.catalogue import questions
 from app.storage.connection.migrate import open_database
 from app.storage.control.courses import open_course
 from tests.faults.audit import audit
-from tests.faults.clients import Traffic
+from tests.faults.clients import Traffic, has_guest
 from tests.faults.faults import Faults, ProductionFaults
 from tests.faults.published import keep_published, published
-from tests.faults.records import Seen
+from tests.faults.records import Seen, guest_of
 from tests.faults.stored_log import read_log
 from tests.support.processes import Api, Process
 from tests.support.requests import read
@@ -61,7 +61,7 @@ def run(paths, *, answers, faults, seed, embedded=False, unchecked=False):
         bundles.activate(versions[-1])
         tags = {q.question_id: q.skills for q in database.read(questions.page, limit=200)}
         tags["known to no model"] = next(iter(tags.values()))
-        database.write(questions.fill, tags)
+        database.write(questions.upsert, [{"question_id": q, "skills": tags[q]} for q in tags])
 
         launcher = {"launcher": (sys.executable, "-c", _UNCHECKED)} if unchecked else {}
         apis = [running.enter_context(Api(**launcher)) for _ in range(1 if embedded else 2)]
@@ -77,7 +77,9 @@ def run(paths, *, answers, faults, seed, embedded=False, unchecked=False):
         done = _break_under_load(traffic, breaker, answers, faults)
         breaker.check_recovery()
         records = traffic.records
-        logs = {name: _read_last(traffic, apis, name) for name in records.sent}
+        guests = [guest_of(name) for name in records.sent if has_guest(name)]
+        names = {*records.sent, *records.wrong_files, *guests}
+        logs = {name: _read_last(traffic, apis, name) for name in names}
         models = {version: bundles.load(version) for version in versions}
         breaches, skipped = audit(records, logs, breaker, models, published(database), tags)
     named = {read.content["estimates"] for read in records.reads}
@@ -108,10 +110,11 @@ def _read_last(traffic, apis, learner):
 def _break_under_load(traffic, breaker, answers, faults):
     """Every kind of fault comes in turn, shuffled, and answers flow between any two."""
     done, kinds = Counter(), []
-    with ThreadPoolExecutor(_CLIENTS + 1) as pool:
+    with ThreadPoolExecutor(_CLIENTS + 2) as pool:
         seeds = [breaker.random.getrandbits(32) for _ in range(_CLIENTS)]
         clients = [pool.submit(traffic.run_client, seed) for seed in seeds]
-        clients.append(pool.submit(traffic.run_importer, breaker.random.getrandbits(32)))
+        for task in (traffic.run_importer, traffic.run_corrector):
+            clients.append(pool.submit(task, breaker.random.getrandbits(32)))
 
         def let_flow(until):
             def enough():

@@ -9,8 +9,9 @@ from sqlalchemy import text
 from tests.faults.records import Seen
 
 _LOG = text(
-    "SELECT event_id, metadata, question_id, correct, order_key, received_at FROM interactions"
-    " JOIN learners ON surrogate = learner WHERE learner_id = :learner ORDER BY arrival"
+    "SELECT event_id, metadata, question_id, correct, order_key, received_at, void"
+    " FROM interactions JOIN learners ON surrogate = learner"
+    " WHERE learner_id = :learner ORDER BY arrival"
 )
 
 
@@ -20,6 +21,7 @@ class Row(NamedTuple):
     correct: bool | None  # None if withdrawn
     order_key: int
     received_at: int
+    void: bool | None
 
 
 def read_log(database, learner):

@@ -14,6 +14,7 @@ def test_every_kind_of_fault_leaves_every_answer_and_read_right(paths):
     result = run(paths, answers=4000, faults=9, seed=1)
     assert len(result["faults"]) == 9
     assert all(result[kind] for kind in ("regrades", "withdrawals", "erasures", "imports"))
+    assert all(result[kind] for kind in ("undos", "merges", "voidings", "question regrades"))
     assert result["breaches"] == {}
 
 
