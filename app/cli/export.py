@@ -25,12 +25,14 @@ def export(
         )
     catalogue = exporting.catalogue_path(file)
     skills = exporting.skills_path(file) if exported.skills else None
+    aliases = exporting.aliases_path(file) if exported.aliases else None
     if as_json:
-        print_json(
-            exported._asdict() | {"log": file, "catalogue": catalogue, "skill_table": skills}
-        )
+        files = {"log": file, "catalogue": catalogue, "skill_table": skills, "alias_list": aliases}
+        print_json(exported._asdict() | files)
         return
     print(f"Answers    {exported.answers:>11,}  {file}")
     print(f"Questions  {exported.questions:>11,}  {catalogue}")
     if skills:
         print(f"Skills     {exported.skills:>11,}  {skills}")
+    if aliases:
+        print(f"Aliases    {exported.aliases:>11,}  {aliases}")

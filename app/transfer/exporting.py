@@ -6,12 +6,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import orjson
 import polars as pl
 
 from app.answers import tags
 from app.storage.catalogue import questions, skills
 from app.storage.connection.course import CourseConnection, CourseDatabase
-from app.storage.log import listing
+from app.storage.log import aliases, listing
 from models.errors import UserError
 from training.data.log import EXTRA_COLUMNS
 from training.data.readers.containers.table import typed
@@ -50,6 +51,7 @@ class Exported(NamedTuple):
     answers: int
     questions: int
     skills: int
+    aliases: int
 
 
 def catalogue_path(log: Path) -> Path:
@@ -58,6 +60,10 @@ def catalogue_path(log: Path) -> Path:
 
 def skills_path(log: Path) -> Path:
     return log.with_stem(f"{log.stem}.skills")
+
+
+def aliases_path(log: Path) -> Path:
+    return log.with_name(f"{log.stem}.aliases.json")
 
 
 def export(
@@ -69,12 +75,12 @@ def export(
 ) -> Exported:
     """The files come from one snapshot, appear atomically, and only their owner can read them.
 
-    That of skills is left out if it would be empty.
+    Those of skills and of aliases are left out if they would be empty.
     """
     write = {".csv": _write_csv, ".parquet": _write_parquet}.get(path.suffix.lower())
     if write is None:
         raise UserError(f"{path}: the name must end in .csv or .parquet.")
-    targets = (path, catalogue_path(path), skills_path(path))
+    targets = (path, catalogue_path(path), skills_path(path), aliases_path(path))
     for target in targets:
         if target.exists() and not overwrite:
             raise UserError(f"{target} exists. Choose another name, or give --overwrite.")
@@ -83,7 +89,11 @@ def export(
         log = chain([_shape(_LOG.to_frame())], _answers(connection, progress))
         catalogue = chain([_CATALOGUE.to_frame()], _questions(connection))
         tables = (log, catalogue, [_skills(connection)])
-        return Exported(*map(write, tables, (folder / target.name for target in targets)))
+        *paths, last = (folder / target.name for target in targets)
+        n_answers, n_questions, n_skills = map(write, tables, paths)
+        merged = aliases.of_course(connection)
+        last.write_bytes(orjson.dumps(merged))
+        return Exported(n_answers, n_questions, n_skills, len(merged))
 
     try:
         with TemporaryDirectory(prefix=".ktserve-", dir=path.parent) as scratch:
@@ -91,8 +101,9 @@ def export(
             for target in targets:
                 Path(scratch, target.name).chmod(0o600)
                 Path(scratch, target.name).replace(target)
-            if not exported.skills:
-                targets[-1].unlink()
+            for target, rows in zip(targets[2:], exported[2:], strict=True):
+                if not rows:
+                    target.unlink()
     except OSError as error:
         raise UserError(f"{path}: cannot write it: {error.strerror or error}.") from None
     return exported

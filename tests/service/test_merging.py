@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -11,6 +12,7 @@ from typer.testing import CliRunner
 from app.cli.main import cli
 from app.storage.log import renamed
 from app.transfer.importing.pace import Pace
+from models.errors import UserError
 from tests.service.test_platforms import A, by, counts, unnamed
 from tests.service.test_xapi import ids, send, voiding
 from tests.support.imports import load, run
@@ -271,3 +273,32 @@ def test_the_commands(embedded):
     assert run("learners", "aliases") == [{"alias": "guest", "learner_id": "ann@school.example"}]
     command("unmerge", "guest")
     assert counts(embedded) == {"guest": 1}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_export_takes_the_aliases_to_another_course(embedded, tmp_path, encoding):
+    post(embedded, sent := answer("José", event_id="1"))
+    merge(embedded, "José")
+    file = Path(run("export", tmp_path / "log.csv")["alias_list"])
+    file.write_text(file.read_text("utf-8"), encoding)
+    ok(embedded.put("/courses/next", json={}), 201)
+    run("import", tmp_path / "log.csv", "--course", "next")
+    done = CliRunner().invoke(cli, ["learners", "merge-file", str(file), "--course", "next"])
+    assert done.exit_code == 0
+    assert ok(embedded.post("/courses/next/interactions", json=sent))["status"] == "duplicate"
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ("", "cannot read it as JSON"),
+        ('{"alias": "x"}', "learner_id"),
+        ('{"alias": "guest", "learner_id": "bob"}', "guest: This id was merged into another"),
+    ],
+)
+def test_a_bad_file_of_aliases_merges_nobody(embedded, tmp_path, last, message):
+    (file := tmp_path / "bad.json").write_text(f'[{{"alias": "guest", "learner_id": "a"}}, {last}]')
+    done = CliRunner().invoke(cli, ["learners", "merge-file", str(file)])
+    assert isinstance(done.exception, UserError)
+    assert message in str(done.exception)
+    assert run("learners", "aliases") == []

@@ -50,7 +50,7 @@ def all_names(connection: CourseConnection, learner_id: str) -> list[str]:
     return [present, *of_learners(connection, [present])]
 
 
-def of_course(connection: CourseConnection) -> list[tuple[str, str]]:
+def of_course(connection: CourseConnection) -> list[dict[str, str]]:
     """Every alias, with the id that it stands for."""
     query = select(_a.alias, _a.learner_id).where(in_course(aliases)).order_by(_a.alias)
-    return [(alias, learner_id) for alias, learner_id in connection.execute(query)]
+    return [row._asdict() for row in connection.execute(query)]
