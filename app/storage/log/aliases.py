@@ -53,4 +53,4 @@ def all_names(connection: CourseConnection, learner_id: str) -> list[str]:
 def of_course(connection: CourseConnection) -> list[dict[str, str]]:
     """Every alias, with the id that it stands for."""
     query = select(_a.alias, _a.learner_id).where(in_course(aliases)).order_by(_a.alias)
-    return [row._asdict() for row in connection.execute(query)]
+    return [{"alias": alias, "learner_id": name} for alias, name in connection.execute(query)]
