@@ -144,7 +144,7 @@ def test_both_files_are_of_one_moment(database, embedded, tmp_path, monkeypatch)
     monkeypatch.setattr(listing, "_LEARNERS_AT_ONCE", 1)
     post(embedded, [answer("a"), answer("b")])
     meanwhile = lambda done: post(embedded, answer("b", "q2"))  # noqa: E731
-    assert exporting.export(database, tmp_path / "log.parquet", meanwhile) == (2, 1, 0)
+    assert exporting.export(database, tmp_path / "log.parquet", meanwhile) == (2, 1, 0, 0)
     assert pl.read_parquet(tmp_path / "log.parquet")["learner_id"].to_list() == ["a", "b"]
 
 
