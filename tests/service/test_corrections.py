@@ -205,7 +205,7 @@ def test_with_learning_off_mastery_still_follows_a_correction(new_course):
 @pytest.mark.parametrize("sql_backend", ["sqlite"], indirect=True)
 def test_a_refit_waits_for_no_training_and_no_large_refit(database, new_course, monkeypatch):
     large, small = new_course().post(HONEST), new_course().post(HONEST[:20])
-    busy, go_on, fit = {"job": Event(), "refit": Event()}, Event(), refitting._fitted
+    busy, go_on, fit = {"job": Event(), "refit": Event()}, Event(), refitting.fitted
 
     def hold(name):
         busy[name].set()
@@ -217,7 +217,7 @@ def test_a_refit_waits_for_no_training_and_no_large_refit(database, new_course, 
         return fit(own, *rest)
 
     monkeypatch.setattr("app.learning.worker.LANES", (range(50), upkeep.LANES[0][50:]))
-    monkeypatch.setattr(refitting, "_fitted", fit_the_large_slowly)
+    monkeypatch.setattr(refitting, "fitted", fit_the_large_slowly)
     monkeypatch.setattr(Worker, "_supervise", lambda *_: hold("job"))
     large.database.write(jobs.enqueue, {})
     large.call("DELETE", path_of(HONEST[0]))
