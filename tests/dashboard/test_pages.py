@@ -20,6 +20,7 @@ def api(module_environment):
     with Api("--no-train", **module_environment) as api:
         client = api.client
         ok(client.put("/questions", json=[{"question_id": "odd", "text": MARKUP}]))
+        ok(client.put("/questions", json=[{"question_id": "unasked", "skills": [MARKUP]}]))
         # The even pupils get everything right, but for the question "odd".
         for n, pupil in enumerate(PUPILS):
             sums = [answer(pupil, f"q{k}", n % 2 == 0, skills=["Sums"]) for k in range(10)]
