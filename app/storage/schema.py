@@ -128,6 +128,7 @@ interactions = _course_table(
     Column("extras_digest", BigInteger),
     # The result as first sent, once the answer has been regraded over HTTP or withdrawn.
     Column("first_correct", Boolean),
+    Column("first_score", Double),
     Column("score", Double),
     Column("duration_seconds", Double),
     Column("hints", Integer),

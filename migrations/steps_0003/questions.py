@@ -11,3 +11,4 @@ def upgrade() -> None:
     op.add_column("questions", sa.Column("options", sa.Integer))
     op.add_column("questions", sa.Column("prior_difficulty", sa.Double))
     op.add_column("interactions", sa.Column("void", sa.Boolean))
+    op.add_column("interactions", sa.Column("first_score", sa.Double))

@@ -16,6 +16,7 @@ from app.storage import schema
 from app.storage.imports import register
 from app.transfer import undoing
 from app.transfer.importing import pace
+from models.errors import UserError
 from tests.isolation.school import XAPI, statement, voiding
 from tests.support.imports import run, store_file
 from tests.support.requests import answer, listed, ok, post, refused
@@ -336,3 +337,33 @@ def test_what_an_earlier_release_imported_is_listed_and_cannot_be_undone(course)
     ((import_id, earlier),) = course.imports().items()
     assert (earlier["undoable"], earlier["answers"]) == (False, 2)
     refused(course.client.delete(f"/admin/imports/{import_id}"), 409, "not_undoable", "import_id")
+
+
+SCORED = "learner_id,question_id,score,timestamp"
+
+
+def test_a_corrected_file_replaces_partial_credit_and_outlasts_the_wrong_one(course):
+    wrong = course.load(f"a,q,0.2,{T(1)}", f"b,q,0.3333,{T(2)}", header=SCORED)
+    rows = f"a,q,0.8,{T(1)}", f"b,q,0.33,{T(2)}"
+    with pytest.raises(UserError, match="makes a regrade: 1"):
+        course.load(*rows, header=SCORED)
+    assert course.undo(course.load(*rows, header=SCORED, **SAME)) == {"regraded": 1, "shared": 2}
+    assert course.log("score") == {"a": [(0.2,)], "b": [(0.3333,)]}
+    course.load(*rows, header=SCORED, **SAME)
+    course.undo(wrong)
+    assert course.log("score") == {"a": [(0.8,)], "b": [(0.3333,)]}
+
+
+def test_the_original_result_is_never_that_of_an_undone_file_and_is_open_to_the_next(course):
+    def regrade(to):
+        ok(course.client.post("/questions/q/regrade", json={"to": to}))
+
+    course.load(f"a,q,0.4,{T(1)}", header=SCORED)
+    mistake = course.load(f"a,q,1,{T(1)}", header=SCORED, **SAME)
+    regrade("wrong")
+    course.undo(mistake)
+    assert course.log("correct", "score") == {"a": [(False, None)]}
+    regrade("original")
+    assert course.log("correct", "score") == {"a": [(False, 0.4)]}
+    course.load(f"a,q,1,{T(1)}", header=SCORED, **SAME)
+    assert course.log("correct", "score") == {"a": [(True, 1)]}

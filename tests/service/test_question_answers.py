@@ -208,7 +208,7 @@ def test_a_regrade_keeps_scores_consistent_and_a_repeat_undoes_nothing(api):
     assert results(api) == {"full": (True, 1), "part": (True, None), "bare": (True, None)}
     assert ok(regrade(api, {"to": "wrong"}))["regraded"] == 3
     ok(regrade(api, {"to": "original"}))
-    assert results(api) == {"full": (True, None), "part": (False, None), "bare": (False, None)}
+    assert results(api) == first
     assert results(api, "q2") == {"other": (False, None)}
     assert trail(api)[0] == (
         "question_regraded",

@@ -27,16 +27,14 @@ from app.storage.privacy.cached_states import forget_states
 from app.storage.schema import in_course, interactions
 
 _i, _l, _s = interactions.c, schema.learners.c, schema.statements.c
-_RESULT = ("correct", "score")
-
-
-_REVISABLE = ("correct", "score", "answered_at", "order_key")
+_AS_FIRST = {"correct": "first_correct", "score": "first_score"}
+_REVISABLE = (*_AS_FIRST, *_AS_FIRST.values(), "answered_at", "order_key")
 
 
 def restored(holders: Holders, number: int, *, amended: bool) -> tuple[Holders, Values]:
-    """As `Holders.without`. A result that was `amended` over HTTP stays."""
+    """As `Holders.without`. A result that was `amended` over HTTP stays, over a new original."""
     rest, before = holders.without(number)
-    return rest, {k: v for k, v in before.items() if not (amended and k in _RESULT)}
+    return rest, {_AS_FIRST.get(k, k): v for k, v in before.items()} if amended else before
 
 
 def _revised(answer: Any, holders: Holders, values: Values) -> tuple[object, ...]:
@@ -131,9 +129,8 @@ def _delete(bulk: Bulk) -> Executable:
 
 @BulkStatement
 def _select_shared(bulk: Bulk) -> Executable:
-    return select(
-        *_i["learner", "event_id", "first_correct", "imports", "replaced", *_REVISABLE]
-    ).where(_of_learners(bulk), _i.imports.contains(bindparam("own")))
+    query = select(*_i["learner", "event_id", "imports", "replaced", *_REVISABLE])
+    return query.where(_of_learners(bulk), _i.imports.contains(bindparam("own")))
 
 
 @BulkStatement

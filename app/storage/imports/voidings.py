@@ -17,7 +17,7 @@ from app.storage.schema import in_course
 
 _i, _q, _s = schema.interactions.c, schema.questions.c, schema.statements.c
 _OWN = in_course(schema.statements)
-_LOST = ("correct", "first_correct", "score", "metadata", "duration_seconds", "hints")
+_LOST = ("correct", *amendments.FIRST, "score", "metadata", "duration_seconds", "hints")
 _WITH_ANSWERS = schema.statements.outerjoin(
     schema.interactions,
     in_course(schema.interactions) & (_i.learner == _s.learner) & (_i.event_id == _s.statement_id),

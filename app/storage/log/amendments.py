@@ -17,6 +17,12 @@ from app.storage.schema import COUNTS, in_course, interactions
 
 _i, _l = interactions.c, schema.learners.c
 
+# What an answer said before it was first amended. Every amendment sets these.
+FIRST = {
+    "first_correct": func.coalesce(_i.first_correct, _i.correct),
+    "first_score": case((_i.first_correct.is_(None), _i.score), else_=_i.first_score),
+}
+
 
 def amend(
     connection: CourseConnection,
@@ -38,12 +44,9 @@ def amend(
     if not would_change(stored, correct, score):
         return learner.interactions
 
-    change = update(interactions).where(answer)
-    change = change.values(
-        correct=correct, score=score, first_correct=func.coalesce(_i.first_correct, _i.correct)
-    )
+    change = update(interactions).where(answer).values(correct=correct, score=score, **FIRST)
     if correct is None:
-        change = change.values(metadata=None, duration_seconds=None, hints=None)
+        change = change.values(first_score=None, metadata=None, duration_seconds=None, hints=None)
     connection.execute(change)
     counts = recount(connection, [learner.surrogate])
     estimates.outdate(connection)

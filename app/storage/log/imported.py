@@ -28,6 +28,7 @@ class StoredAnswer(NamedTuple):
     received_at: int
     order_key: int
     first_correct: bool | None
+    first_score: float | None
     extras_digest: int | None
     score: float | None
     imports: str | None

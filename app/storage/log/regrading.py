@@ -1,20 +1,9 @@
 """Regrading many answers to one question at once. As in `amendments`, a repeat undoes nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import (
-    ColumnElement,
-    Executable,
-    Numeric,
-    cast,
-    false,
-    func,
-    null,
-    select,
-    true,
-    update,
-)
+from sqlalchemy import ColumnElement, Executable, Numeric, cast, func, select, true, update
 
 from app.errors import InvalidError, NotFoundError
 from app.storage.catalogue import questions
@@ -22,20 +11,22 @@ from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection
 from app.storage.control import audit, estimates
 from app.storage.log import amendments, learner_merge, learners
+from app.storage.log.amendments import FIRST
 from app.storage.schema import STANDS, in_course, interactions
 
 _i = interactions.c
-_FIRST = func.coalesce(_i.first_correct, _i.correct)
 
 Target = Literal["right", "wrong", "inverted", "original"]
 
-# The new result, and the score of an answer whose result changes. Rounding makes a second
-# inversion give the first score back.
-_TARGETS: dict[Target, tuple[ColumnElement[bool], ColumnElement[Any]]] = {
-    "right": (true(), null()),
-    "wrong": (false(), null()),
-    "inverted": (~_i.correct, func.round(cast(1 - _i.score, Numeric), 12)),
-    "original": (_FIRST, null()),
+# Rounding makes a second inversion give the first score back.
+_INVERSE = {"correct": ~_i.correct, "score": func.round(cast(1 - _i.score, Numeric), 12)}
+_ORIGINAL = {"correct": _i.first_correct, "score": _i.first_score}
+# The answers that change, and their new values.
+_TARGETS: dict[Target, tuple[ColumnElement[bool], Mapping[str, Any]]] = {
+    "right": (~_i.correct, {"correct": True, "score": None, **FIRST}),
+    "wrong": (_i.correct, {"correct": False, "score": None, **FIRST}),
+    "inverted": (true(), _INVERSE | FIRST),
+    "original": (_i.first_correct.is_not(None), _ORIGINAL | dict.fromkeys(FIRST)),
 }
 
 
@@ -54,12 +45,11 @@ class Regraded(NamedTuple):
 def regrade_all(connection: CourseConnection, question_id: str, to: Target, by: str) -> Regraded:
     """In `write_alone`, which stands in for the learners' locks."""
     questions.get(connection, question_id)
-    correct, score = _TARGETS[to]
+    changing, values = _TARGETS[to]
     changed = connection.scalars(
         update(interactions)
-        .where(in_course(interactions), _i.question_id == question_id, STANDS)
-        .where(_i.correct != correct)
-        .values(correct=correct, score=score, first_correct=_FIRST)
+        .where(in_course(interactions), _i.question_id == question_id, STANDS, changing)
+        .values(**values)
         .returning(_i.learner)
     )
     return _finish(connection, changed.all(), by, question_id=question_id, to=to)
@@ -83,7 +73,7 @@ def _set_results(bulk: Bulk) -> Executable:
         update(interactions)
         .where(in_course(interactions))
         .where(_i.learner == given.c.learner, _i.event_id == given.c.event_id)
-        .values(correct=given.c.correct, score=given.c.score, first_correct=_FIRST)
+        .values(correct=given.c.correct, score=given.c.score, **FIRST)
     )
 
 

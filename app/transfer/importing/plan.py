@@ -13,6 +13,9 @@ from app.transfer.importing.rows import Row
 from models.errors import UserError
 from training.data.readers.problems import quoted
 
+# Exports round their marks.
+_SCORE_ROUNDING = 0.01
+
 
 class EventConflictError(UserError):
     """A row's event id is stored with other content."""
@@ -34,6 +37,15 @@ class Changes(NamedTuple):
 def kept(pairs: Pairs) -> int:
     amended = (pair for pair in pairs if pair[1].first_correct is not None)
     return sum(answer.correct == (not row.answer.correct) for row, answer in amended)
+
+
+def _regrades(row: Row, answer: StoredAnswer) -> bool:
+    """Other partial credit is a regrade too. What was set over HTTP stays."""
+    if answer.first_correct is not None:
+        return False
+    new, old = row.answer.score, answer.score
+    rescored = new is not None and old is not None and abs(new - old) > _SCORE_ROUNDING
+    return rescored or row.answer.correct != answer.correct
 
 
 @dataclass
@@ -117,13 +129,13 @@ class ImportPlan:
         differing = [
             (row, answer)
             for row, answer in pairs
-            if row.answer.correct != answer.correct or row.answer.answered_at != answer.answered_at
+            if _regrades(row, answer) or row.answer.answered_at != answer.answered_at
         ]
         moved = {answer.event_id for row, answer in differing if self._moves(row, answer)}
         revised = []
         for row, answer in pairs if moved else differing:
             time, key, values = row.answer.answered_at, row.answer.order_key, Values()
-            if row.answer.correct not in answer.results():
+            if _regrades(row, answer):
                 values.update(correct=row.answer.correct, score=row.answer.score)
             # An untimed answer takes its order key from a neighbouring row, and moves with it.
             follows = moved and answer.from_file and time is None and answer.answered_at is None
