@@ -29,6 +29,7 @@ _LOG = pl.Schema(
         "metadata": pl.String(),
         "frozen_skills": pl.String(),
         **EXTRA_COLUMNS,
+        "question_void": pl.Int8(),
     }
 )
 _CATALOGUE = pl.Schema(

@@ -3,6 +3,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -19,7 +20,10 @@ from app.storage.log import interactions
 from app.storage.log.stored_log import read_log
 from models.errors import UserError
 from tests.service.test_catalogue import catalogue, put
+from tests.support.imports import run
 from tests.support.requests import answer, chances, listed, ok, post, read, refused
+from training.data.readers import read_log as read_file_log
+from training.data.shaping import shaped
 
 
 @pytest.fixture
@@ -280,3 +284,25 @@ def test_the_command_line_does_the_same(embedded):
     ok(embedded.delete("/learners/l1"))
     ktserve("question", "delete", "q1")
     assert catalogue(embedded) == {}
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_void_answers_count_nowhere_after_an_export(suffix, embedded, tmp_path):
+    post(embedded, [answer(question=name) for name in ("q1", "q2", "q1")])
+    void(embedded)
+    files = run("export", tmp_path / f"log{suffix}")
+    assert read_file_log(Path(files["log"])).answers["question_id"].to_list() == ["q2"]
+    (plain := tmp_path / "plain.csv").write_text("learner_id,question_id,correct\na,q1,1\na,q2,0")
+    banked = shaped(read_file_log(plain), Path(files["catalogue"]), None, first_attempts=False)
+    assert banked.answers["question_id"].to_list() == ["q2"]
+
+    ok(embedded.put("/courses/new"), 201)
+
+    def counted():
+        return ok(embedded.get("/courses/new/learners"))["learners"][0]["interactions"]
+
+    run("import", files["log"], "--course", "new")
+    assert counted() == 1
+    ok(embedded.put("/courses/new/questions", json=[{"question_id": "q1", "void": False}]))
+    run("import", files["log"], "--course", "new")
+    assert counted() == 3

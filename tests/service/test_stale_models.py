@@ -43,7 +43,7 @@ def school(database, start_replica, honest, monkeypatch):
 def train(school, bundle_of, monkeypatch, tmp_path):
     """Runs the job that is due. It brings a model that is trained already, and its verdict."""
 
-    def run(better=True, meanwhile=lambda: None, model=DEFAULT_MODEL):
+    def run(better=True, meanwhile=lambda: None, model=DEFAULT_MODEL, course=school):
         def copy(_, out, **__):
             shutil.copytree(bundle_of(model), out)
             meanwhile()
@@ -52,10 +52,10 @@ def train(school, bundle_of, monkeypatch, tmp_path):
         monkeypatch.setattr(Contest, "judge", lambda *_: Verdict(better, "As the test says."))
         Upkeep(school.database.shared, Settings()).schedule()
         claim = school.database.shared.write(jobs.claim_next)
-        retrain.retrain(school.database, Settings(), claim, tmp_path / claim.token)
-        school.catch_up()
+        retrain.retrain(course.database, Settings(), claim, tmp_path / claim.token)
+        course.catch_up()
         Upkeep(school.database.shared, Settings()).schedule()
-        return school.database.read(jobs.get, claim.job_id)
+        return course.database.read(jobs.get, claim.job_id)
 
     return run
 
@@ -157,6 +157,26 @@ def test_questions_without_answers_do_not_count_against_a_new_model(school, trai
     assert school.learning()["stale_model"]
     school.call("POST", "/admin/retrain", {"model": "qdkt"})
     assert train(model="qdkt").activated
+
+
+@ON_SQLITE
+def test_an_inherited_model_stays_until_another_knows_the_coming_questions(
+    school, train, honest, start_replica, monkeypatch
+):
+    inherited = train().model_version
+    school.call("PUT", "", {"learn": False})
+    spring = Course(start_replica(), school.database.shared, "spring", copy_from="school")
+    answered = {each["question_id"] for each in honest}
+    monkeypatch.setattr(
+        "models.runtime.bundle_model.BundleModel.knows",
+        lambda model, name: model.version == inherited or name in answered,
+    )
+    job = train(model="qdkt", course=spring.post(honest))
+    assert (job.request["automatic"], active(spring)) == (True, inherited)
+    assert "It knows only" in job.reason
+
+    answered.update(each["question_id"] for each in FLOOD)
+    assert train(model="qdkt", course=spring.post(FLOOD * 2)).activated
 
 
 def test_a_refit_knows_which_answers_the_job_trained_on(school, train, monkeypatch):

@@ -25,8 +25,8 @@ class Gaps(NamedTuple):
 class Course:
     """A new course of a running API, whose worker is the test."""
 
-    def __init__(self, client, shared, name):
-        ok(client.put(f"/courses/{name}"), 201)
+    def __init__(self, client, shared, name, **fields):
+        ok(client.put(f"/courses/{name}", json=fields), 201)
         self._client, self._at = client, f"/courses/{name}"
         self.database = open_course(shared, name)
 

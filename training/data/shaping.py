@@ -8,6 +8,7 @@ import polars as pl
 from models.errors import UserError
 from training.data.log import Log
 from training.data.readers import read_bank
+from training.data.readers.reading import without_void
 
 _NO_SKILL = "(no skill)"
 
@@ -30,9 +31,10 @@ def with_bank(log: Log, bank: pl.DataFrame) -> Log:
     """The bank's tags and text replace the log's. An empty cell replaces nothing."""
     if not log.questions["question_id"].is_in(bank["question_id"].implode()).any():
         raise UserError("No question_id of the question bank is in the log. Do the ids differ?")
-    bank = bank.with_columns(_tags_if_any())
-    answers = log.answers.update(bank.drop("text"), on="question_id")
-    return Log(answers, log.questions.update(bank, on="question_id"))
+    answers, questions = (without_void(each, bank) for each in (log.answers, log.questions))
+    bank = bank.with_columns(_tags_if_any()).drop("void")
+    answers = answers.update(bank.drop("text"), on="question_id")
+    return Log(answers, questions.update(bank, on="question_id"))
 
 
 def skills_as_questions(log: Log, own_skills: str) -> Log:

@@ -55,7 +55,7 @@ def _differing(connection: CourseConnection, wanted: Mapping[str, bool]) -> dict
 
 
 def set_void(connection: CourseConnection, wanted: Mapping[str, bool], by: str) -> None:
-    """In `write_alone`, for questions that it changes."""
+    """For questions that it changes. In `write_alone`, unless this transaction added them."""
     locked = LockedQuestions(connection, wanted)
     locked.save({name: row._replace(void=wanted[name]) for name, row in locked.rows.items()})
     affected: set[int] = set()

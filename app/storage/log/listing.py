@@ -97,7 +97,7 @@ def _select_whole(bulk: Bulk) -> Executable:
     answer = (_i.question_id, _i.correct, _q.skills, _i.answered_at, _i.event_id, _i.metadata)
     return (
         select(_l.learner_id, *answer, _i.skills.label("frozen_skills"))
-        .add_columns(_i.score, _i.duration_seconds, _i.hints)
+        .add_columns(_i.score, _i.duration_seconds, _i.hints, _i.void)
         .join_from(learners, interactions, _i.learner == _l.surrogate)
         .join(questions, _q.question_id == _i.question_id)
         .where(in_course(learners, interactions, questions))

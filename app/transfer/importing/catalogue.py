@@ -23,12 +23,20 @@ Given = dict[str, dict[str, Any]]  # by question id, the fields that a file stat
 def fill(
     database: CourseDatabase, begun: Import, described: pl.DataFrame, is_repeat: bool
 ) -> dict[str, Skills]:
-    """Give tags and text to the questions that have none. Returns the tags that each then has."""
+    """Give tags and text to the questions that have none. Returns the tags that each then has.
+
+    Only a new question becomes void, as the catalogue's word comes before a log's.
+    """
+    void = set(described.filter("void")["question_id"])
 
     def fill_some(connection: CourseConnection, given: Given) -> dict[str, Skills]:
         note(connection, begun, "question", given, replaces=False, is_repeat=is_repeat)
         offered = {name: own.get("skills", ()) for name, own in given.items()}
+        new_void = void.intersection(given)
+        new_void -= question_rows.read(connection, new_void).keys()
         stored = questions.fill(connection, offered, mark=False)
+        if new_void:
+            voiding.set_void(connection, dict.fromkeys(new_void, True), begun.actor)
         if texts := [(name, own["text"]) for name, own in given.items() if "text" in own]:
             imported.fill_texts(connection, texts)
         register.hold(connection, begun)

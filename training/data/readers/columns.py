@@ -57,7 +57,7 @@ USUAL: Names = {
     "order": (),
     "text": ("questiontext",),
     "retired": (),
-    "void": (),
+    "void": ("questionvoid",),
     "options": (),
     "prior_difficulty": (),
     "prerequisites": (),

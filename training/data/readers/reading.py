@@ -62,11 +62,12 @@ class Reading:
     report: ReadReport
 
     def answers(self) -> pl.DataFrame:
-        """The rows as `Log.from_rows` takes them, without the extras that no row has."""
+        """The rows that count, as `Log.from_rows` takes them, without the extras that none has."""
         absent = (name for name in EXTRA_COLUMNS if not self.rows[name].count())
-        return self.rows.drop(
+        rows = self.rows.drop(
             "line", "event_id", "metadata", "frozen_skills", AS_WRITTEN, *absent
         ).with_columns(pl.col("learner_id", "question_id").cast(pl.String), skill_lists())
+        return without_void(rows, self.questions)
 
     def log(self, answers: pl.DataFrame | None = None) -> Log:
         """Of the file's answers, or of a changed copy of them."""
@@ -93,6 +94,14 @@ class Reading:
         }
 
 
+def without_void(rows: pl.DataFrame, catalogue: pl.DataFrame) -> pl.DataFrame:
+    if (void := catalogue.filter("void")["question_id"]).is_empty():
+        return rows
+    if (rest := rows.filter(~pl.col("question_id").is_in(void.implode()))).is_empty():
+        raise FileError("All the answers are to void questions.")
+    return rest
+
+
 def skill_lists() -> pl.Expr:
     return pl.col("skills").cast(pl.String).str.json_decode(pl.List(pl.String))
 
@@ -105,6 +114,7 @@ def with_every_field(rows: pl.DataFrame) -> pl.DataFrame:
 def read_answers(batches: Batches, report: ReadReport, progress: Progress) -> Reading:
     columns: dict[str, list[pl.Series]] = {}
     texts: dict[str, str] = {}
+    void: set[str] = set()
     size = 0
     for cells in batches:
         size += len(cells)
@@ -115,6 +125,8 @@ def read_answers(batches: Batches, report: ReadReport, progress: Progress) -> Re
             told = values.select("question_id", "text").drop_nulls()
             for question_id, text in told.unique("question_id", keep="first").iter_rows():
                 texts.setdefault(question_id, text)
+        if "void" in values:
+            void.update(values.filter("void")["question_id"].unique())
         for column in _compact(values, report):
             columns.setdefault(column.name, []).append(column)
     # Column by column, so that the whole is never held twice.
@@ -130,7 +142,7 @@ def read_answers(batches: Batches, report: ReadReport, progress: Progress) -> Re
     rows = with_every_field(in_order(rows, report)).drop("order", strict=False)
     rows = without_skill_rows(without_repeats(rows, report), report)
     check_order(rows, report)
-    questions = as_meant(_questions(rows, texts), report)
+    questions = as_meant(_questions(rows, texts, void), report)
     return Reading(as_meant(rows.select(*ROWS), report), questions, report)
 
 
@@ -153,7 +165,7 @@ def _compact(values: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
     return split_times(values, report) if "timestamp" in values else values
 
 
-def _questions(rows: pl.DataFrame, texts: dict[str, str]) -> pl.DataFrame:
+def _questions(rows: pl.DataFrame, texts: dict[str, str], void: set[str]) -> pl.DataFrame:
     pairs = (
         part.unique(maintain_order=True)
         for part in rows.select("question_id", "skills").iter_slices(500_000)
@@ -166,4 +178,4 @@ def _questions(rows: pl.DataFrame, texts: dict[str, str]) -> pl.DataFrame:
         skill_lists().fill_null([]),
         text=question.replace_strict(texts, default=None, return_dtype=pl.String),
         **{name: pl.lit(None, CATALOGUE[name]) for name in CATALOGUE.names()[3:]},
-    )
+    ).with_columns(void=pl.when(pl.col("question_id").is_in(list(void))).then(True))
