@@ -51,14 +51,19 @@ def delete(database: CourseDatabase, question_id: str, by: str) -> None:
         raise ConflictError("question_answered", detail, "question_id")
 
 
-def sweep(database: CourseDatabase) -> None:
-    """Delete the questions that nothing but answers brought, once those answers are gone."""
+def sweep(database: CourseDatabase, even_if_void: Collection[str] = ()) -> None:
+    """Delete the questions that nothing but answers brought, once those answers are gone.
 
-    def remove_unless_described(connection: CourseConnection) -> None:
-        remove(connection, {*unused}.intersection(questions.brought_by_answers(connection)))
+    A void one stays, or its next answer would count.
+    """
 
-    if unused := database.read(_without_answers, database.read(questions.brought_by_answers)):
-        database.write_alone(remove_unless_described)
+    def unwanted(connection: CourseConnection) -> list[str]:
+        rows = question_rows.read(connection, unused).items()
+        return [n for n, row in rows if row.from_answers and (not row.void or n in even_if_void)]
+
+    unused = database.read(_without_answers, database.read(questions.brought_by_answers))
+    if unused and database.read(unwanted):
+        database.write_alone(lambda connection: remove(connection, unwanted(connection)))
 
 
 def _without_answers(connection: CourseConnection, question_ids: Collection[str]) -> set[str]:

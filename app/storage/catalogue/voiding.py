@@ -39,14 +39,22 @@ def put(database: CourseDatabase, changes: Sequence[ChangeOrVoiding], by: str) -
         for change in changes
     ]
 
+    def describe(connection: CourseConnection) -> None:
+        # A question that answers brought does not become an author's by being voided or restored.
+        brought = {
+            n for n, row in question_rows.read(connection, wanted).items() if row.from_answers
+        }
+        said = [each for each in others if len(each) > 1 or each["question_id"] not in brought]
+        questions.upsert(connection, said)
+
     def with_voiding(connection: CourseConnection) -> None:
-        questions.upsert(connection, others)
+        describe(connection)
         set_void(connection, _differing(connection, wanted), by)
 
     if wanted and database.read(_differing, wanted):
         database.write_alone(with_voiding)
     else:
-        database.write(questions.upsert, others)
+        database.write(describe)
 
 
 def _differing(connection: CourseConnection, wanted: Mapping[str, bool]) -> dict[str, bool]:
