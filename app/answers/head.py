@@ -48,10 +48,6 @@ class LearnerRow:
     def renew_token(self) -> None:
         self.token = random_bits(63)
 
-    def renew_lineage(self) -> None:
-        """After a change to answers that were already stored."""
-        self.lineage = self.token = random_bits(63)
-
     def changing(self) -> tuple[int, ...]:
         """The surrogate, and the columns that a write changes."""
         counts = (self.interactions, self.arrivals, self.last_order_key, self.last_received_at)

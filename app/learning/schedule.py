@@ -67,7 +67,7 @@ def summary(connection: CourseConnection, settings: Settings) -> str:
 def _obstacle(connection: CourseConnection) -> str | None:
     alive = workers.alive(connection.shared)
     if not alive:
-        return "No worker is running, so nothing is retrained. Start `ktserve worker`."
+        return "No worker is running, so nothing is refitted or retrained. Start `ktserve worker`."
     if not any(alive.values()):
         return "No worker has the `train` extra, so nothing is retrained."
     active, pinned = registry.deployed(connection)
