@@ -57,7 +57,13 @@ def main(bundle):
         for title, call in calls.items():
             print(f"  {title}: {milliseconds(call):.2f} ms")
 
-    gather = partial(observe, live, states[:20], new[:20], [[0]] * 20)
+    for count in (100, 10_000):
+        state = live.advance([live.initial_state()], [answers[:count]])
+        step, ask = partial(live.advance, state, new[:1]), partial(live.predict, state, asked[:1])
+        print(f"a learner with {count:,} questions: a state has {len(state[0]):,} bytes")
+        print(f"  advance: {milliseconds(step):.2f} ms; predict 20: {milliseconds(ask):.2f} ms")
+
+    gather = partial(observe, live, states[:20], new[:20])
     step = partial(learn, live.estimates, gather())
     print(f"observe 20: {milliseconds(gather):.2f} ms; learn: {milliseconds(step):.2f} ms")
     print(f"apply: {milliseconds(partial(live.estimates.updated, step())):.2f} ms")

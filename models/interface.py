@@ -56,7 +56,7 @@ NUMBERED = np.dtype([("number", "<i8")])
 
 
 class Model(Protocol):
-    """A knowledge-tracing model. A state is a bounded number of bytes.
+    """A knowledge-tracing model. A state is bytes, and does not grow with repeated answers.
 
     A model never changes once it is loaded, and may be called from several threads at once.
     Advancing by a history in pieces gives the same predictions as advancing by it whole.

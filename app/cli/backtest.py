@@ -92,6 +92,11 @@ def backtest(
         print_json(figures)
     else:
         _print_table(figures, report.LABELS)
+        if reviews := figures["reviews"]:
+            losses = ", ".join(f"{each['name']} {each['log_loss']:.3f}" for each in reviews)
+            console.print(
+                f"Log loss on {reviews[0]['answers']:,} repeats after a day or more: {losses}."
+            )
         if mastery := figures["mastery"]:
             console.print(
                 f"Mastery, against {mastery['cases']:,} answers to new questions: "

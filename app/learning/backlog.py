@@ -7,6 +7,8 @@ from app.inference.recording import Lesson
 from app.storage.connection.course import CourseRef
 
 MAX_ANSWERS = 3000
+# A state grows with its learner's questions. So many bytes of one weigh as much as an answer.
+_STATE_BYTES = 32 << 10
 
 
 class Backlog:
@@ -26,7 +28,7 @@ class Backlog:
     def add(self, lessons: Iterable[Lesson]) -> None:
         for lesson in lessons:
             self._lessons[lesson.course].append(lesson)
-            self._answers[lesson.course] += len(lesson.rows)
+            self._answers[lesson.course] += _weight(lesson)
         while self._answers.total() > MAX_ANSWERS:
             ((course, _),) = self._answers.most_common(1)
             own = self._lessons.pop(course)
@@ -34,7 +36,7 @@ class Backlog:
             self.missed.add(course)
             if kept := own[(len(own) + 1) // 2 :]:
                 self._lessons[course] = kept
-                self._answers[course] = sum(len(lesson.rows) for lesson in kept)
+                self._answers[course] = sum(map(_weight, kept))
 
     def take(self) -> dict[CourseRef, list[Lesson]]:
         taken = dict(self._lessons)
@@ -44,3 +46,7 @@ class Backlog:
 
     def put_back(self, older: Iterable[Lesson]) -> None:
         self.add([*older, *(lesson for own in self.take().values() for lesson in own)])
+
+
+def _weight(lesson: Lesson) -> int:
+    return len(lesson.rows) + (len(lesson.before[1]) // _STATE_BYTES if lesson.before else 0)

@@ -21,7 +21,7 @@ from app.storage.control import estimates as stored
 from app.storage.control import serving
 from app.storage.log import lessons
 from models.interface import Question
-from models.live.evidence import MAX_ATTEMPTS, Evidence, observe
+from models.live.evidence import Evidence, observe
 from models.live.learning import learn
 
 logger = logging.getLogger(__name__)
@@ -156,38 +156,18 @@ def _observed(database: CourseDatabase, model: ServedModel, chosen: Sequence[Les
     recalled = iter(_recalled(database, model, uncached) if uncached else ())
     states = [state or next(recalled) for state in cached]
     histories = [[row.interaction() for row in lesson.rows] for lesson in chosen]
-    return observe(model, states, histories, database.read(_earlier_attempts, chosen))
+    return observe(model, states, histories)
 
 
 def _recalled(
     database: CourseDatabase, model: ServedModel, chosen: Sequence[Lesson]
 ) -> list[bytes]:
-    firsts = [lesson.rows[0] for lesson in chosen]
-    ends = [(row.learner, Position(row.order_key, row.arrival, row.received_at)) for row in firsts]
+    ends = [
+        (first.learner, Position(first.order_key, first.arrival, first.received_at), asked)
+        for first, asked in ((own.rows[0], {row.question_id for row in own.rows}) for own in chosen)
+    ]
     histories = database.read(lessons.leading_up_to, ends, _RECALLED_ANSWERS)
     return model.advance([model.initial_state()] * len(chosen), histories)
-
-
-def _earlier_attempts(connection: CourseConnection, chosen: Sequence[Lesson]) -> list[list[int]]:
-    """For each answer, how often its learner had answered its question before."""
-    rows = [row for lesson in chosen for row in lesson.rows]
-    # Counted up to each learner's last answer here and then backwards, so that an answer in between
-    # which another replica took cannot make a repeat pass for a first attempt.
-    rows.sort(key=lambda row: row.arrival)
-    ends = {row.learner: row.arrival + 1 for row in rows}
-    counts = lessons.attempts_before(connection, ends, {row.question_id for row in rows})
-    earlier = {}
-    for row in reversed(rows):
-        counts[row.learner, row.question_id] -= 1
-        earlier[row.learner, row.arrival] = counts[row.learner, row.question_id]
-    # A count below zero means that the learner has been erased, and must teach nothing.
-    return [
-        [
-            count if (count := earlier[row.learner, row.arrival]) >= 0 else MAX_ATTEMPTS
-            for row in each.rows
-        ]
-        for each in chosen
-    ]
 
 
 def _publish(

@@ -16,12 +16,12 @@ from numpy.typing import NDArray
 
 from models.interface import Question
 from models.live.keys import Keys, keys_of, question_key, split_tags
-from models.live.recent import ATTEMPT_KINDS
+from models.live.state import ATTEMPT_KINDS
 from models.live.table import Rows, Table
 from models.live.weights import Floats, Weights, sigmoid
 
-# Estimates of another format are not read: `refit` makes them again from the log.
-FORMAT = 1
+# Format 1 had no weights for the features of memory.
+FORMAT = 2
 
 COURSE_MEAN = 0.5
 COURSE_VARIANCE = 1.0
@@ -111,17 +111,17 @@ class Delta:
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
-        """Raises `ValueError` if the content is cut short or of another format."""
+        """Raises `ValueError` if the content is cut short or of a later format."""
         stored = BytesIO(content)
 
         def read() -> NDArray[Any]:
             return np.lib.format.read_array(stored, allow_pickle=False)
 
         found, answers = read().tolist()
-        if found != FORMAT:
+        if found > FORMAT:
             raise ValueError(f"The estimates have format {found}, and this release reads {FORMAT}.")
         model = read().item()
-        course = Course(read(), read(), Weights(read(), read()))
+        course = Course(read(), read(), Weights.of(read(), read()))
         tables = read(), read(), read()
         priors = read() if stored.tell() < len(content) else NO_PRIORS.rows()  # 0.2.0 stored none.
         return cls(model, answers, course, *tables, priors)

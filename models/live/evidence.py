@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from models.interface import Interaction
 from models.live.estimates import Estimates
@@ -30,7 +28,7 @@ _ROW = np.dtype(
         ("ability_variance", "<f4"),
         ("easiness_variance", "<f4"),
         ("last_surprise", "<f4"),
-        ("earlier", "u1"),
+        ("earlier", "<u2"),
         ("attempt", "u1"),
         ("case", "i2"),  # Whose weights it teaches, or NO_CASE.
         ("features", "<f4", (FEATURES,)),
@@ -40,22 +38,20 @@ _ROW = np.dtype(
 
 @dataclass(frozen=True)
 class Evidence:
-    """About 200 bytes an answer, naming no learner. `model` is the base model's version."""
+    """About 250 bytes an answer, naming no learner. `model` is the base model's version."""
 
     model: str
     rows: Rows
 
     @classmethod
-    def of(cls, model: str, answers: Rows, reading: Reading, earlier: NDArray[Any]) -> Self:
+    def of(cls, model: str, answers: Rows, reading: Reading) -> Self:
         rows = np.empty(len(answers), _ROW)
         for name in ("question", "tags", "correct"):
             rows[name] = answers[name]
         for name in set(Reading._fields).intersection(_ROW.names or ()):
             rows[name] = getattr(reading, name)
         rows["features"] = reading.features()
-        rows["earlier"] = earlier.clip(0, MAX_ATTEMPTS)
-        # A repeat from beyond the window was read as a first attempt, and must not pass for one.
-        return cls(model, rows[((earlier > 0) == (reading.attempt > 0)) & (earlier < MAX_ATTEMPTS)])
+        return cls(model, rows[reading.earlier < MAX_ATTEMPTS])
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -73,25 +69,15 @@ class Evidence:
 
 
 def observe(
-    live: Live,
-    states: Sequence[bytes],
-    histories: Sequence[Sequence[Interaction]],
-    earlier: Sequence[Sequence[int]],
+    live: Live, states: Sequence[bytes], histories: Sequence[Sequence[Interaction]]
 ) -> Evidence:
-    """From each learner's state before some new answers.
-
-    `earlier` says, for each answer, how often that learner had answered that question before. A
-    bounded state cannot know, and only a first attempt moves a question for other learners.
-    """
+    """From each learner's state before some new answers."""
     version = live.base.version
     estimates = live.estimates or Estimates.empty(version)
     short = all(len(history) <= _MAX_STEPWISE for history in histories)
     replay = Replay(live.base, states, histories, stepwise=short)
-    counts = np.fromiter(chain.from_iterable(earlier), np.int64)
-    if len(counts) != len(replay.answers):
-        raise ValueError("Expected a count of earlier attempts for each answer.")
     parts = [
-        Evidence.of(version, replay.answers[some], replay.read(estimates, some), counts[some]).rows
-        for some in steps(np.arange(len(counts)), MAX_WINDOWS)
+        Evidence.of(version, replay.answers[some], replay.read(estimates, some)).rows
+        for some in steps(np.arange(len(replay.answers)), MAX_WINDOWS)
     ]
     return Evidence(version, np.concatenate([np.empty(0, _ROW), *parts]))

@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.live.estimates import Estimates, posterior
+from models.live.forgetting import of_cards
 from models.live.keys import UNUSED_TAG, Keys, split_tags
-from models.live.recent import Windows, attempt_kind
-from models.live.weights import KNOWN, REPEAT, Floats, sigmoid
+from models.live.state import Windows, attempt_kind
+from models.live.table import Rows
+from models.live.weights import FEATURES, KNOWN, RECALL, REPEAT, Floats, sigmoid
 
 Indices = NDArray[np.intp]
 
@@ -32,6 +34,7 @@ class Asked(NamedTuple):
     tags: Keys
     base: Floats  # The base model's logit.
     known: NDArray[np.bool_]  # Whether that model was trained on the question, with these tags.
+    cards: Rows  # The learner's memory of it.
 
 
 class Reading(NamedTuple):
@@ -40,17 +43,21 @@ class Reading(NamedTuple):
     logits: Floats
     case: NDArray[Any]
     attempt: NDArray[Any]  # Its kind.
+    earlier: NDArray[Any]  # How many attempts came before.
     ability: Floats  # The learner's level, and their term for the question's skills.
     ability_variance: Floats
     easiness_variance: Floats
     last_surprise: Floats
     own: Floats  # (_OWN, M) the first features
-    shared: Floats  # The rest, with a column for each learner and set of tags.
+    shared: Floats  # The next, with a column for each learner and set of tags.
     column: Indices  # In `shared`.
+    memory: Floats  # The rest, with a column for each repeat.
 
     def features(self) -> Floats:
         """(M, FEATURES)"""
-        return np.concatenate([self.own, self.shared.take(self.column, 1)]).T
+        memory = np.zeros((len(self.memory), len(self.column)), np.float32)
+        memory[:, self.attempt > 0] = self.memory
+        return np.concatenate([self.own, self.shared.take(self.column, 1), memory]).T
 
 
 class _Past(NamedTuple):
@@ -70,7 +77,8 @@ class _Past(NamedTuple):
 
 def read(estimates: Estimates, windows: Windows, asked: Asked, at: Floats | float = 0) -> Reading:
     """`at` (B,) is the moment of each window, where that is later than its last answer."""
-    past = _measure(estimates, windows, at)
+    now = np.fmax(at, windows.answers["time"][:, -1].astype(np.float64))
+    past = _measure(estimates, windows, now)
     # A learner's questions with the same tags share all that depends on skills.
     pairs = asked.window.astype(np.uint64) << np.uint64(48) | asked.tags
     pairs, pair = np.unique(pairs, return_inverse=True)
@@ -85,7 +93,12 @@ def read(estimates: Estimates, windows: Windows, asked: Asked, at: Floats | floa
         ],
         np.float32,
     ).take(pair, 1)
-    attempt, repeats, of_repeats = _of_repeats(past, asked)
+    earlier = asked.cards["right"].astype(np.int64) + asked.cards["wrong"]
+    (repeats,) = earlier.nonzero()
+    repeated, whose = asked.cards[repeats], asked.window[repeats]
+    attempt = np.zeros(len(earlier), np.int64)
+    straight_after = past.keys[whose, -1] == repeated["key"]
+    attempt[repeats] = attempt_kind(earlier[repeats], repeated["results"] & 1, straight_after)
 
     rows = estimates.questions.get(asked.keys)
     first, variance = posterior(rows, *estimates.given(asked.keys, expected, spread))
@@ -113,15 +126,21 @@ def read(estimates: Estimates, windows: Windows, asked: Asked, at: Floats | floa
     )
     for place, feature in enumerate(of_question):
         own[place] = feature
-    own[len(of_question) :, repeats] = of_repeats
+    memory = np.zeros((FEATURES - RECALL, 0), np.float32)
+    if len(repeats):
+        own[len(of_question) :, repeats] = _of_repeats(past, whose, repeated)
+        lately = windows.totals["lately"][whose] / 8
+        others = np.array([*own[:2, repeats], beyond_skills[repeats], lately])
+        memory = of_cards(repeated, now[whose], others)
 
     case = KNOWN * asked.known + REPEAT * (attempt > 0)
     weights = estimates.course.weights.mean
     logits = (weights[:, :_OWN] @ own).take(case * len(pair) + np.arange(len(pair)))
-    logits += (weights[:, _OWN:] @ shared).take(case * len(pairs) + pair)
+    logits += (weights[:, _OWN:RECALL] @ shared).take(case * len(pairs) + pair)
+    logits[repeats] += np.vecdot(weights[case[repeats], RECALL:], memory.T)
     logits += asked.known * estimates.offsets.get(asked.keys)["offset"][:, 0]
     terms = ability, ability_variance, variance, last_surprise
-    return Reading(logits, case, attempt, *terms, own, shared, pair)
+    return Reading(logits, case, attempt, earlier, *terms, own, shared, pair, memory)
 
 
 def _repeat_gain(estimates: Estimates, rows: NDArray[np.void], attempt: NDArray[Any]) -> Floats:
@@ -131,7 +150,7 @@ def _repeat_gain(estimates: Estimates, rows: NDArray[np.void], attempt: NDArray[
     return gain
 
 
-def _measure(estimates: Estimates, windows: Windows, at: Floats | float) -> _Past:
+def _measure(estimates: Estimates, windows: Windows, now: Floats) -> _Past:
     answers = windows.answers
     keys = np.ascontiguousarray(answers["question"])
     correct, there = answers["correct"].astype(np.float32), keys > 0
@@ -154,7 +173,6 @@ def _measure(estimates: Estimates, windows: Windows, at: Floats | float) -> _Pas
         chance = sigmoid(easiness + slope * level[:, None])
 
     times = answers["time"].astype(np.float64)
-    now = np.fmax(at, times[:, -1])
     seconds_ago = (now[:, None] - times).clip(0) * (times > 0)
     residual, precision = slope * (correct - chance), slope**2 * chance * (1 - chance)
     return _Past(
@@ -167,8 +185,9 @@ def _of_learner(estimates: Estimates, past: _Past, windows: Windows) -> list[Flo
     age, there, timed = _ages(past.keys), past.keys > 0, windows.answers["time"] > 0
     # Of the answers before the window, only the share of right ones is left.
     typical = 0.8 * estimates.course.mean()
-    right = windows.right - past.correct.sum(1)
-    wrong = windows.total - there.sum(1) - right
+    total = windows.totals["answers"].astype(np.int64)
+    right = windows.totals["right"] - past.correct.sum(1)
+    wrong = total - there.sum(1) - right
     older = np.log((right + 20 / (1 + np.exp(-typical))) / (wrong + 20 / (1 + np.exp(typical))))
     # From the last answer, whatever moment is asked about: that is how their weights are learned.
     before_last = (past.seconds_ago - past.seconds_ago[:, -1:]).clip(0)
@@ -177,7 +196,7 @@ def _of_learner(estimates: Estimates, past: _Past, windows: Windows) -> list[Flo
         np.ones(len(there)),
         past.level,
         np.sqrt(past.level_variance),
-        np.log1p(windows.total) / 3,
+        np.log1p(total) / 3,
         older - typical,
         past.surprise[:, -1],
         past.surprise @ (0.4 * 0.6**age),
@@ -228,30 +247,18 @@ def _of_skills(past: _Past, window: Indices, tags: Keys) -> tuple[Floats, Floats
     return term, variance, features
 
 
-def _of_repeats(past: _Past, asked: Asked) -> tuple[NDArray[Any], Indices, Floats]:
-    """Each question's kind of attempt (M,), which are repeats (R,), and their features (6, R)."""
-    attempt = np.zeros(len(asked.keys), np.int64)
-    # Most of a large bank is in no window, which the last bits of a key show.
-    seen = np.zeros(2**16, np.bool_)
-    seen[past.keys.astype(np.uint16)] = True
-    some = np.flatnonzero(seen[asked.keys.astype(np.uint16)])
-    same = past.keys.take(asked.window[some], 0) == asked.keys[some, None]
-    repeated = same.any(1)
-    some, same = some[repeated], same[repeated]
-    if not len(some):
-        return attempt, some, np.zeros((6, 0))
-    found = _Matches(past, asked.window[some], same)
+def _of_repeats(past: _Past, window: Indices, cards: Rows) -> list[Floats]:
+    """(R,) each: what the window holds of each repeated question."""
+    found = _Matches(past, window, past.keys.take(window, 0) == cards["key"][:, None])
     correct = found.of(past.correct)
-    right, last = found.sum(correct), found.last(correct)
-    attempt[some] = attempt_kind(found.count, last.astype(np.int64), same[:, -1])
-    features = (
+    right = found.sum(correct)
+    return [
         np.log1p(right),
         np.log1p(found.count - right),
-        2 * last - 1,
+        found.last(2 * correct - 1),
         found.sum(found.of(past.residual) * 0.7**found.later),
         *found.recency(past),
-    )
-    return attempt, some, np.array(features)
+    ]
 
 
 class _Matches:

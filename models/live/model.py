@@ -17,10 +17,11 @@ from models.interface import (
     look_up_and_predict,
     split,
 )
-from models.live import recent
+from models.live import cards
 from models.live.estimates import FORMAT, Estimates
 from models.live.features import Asked, Indices, Reading, read
 from models.live.keys import Keys, keys_of
+from models.live.state import EMPTY, Parts, Timeline, Walk, memories, windows
 from models.live.table import Table
 from models.live.weights import Floats, sigmoid
 
@@ -61,13 +62,14 @@ class Live:
         return self.base.questions()
 
     def initial_state(self) -> bytes:
-        return self.base.initial_state() + recent.EMPTY
+        return self.base.initial_state() + EMPTY
 
     def advance(
         self, states: Sequence[bytes], histories: Sequence[Sequence[Interaction]]
     ) -> list[bytes]:
-        bases, parts = recent.split(states)
-        return _joined(self.base.advance(bases, histories), parts, histories)
+        parts = list(map(Parts.of, states))
+        bases = self.base.advance([each.base for each in parts], histories)
+        return list(map(Walk.state, map(Walk, parts, histories), bases))
 
     def score(
         self, states: Sequence[bytes], histories: Sequence[Sequence[Interaction]]
@@ -77,7 +79,8 @@ class Live:
         if self.estimates is not None:
             chances = np.empty_like(chances)
             for answers in steps(np.arange(len(chances)), MAX_WINDOWS):
-                chances[answers] = probabilities(replay.read(self.estimates, answers).logits)
+                reading = replay.read(self.estimates, answers, timed=False)
+                chances[answers] = probabilities(reading.logits)
         return replay.states, split(chances, [len(history) for history in histories])
 
     predict = look_up_and_predict
@@ -100,20 +103,22 @@ class Live:
         lengths: Sequence[int],
         at: Sequence[float | None] | None = None,
     ) -> Probabilities:
-        bases, parts = recent.split(states)
-        chances = self.base.predict_rows(bases, asked, lengths, at)
+        parts = list(map(Parts.of, states))
+        chances = self.base.predict_rows([each.base for each in parts], asked, lengths, at)
         if self.estimates is None:
             return chances
         learner, base = np.repeat(np.arange(len(states)), lengths), _logits(chances)
         keys, tags, known = (asked.rows[name].copy() for name in ("key", "tags", "known"))
         moments = np.array(at or [None] * len(states), np.float64)  # None becomes NaN.
+        found = cards.find_each(map(memories, states), keys, lengths)
         start = 0
         while start < len(chances):
             first = learner[start]
             end = min(start + _MAX_QUESTIONS, int(learner.searchsorted(first + MAX_WINDOWS)))
             some, who = slice(start, end), slice(first, learner[end - 1] + 1)
-            part = Asked(learner[some] - first, keys[some], tags[some], base[some], known[some])
-            reading = read(self.estimates, recent.windows(parts[who]), part, moments[who])
+            columns = keys[some], tags[some], base[some], known[some], found[some]
+            part = Asked(learner[some] - first, *columns)
+            reading = read(self.estimates, windows(parts[who]), part, moments[who])
             chances[some], start = probabilities(reading.logits), end
         return chances
 
@@ -132,21 +137,25 @@ class Replay:
         *,
         stepwise: bool = False,
     ) -> None:
-        bases, parts = recent.split(states)
+        parts = list(map(Parts.of, states))
         score = partial(_score_stepwise, base) if stepwise else base.score
-        advanced, scores = score(bases, histories)
-        self.states = _joined(advanced, parts, histories)
+        advanced, scores = score([each.base for each in parts], histories)
+        walks = list(map(Walk, parts, histories))
+        self.states = list(map(Walk.state, walks, advanced))
         self.base_chances = np.concatenate([np.empty(0, np.float32), *scores])
-        self._timeline = recent.Timeline(parts, histories)
+        self._timeline = Timeline(walks)
         self.answers = self._timeline.answers
         self._base = _logits(self.base_chances)
         self._known = knows_as_tagged(base, self.answers["question"], self.answers["tags"])
 
-    def read(self, estimates: Estimates, answers: Indices) -> Reading:
-        """What was to be expected of these answers, each just before it was given."""
-        keys, tags = self.answers["question"][answers], self.answers["tags"][answers]
-        asked = Asked(np.arange(len(keys)), keys, tags, self._base[answers], self._known[answers])
-        return read(estimates, self._timeline.before(answers), asked)
+    def read(self, estimates: Estimates, answers: Indices, *, timed: bool = True) -> Reading:
+        """What was to be expected of these answers: at their times, or else as `score` does."""
+        rows, found = self.answers[answers], self._timeline.cards[answers]
+        keys, tags = rows["question"].copy(), rows["tags"].copy()
+        base, known = self._base[answers], self._known[answers]
+        asked = Asked(np.arange(len(keys)), keys, tags, base, known, found)
+        at = rows["time"].astype(np.float64) if timed else 0
+        return read(estimates, self._timeline.before(answers), asked, at)
 
 
 def _score_stepwise(
@@ -192,12 +201,3 @@ def _trained_tags(base: Model) -> Table:
         rows["key"], rows["tags"] = keys, tags
         _TRAINED_TAGS[base] = Table.of(rows[keys.argsort()])
     return _TRAINED_TAGS[base]
-
-
-def _joined(
-    bases: Sequence[bytes], parts: Sequence[bytes], histories: Sequence[Sequence[Interaction]]
-) -> list[bytes]:
-    return [
-        base + recent.advanced(part, history)
-        for base, part, history in zip(bases, parts, histories, strict=True)
-    ]

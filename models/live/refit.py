@@ -1,9 +1,7 @@
 """Estimates from whole histories."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,7 +72,6 @@ def learn_histories(
     """The estimates after these histories, and each new answer's chance before it was learned."""
     histories = [history.answers for history in group]
     replay = Replay(model, [Live(model, None).initial_state()] * len(group), histories)
-    earlier = np.fromiter(chain.from_iterable(map(_earlier_attempts, histories)), np.int64)
     # Without times, learners move through their histories side by side.
     progress = np.concatenate([np.linspace(0, 1, len(own)) for own in histories])
     order = np.lexsort((progress, replay.answers["time"]))
@@ -85,22 +82,13 @@ def learn_histories(
     while done < len(order):
         size = min(max(_MIN_STEP, int(_STEP_SHARE * estimates.answers)), MAX_WINDOWS)
         some = order[done : done + size]
-        estimates, chances[some] = play(estimates, replay, some, earlier[some])
+        estimates, chances[some] = play(estimates, replay, some)
         done += size
     return estimates, chances[new]
 
 
-def play(
-    estimates: Estimates, replay: Replay, answers: Indices, earlier: NDArray[Any]
-) -> tuple[Estimates, Probabilities]:
+def play(estimates: Estimates, replay: Replay, answers: Indices) -> tuple[Estimates, Probabilities]:
     """Predict some answers, then learn from them: what `observe` and `learn` do in a service."""
     reading = replay.read(estimates, answers)
-    evidence = Evidence.of(estimates.model, replay.answers[answers], reading, earlier)
+    evidence = Evidence.of(estimates.model, replay.answers[answers], reading)
     return estimates.updated(learn(estimates, evidence)), probabilities(reading.logits)
-
-
-def _earlier_attempts(history: Sequence[Interaction]) -> Iterator[int]:
-    counts = Counter[str]()
-    for answer in history:
-        yield counts[answer.question_id]
-        counts[answer.question_id] += 1

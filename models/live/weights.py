@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
 
-FEATURES = 41
+FEATURES = 62
+# The features from here on are of the learner's card. The first is FSRS's log chance of recall.
+RECALL = 41
 # The features whose weights do not start at zero.
 BASE, LIVE, SLOPE, CARRY = range(4)
 
@@ -38,8 +40,17 @@ class Weights(NamedTuple):
         """The base model for a question that it knows, and else mostly the live terms."""
         mean = np.zeros((CASES, FEATURES), np.float32)
         mean[:KNOWN, [BASE, LIVE, SLOPE, CARRY]] = 0.1, 0.9, 0.7, 0.7
+        mean[REPEAT, RECALL] = 0.5
         mean[KNOWN:, BASE] = 1
         return cls(mean, np.zeros((CASES, _UPPER.sum()), np.float32))
+
+    @classmethod
+    def of(cls, mean: Floats, precision: Floats) -> Self:
+        """From stored weights. Features that were added since start from zero."""
+        count = mean.shape[1]
+        padded = np.zeros((CASES, _UPPER.sum()), np.float32)
+        padded[:, _UPPER.nonzero()[1] < count] = precision
+        return cls(np.pad(mean, ((0, 0), (0, FEATURES - count))), padded)
 
     def for_another_model(self, established: float) -> "Weights":
         """The last model's blend, held less firmly.
@@ -84,7 +95,8 @@ def sigmoid(logits: Floats) -> Floats:
 
 
 def _prior_precision(variance: float) -> Floats:
-    precision = np.eye(FEATURES) / variance
+    # A base model that knows a question leaves little to learn, but it has no card for it.
+    precision = np.diag(np.where(np.arange(FEATURES) < RECALL, 1 / variance, 1 / _VARIANCE))
     # Weight moves more readily from one of the two logits to the other than to or from both.
     trade = _BLEND_VARIANCE / variance / (variance + 2 * _BLEND_VARIANCE)
     precision[:2, :2] -= trade * np.array([[1, -1], [-1, 1]])

@@ -8,8 +8,8 @@ from models.live.estimates import Delta, Estimates
 from models.live.evidence import observe
 from models.live.learning import learn
 from models.live.model import Live
-from models.live.recent import WINDOW
 from models.live.refit import History, refit
+from models.live.state import WINDOW
 from models.runtime.bundle_model import load_model
 from models.starter import Starter
 from training.evaluation.evaluate import evaluate
@@ -34,7 +34,7 @@ def live(request, histories):
 def first_answers(live, question, results):
     """The evidence of as many new learners."""
     answers = [[Interaction(*question, bool(result))] for result in results]
-    return observe(live, [live.initial_state()] * len(answers), answers, [[0]] * len(answers))
+    return observe(live, [live.initial_state()] * len(answers), answers)
 
 
 def taught(live, evidence):
@@ -57,12 +57,13 @@ def test_without_estimates_it_predicts_exactly_as_the_base_model(live, histories
     assert np.array_equal(ours, theirs)
 
 
-def test_a_state_is_bounded_and_the_same_under_any_estimates(live, histories):
+def test_a_state_grows_only_with_questions_and_is_the_same_under_any_estimates(live, histories):
     long = [answer for history in histories[:20] for answer in history]
     off, base = Live(live.base, None), live.base
     state = live.advance([live.initial_state()], [long])
     assert state == off.advance([off.initial_state()], [long])
-    assert len(state[0]) - len(base.advance([base.initial_state()], [long])[0]) < 2048
+    own = len(state[0]) - len(base.advance([base.initial_state()], [long])[0])
+    assert own < 2048 + 24 * len({answer.question_id for answer in long})
 
 
 def test_a_history_in_pieces_gives_the_state_of_the_whole(histories):
@@ -128,9 +129,9 @@ def test_one_learner_who_repeats_a_question_cannot_move_it(live, between):
     filler = [Interaction(f"other-{n}", (), True) for n in range(between)]
     live = taught(live, first_answers(live, question, [False]))
     before, states = chances(live, [question]), [live.initial_state()]
-    for earlier in range(1, 40):
+    for _ in range(40):
         states = live.advance(states, [[wrong, *filler]])
-        live = taught(live, observe(live, states, [[wrong]], [[earlier]]))
+        live = taught(live, observe(live, states, [[wrong]]))
     assert chances(live, [question]) == pytest.approx(before, abs=1e-6)
 
 
@@ -145,7 +146,7 @@ def test_evidence_adds_up_and_may_be_stale(live):
 
 
 def test_no_evidence_changes_nothing(live):
-    after = taught(live, observe(live, [], [], []))
+    after = taught(live, observe(live, [], []))
     assert after.estimates.to_bytes() == live.estimates.to_bytes()
 
 
@@ -155,7 +156,7 @@ def test_a_replica_that_applies_stored_deltas_has_the_same_estimates():
     replica, first, sizes = Estimates.from_bytes(stored), live.estimates, []
     for count in (20, 1500, 1500, 1500, 20):
         answers = [[Interaction(f"q{n}", ("s",), n % 3 > 0)] for n in random.choice(9000, count)]
-        evidence = observe(live, [live.initial_state()] * count, answers, [[0]] * count)
+        evidence = observe(live, [live.initial_state()] * count, answers)
         delta = learn(live.estimates, evidence)
         live = Live(live.base, live.estimates.updated(delta))
         replica = replica.updated(Delta.from_bytes(delta.to_bytes()))
@@ -209,8 +210,7 @@ def test_short_histories_teach_the_same_beside_a_long_one(live, histories):
     long = [answer for history in histories[2:6] for answer in history]
 
     def features(taught):
-        earlier = [[0] * len(history) for history in taught]
-        return observe(live, [live.initial_state()] * len(taught), taught, earlier).rows["features"]
+        return observe(live, [live.initial_state()] * len(taught), taught).rows["features"]
 
     alone = features(short)
     assert len(alone) > 1

@@ -79,12 +79,29 @@ def test_one_learner_who_repeats_a_question_does_not_move_it(start_replica, data
 
     before = what_is_known(31)
     for turn in range(4):
-        # Further apart than a state remembers, on two replicas, and withdrawn.
+        # Further apart than the window, on two replicas, and withdrawn.
         client = (one, other)[turn % 2]
         post(client, [answer("stuck", f"filler {turn} {n}") for n in range(100)])
         event_id = post(client, [answer("stuck", "easy", False)] * 5)[0]["event_id"]
         ok(client.delete(f"/learners/stuck/interactions/{event_id}"))
     assert what_is_known(31 + 400 + 16) == before
+
+
+def test_a_repeat_that_is_dated_before_the_first_attempt_does_not_pass_for_one(
+    start_replica, database
+):
+    client = start_replica()
+    post(client, answer("stuck", "q", False, timestamp="2024-06-01T00:00:00Z"))
+    post(client, [answer("stuck", f"filler {n}") for n in range(250)])
+
+    def what_is_known(answers):
+        rows = learned(database, answers).estimates.questions
+        return rows.get(keys_of([Question("q")])[0])[["precision", "weighted"]].tolist()
+
+    before = what_is_known(251)
+    for month in (5, 4, 7):
+        post(client, answer("stuck", "q", False, timestamp=f"2024-0{month}-01T00:00:00Z"))
+    assert what_is_known(254) == before
 
 
 def test_a_prediction_is_the_model_with_the_named_estimates_over_the_whole_log(

@@ -8,6 +8,7 @@ import pytest
 from sqlalchemy.dialects.postgresql import asyncpg
 
 import app.storage
+from app.answers.head import Position
 from app.settings import Settings
 from app.storage.connection.bulk import BulkStatement
 from app.storage.log import cohorts, former_spellings, learners, lessons, saved_states
@@ -62,7 +63,8 @@ def add_one_large_course_and_many_tiny_ones(database):
         f"""INSERT INTO questions (course, position, question_id, skills, retired, answered)
             SELECT course, n, n, '[]', false, true {rows}""",
         f"""INSERT INTO interactions (course, learner, order_key, arrival, event_id, question_id,
-            skills, received_at, digest) SELECT course, n / 10, n, n, n, n, '[]', 0, 0 {rows}""",
+            skills, received_at, digest, correct)
+            SELECT course, n / 10, n, n, n, n, '[]', 0, 0, true {rows}""",
         "ANALYZE learners, questions, interactions",
     ):
         database.shared.write(lambda connection, sql=statement: connection.exec_driver_sql(sql))
@@ -87,7 +89,7 @@ def test_a_first_import_of_many_questions_looks_them_up(database, tmp_path, head
 
 
 @pytest.mark.parametrize("sql_backend", ["postgresql"], indirect=True)
-def test_counting_earlier_attempts_reads_each_log_once(database):
+def test_recalling_earlier_attempts_reads_only_the_learners_own_logs(database):
     add_one_large_course_and_many_tiny_ones(database)
     counter = "SELECT pg_stat_get_xact_tuples_fetched('pk_interactions'::regclass)"
     counter += (
@@ -97,10 +99,13 @@ def test_counting_earlier_attempts_reads_each_log_once(database):
     def count(connection):
         before = connection.shared.exec_driver_sql(counter).scalar()
         questions = [str(n) for n in range(10, 510, 5)]
-        found = lessons.attempts_before(connection, dict.fromkeys(range(1, 101), 10**6), questions)
-        return found.total(), connection.shared.exec_driver_sql(counter).scalar() - before
+        ends = [(learner, Position(0, 10**6, 0), questions) for learner in range(1, 101)]
+        found = sum(map(len, lessons.leading_up_to(connection, ends, 5)))
+        return found, connection.shared.exec_driver_sql(counter).scalar() - before
 
-    assert database.snapshot(count) == (100, 1000)
+    found, fetched = database.snapshot(count)
+    assert found == 100
+    assert fetched <= 1100
 
 
 COURSE = """

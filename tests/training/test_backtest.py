@@ -1,11 +1,12 @@
 """`ktserve backtest`, on simulated logs."""
 
 import json
-from collections import Counter
+from datetime import UTC, datetime
 
 import numpy as np
 import polars as pl
 import pytest
+from fsrs import Card, Rating, Scheduler
 from typer.testing import CliRunner
 
 from app.cli.main import cli
@@ -16,10 +17,12 @@ from models.live.evidence import observe
 from models.live.learning import learn
 from models.live.model import Live
 from models.starter import Starter
+from tests.support.flashcards import reviews
 from training.contest import ARRIVAL
 from training.data.log import Log
 from training.evaluation.backtest.arrival import ROW, in_arrival_order
 from training.evaluation.backtest.course import PUBLISH_EVERY, Course
+from training.evaluation.metrics import metrics
 
 pytestmark = pytest.mark.usefixtures("learning")
 
@@ -99,14 +102,13 @@ def test_a_log_is_played_by_time_or_else_by_row(rows):
 def test_it_predicts_what_a_service_would(rows):
     rows = rows.head(200)
     log = in_arrival_order(Log.from_rows(rows.with_row_index(ROW)))
-    live, states, attempts = Live(Starter(), Estimates.empty("starter")), {}, Counter()
+    live, states = Live(Starter(), Estimates.empty("starter")), {}
     served, pending = [], []
     for learner, question, correct, skills, time in rows.iter_rows():
         answer = Interaction(question, tuple(skills), correct, time.timestamp())
         state = [states.get(learner, live.initial_state())]
-        served += live.predict(state, [[Question(question, answer.skills)]])
-        pending.append(observe(live, state, [[answer]], [[attempts[learner, question]]]))
-        attempts[learner, question] += 1
+        served += live.predict(state, [[Question(question, answer.skills)]], [answer.time])
+        pending.append(observe(live, state, [[answer]]))
         (states[learner],) = live.advance(state, [[answer]])
         if len(pending) == PUBLISH_EVERY:
             delta = learn(live.estimates, sum(pending[1:], pending[0]))
@@ -141,3 +143,24 @@ def test_a_log_of_one_answer_has_a_report_that_keeps_its_name_as_text(rows, tmp_
 def test_a_mistake_is_named_before_anything_is_played(rows, arguments, message):
     with pytest.raises(UserError, match=message):
         backtest(rows.head(5), *arguments)
+
+
+def test_where_questions_repeat_after_a_day_fsrs_is_a_baseline(tmp_path):
+    history, scheduler, cards, expected = reviews(), Scheduler(), {}, []
+    times = [datetime.fromtimestamp(answer.time, UTC) for answer in history]
+    for (question, _, correct, *_), time in zip(history, times, strict=True):
+        card = cards.get(question, Card(0))
+        if card.last_review and (time - card.last_review).days:
+            expected.append((correct, scheduler.get_card_retrievability(card, time)))
+        rating = Rating.Good if correct else Rating.Again
+        cards[question] = scheduler.review_card(card, rating, time)[0]
+    questions, _, correct, *_ = zip(*history, strict=True)
+    rows = pl.DataFrame({"question_id": questions, "correct": correct, "timestamp": times})
+    rows = rows.with_columns(learner_id=pl.lit("solo"))
+
+    ours, theirs = backtest(rows, "--model", "starter")[0]["reviews"]
+    assert (ours["name"], theirs.pop("name")) == ("starter", "FSRS")
+    assert theirs == pytest.approx(metrics(*map(np.array, zip(*expected, strict=True))), abs=1e-5)
+    assert ours["log_loss"] < theirs["log_loss"]
+    assert '<th scope="row">FSRS</th>' in (tmp_path / "results/log-backtest.html").read_text()
+    assert backtest(rows.drop("timestamp"), "--model", "starter")[0]["reviews"] == []

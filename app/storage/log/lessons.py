@@ -1,14 +1,13 @@
 """What live learning reads of the log."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import BigInteger, Executable, bindparam, func, select, tuple_
+from sqlalchemy import BigInteger, Executable, bindparam, select, tuple_
 
 from app.answers.head import Head, Position
 from app.answers.log_row import as_interaction
-from app.storage.connection.bulk import Bulk, BulkStatement, one_of
+from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection
 from app.storage.log import histories
 from app.storage.schema import COUNTS, in_course, interactions
@@ -25,49 +24,38 @@ class Receipts(NamedTuple):
     from_file: list[bool]
 
 
-@BulkStatement
-def _select_attempts(bulk: Bulk) -> Executable:
-    given = bulk.rows(_i.learner, _i.arrival).subquery()
-    asked = one_of(_i.question_id, bulk.rows(_i.question_id, name="questions"))
-    return (
-        select(_i.learner, _i.question_id, func.count())
-        .join_from(given, interactions, _i.learner == given.c.learner)
-        .where(in_course(interactions), _i.arrival < given.c.arrival, asked)
-        .group_by(_i.learner, _i.question_id)
-    )
-
-
-def attempts_before(
-    connection: CourseConnection, arrivals: Mapping[int, int], question_ids: Collection[str]
-) -> Counter[tuple[int, str]]:
-    """By surrogate and question, the answers that arrived earlier. Withdrawn ones count too."""
-    rows = _select_attempts(
-        connection, arrivals.items(), questions=Bulk.parameter(zip(question_ids))
-    )
-    return Counter({(learner, question_id): count for learner, question_id, count in rows})
-
-
-_LEADING_UP_TO = (
-    select(*histories.MODEL_COLUMNS)
+_LATEST_FIRST = (
+    select(_i.arrival, *histories.MODEL_COLUMNS)
     .where(in_course(interactions), _i.learner == bindparam("surrogate"), COUNTS)
-    .where(
-        tuple_(_i.order_key, _i.arrival)
-        < tuple_(bindparam("end_key", type_=BigInteger), bindparam("end_arrival", type_=BigInteger))
-    )
     .order_by(_i.order_key.desc(), _i.arrival.desc())
     .limit(bindparam("count"))
+)
+_END_ARRIVAL = bindparam("end_arrival", type_=BigInteger)
+_LEADING_UP_TO = _LATEST_FIRST.where(
+    tuple_(_i.order_key, _i.arrival) < tuple_(bindparam("end_key", type_=BigInteger), _END_ARRIVAL)
+)
+# By arrival, so that a repeat that is dated before the first attempt cannot pass for another.
+_ATTEMPTS = _LATEST_FIRST.where(
+    _i.arrival < _END_ARRIVAL, _i.question_id.in_(bindparam("questions", expanding=True))
 )
 
 
 def leading_up_to(
-    connection: CourseConnection, ends: Iterable[tuple[int, Position]], count: int
+    connection: CourseConnection, ends: Iterable[tuple[int, Position, Collection[str]]], count: int
 ) -> list[list[Interaction]]:
-    """For each surrogate, the last answers before a position, in order and under today's tags."""
+    """For each surrogate, the last answers before a position, in order and under today's tags.
+
+    Before those come the learner's other answers to the questions named, about `count` of each.
+    """
     found = []
-    for surrogate, end in ends:
+    for surrogate, end, asked in ends:
         given = {"surrogate": surrogate, "end_key": end.order_key, "end_arrival": end.arrival}
-        rows = connection.execute(_LEADING_UP_TO, given | {"count": count}).all()
-        found.append([as_interaction(*columns) for columns in reversed(rows)])
+        last = connection.execute(_LEADING_UP_TO, given | {"count": count}).all()
+        attempts = {"questions": list(asked), "count": count * len(asked)}
+        rows = {
+            row.arrival: row for row in (*last, *connection.execute(_ATTEMPTS, given | attempts))
+        }
+        found.append([as_interaction(*columns) for _, *columns in reversed(rows.values())])
     return histories.under_todays_tags(connection, found)
 
 

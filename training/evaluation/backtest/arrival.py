@@ -8,14 +8,12 @@ from training.contest import ARRIVAL
 from training.data.log import Log, order_time
 
 ROW = "row"
-EARLIER = "earlier_attempts"
 
 
 def in_arrival_order(log: Log) -> Log:
     """Number the answers by time, or else by their column `ROW`. They stay grouped by learner."""
     answers = log.answers.with_columns(order_time().alias("_time")).with_columns(
         pl.arg_sort_by("_time", ROW).arg_sort().alias(ARRIVAL),
-        pl.int_range(pl.len()).over("learner_id", "question_id").alias(EARLIER),
     )
     return replace(log, answers=answers.drop("_time", ROW))
 

@@ -14,7 +14,7 @@ from models.live.refit import History, groups, play
 from models.starter import Starter
 from training.contest import ARRIVAL, Contest
 from training.data.log import Log
-from training.evaluation.backtest.arrival import EARLIER, between, learners
+from training.evaluation.backtest.arrival import between, learners
 from training.promotion import next_training
 
 PUBLISH_EVERY = 20
@@ -68,12 +68,11 @@ class Course:
         states = [self._states.get(name, initial) for name in names]
         replay = Replay(self.model, states, list(segment.histories()))
         self._states.update(zip(names, replay.states, strict=True))
-        earlier = segment.answers[EARLIER].to_numpy()
         for some in steps(segment.answers[ARRIVAL].to_numpy().argsort(), PUBLISH_EVERY):
             if self._estimates is None:
                 yield replay.base_chances[some]
             else:
-                self._estimates, chances = play(self._estimates, replay, some, earlier[some])
+                self._estimates, chances = play(self._estimates, replay, some)
                 yield chances
 
     def _retrain(self, trainer: Trainer, answers: int) -> Retraining:

@@ -9,6 +9,7 @@ import polars as pl
 
 from training.contest import ARRIVAL
 from training.data.log import Log
+from training.evaluation.backtest.fsrs import FSRS, fsrs
 from training.evaluation.backtest.mastery import check_mastery
 from training.evaluation.backtest.run import Outcome
 from training.evaluation.metrics import metrics
@@ -26,7 +27,7 @@ _MIN_PERIOD = 200
 
 
 def results(log: Log, outcomes: Sequence[Outcome]) -> dict[str, Any]:
-    """The first model's figures, under the keys of `evaluate`; every model's; and mastery's."""
+    """The first model's figures, under the keys of `evaluate`; every model's; and the checks."""
     answers = log.answers.sort(ARRIVAL)
     correct, before = answers["correct"].to_numpy(), pl.int_range(pl.len())
     parts = answers.select(
@@ -54,4 +55,18 @@ def results(log: Log, outcomes: Sequence[Outcome]) -> dict[str, Any]:
         }
 
     models = [{"name": each.name} | headline(each) | details(each) for each in outcomes]
-    return headline(outcomes[0]) | {"models": models, "mastery": check_mastery(log)}
+    checks = {"reviews": _reviews(answers, outcomes), "mastery": check_mastery(log)}
+    return headline(outcomes[0]) | {"models": models} | checks
+
+
+def _reviews(answers: pl.DataFrame, outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
+    """Each model's figures, and FSRS's, on answers that repeat a question after a day or more."""
+    repeated = answers.select(pl.len().over("learner_id", "question_id") > 1).to_series().to_numpy()
+    seconds = pl.col("timestamp").dt.epoch("us") / 1e6
+    rows = answers.filter(repeated).select("learner_id", "question_id", seconds, "correct")
+    baseline = fsrs(rows.iter_rows())
+    if not (spaced := ~np.isnan(baseline)).any():
+        return []
+    chances = {each.name: each.probabilities[repeated] for each in outcomes} | {FSRS: baseline}
+    correct = rows["correct"].to_numpy()[spaced]
+    return [{"name": name} | metrics(correct, own[spaced]) for name, own in chances.items()]

@@ -1,0 +1,107 @@
+"""A learner's memory of each question that they have answered, however long ago.
+
+A card is FSRS's memory under its default weights, and a few facts. It depends on that question's
+answers alone. How much it says about a course's learners is for the live weights to learn.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from struct import Struct
+
+import numpy as np
+
+from models.live.keys import Keys
+from models.live.table import Rows
+from models.mastery import memory
+from models.mastery.attempt import DAY
+from models.mastery.numbers import FLOATS
+
+CARD = np.dtype(
+    [
+        ("key", "<u8"),
+        ("time", "<u4"),  # Of the last answer that had one, or 0.
+        ("stability", "<f4"),
+        ("difficulty", "<f4"),
+        ("right", "u1"),
+        ("wrong", "u1"),
+        ("results", "u1"),  # The last eight as bits, the latest lowest.
+        ("lapses", "u1"),  # Wrong answers after a night.
+    ]
+)
+PACKED = Struct("<QIffBBBB")
+UNSEEN = bytes(PACKED.size)
+_OPAQUE = np.dtype(f"V{PACKED.size}")  # numpy copies records slowly.
+
+# Less than a day, since daily practice is not always at the same hour.
+NIGHT = 0.5
+_MAX_COUNT = 255
+_MAX_STABILITY = 36_500
+_FIRST = [memory.first(passed, xp=FLOATS) for passed in (False, True)]
+
+
+def reviewed(card: bytes, key: int, time: int, correct: bool) -> bytes:
+    seen, last, stability, difficulty, right, wrong, results, lapses = PACKED.unpack(card)
+    if not seen:
+        return PACKED.pack(key, time, *_FIRST[correct], correct, not correct, correct, 0)
+    days = (time - last) / DAY if last else 0
+    spaced, before = days >= NIGHT, memory.Memory(stability, difficulty)
+    after = memory.reviewed(before, max(days, 1) if spaced else 0, correct, xp=FLOATS)
+    return PACKED.pack(
+        key,
+        max(time, last),
+        min(after.stability, _MAX_STABILITY),
+        after.difficulty,
+        min(right + correct, _MAX_COUNT),
+        min(wrong + (not correct), _MAX_COUNT),
+        (results << 1 | correct) & 0xFF,
+        min(lapses + (spaced and not correct), _MAX_COUNT),
+    )
+
+
+def find(cards: Rows, keys: Keys) -> Rows:
+    """Each key's card, or zeros, from cards in the order of their keys."""
+    return find_each([cards], keys, [len(keys)])
+
+
+def find_each(decks: Iterable[Rows], keys: Keys, lengths: Iterable[int]) -> Rows:
+    """The same for several learners, each with their length of the keys."""
+    found, end = np.zeros(len(keys), _OPAQUE), 0
+    for cards, length in zip(decks, lengths, strict=True):
+        start, end = end, end + length
+        if len(cards) and length:
+            held, sought = cards["key"].copy(), keys[start:end]
+            places = held.searchsorted(sought)
+            (some,) = (held.take(places, mode="clip") == sought).nonzero()
+            found[start:end].put(some, cards.view(_OPAQUE).take(places.take(some)))
+    return found.view(CARD)
+
+
+class Deck:
+    """Packed cards in the order of their keys. A change reads only the cards that it touches."""
+
+    def __init__(self, packed: memoryview) -> None:
+        self._packed = packed
+        self._keys = packed.cast("Q")[:: PACKED.size // 8]
+        self.changed: dict[int, bytes] = {}
+
+    def get(self, key: int) -> bytes:
+        if card := self.changed.get(key):
+            return card
+        start, end = self._span(key)
+        return bytes(self._packed[start:end]) or UNSEEN
+
+    def pieces(self) -> list[bytes | memoryview]:
+        """The cards with their changes, to be joined."""
+        pieces: list[bytes | memoryview] = []
+        done = 0
+        for key in sorted(self.changed):
+            start, end = self._span(key)
+            pieces += self._packed[done:start], self.changed[key]
+            done = end
+        return [*pieces, self._packed[done:]]
+
+    def _span(self, key: int) -> tuple[int, int]:
+        """Where the key's card lies, or would."""
+        place = bisect_left(self._keys, key)
+        there = place < len(self._keys) and self._keys[place] == key
+        return place * PACKED.size, (place + there) * PACKED.size
