@@ -58,6 +58,7 @@ def measure(watch, size, running, embedded):
     commands.evaluate(DEFAULT_MODEL)
     if size is SMALL:
         commands.once(version)
+        commands.corrections()
     commands.empty()
     if size is SMALL and (left_out := routes.untimed() + commands.untimed()):
         sys.exit(f"Not timed: {', '.join(left_out)}.")

@@ -1,5 +1,6 @@
 """Every command, in a new process each time, so that its start-up counts."""
 
+import json
 from contextlib import contextmanager
 from functools import partial
 
@@ -74,6 +75,24 @@ class Commands:
         self.run("studies", "questions", *_OURS)
         with self.started("demo"):
             pass
+
+    def corrections(self):
+        """The last of them takes the answers away."""
+
+        def run(command, *arguments):
+            return self.run("corrections", command, *arguments, *_OURS)
+
+        run("question answers", "q1")
+        run("question regrade", "q1", "--to", "inverted")
+        run("question void", "q1")
+        run("question restore", "q1")
+        run("question delete", "new 0.q1")  # The first round of routes added it.
+        run("skills rename", "s1", "renamed")
+        run("learners merge", "l1", "l2")
+        (aliases := self.folder / "aliases.json").write_text(run("learners aliases", "--json"))
+        run("learners unmerge", "l1")
+        run("learners merge-file", aliases)
+        run("imports undo", json.loads(run("imports list", "--json"))[-1]["import_id"])
 
     def empty(self):
         self.run("making and deleting the course", "courses delete", COURSE, "--confirm", COURSE)

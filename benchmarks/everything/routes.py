@@ -42,6 +42,7 @@ class Routes:
         self.classes()
         self.catalogue()
         self.intake()
+        self.corrections()
         self.models(version)
         self.administration()
 
@@ -127,9 +128,26 @@ class Routes:
         send("POST /xapi/statements", json=sent[1:], headers=XAPI)
         lines = ["learner_id,question_id,correct", *(f"{guest}f,{q},1" for q in self.questions)]
         file = {"params": {"name": "log.csv"}, "content": "\n".join(lines)}
-        self.send("an upload of as many", "POST /admin/import", **file)
+        upload = partial(self.send, "an upload of as many", "POST /admin/import", **file)
+        send = partial(self.send, "the list of imports, or an undo", ids=upload().json())
+        send("GET /admin/imports")
+        send("DELETE /admin/imports/{import_id}")
+        upload()
         self.send("erasure", f"DELETE {_LEARNER}", ids={"learner_id": guest})
         self.send("erasure", f"DELETE /admin{_LEARNER}", ids={"learner_id": f"{guest}f"})
+
+    def corrections(self):
+        """Each is taken back, so that every round finds the same course."""
+        send = partial(self.send, "a question's answers, or their regrade")
+        question = {"question_id": "q1"}
+        send("GET /questions/{question_id}/interactions", ids=question)
+        for _ in range(2):
+            send("POST /questions/{question_id}/regrade", ids=question, json={"to": "inverted"})
+        for old, new in (("s1", "renamed"), ("renamed", "s1")):
+            self.send("renaming a skill", "POST /skills/rename", json={"from": old, "to": new})
+        send = partial(self.send, "the veteran: a merge, or its undo")
+        send(f"POST {_LEARNER}/merge", json={"into": "l2"})
+        send(f"POST {_LEARNER}/unmerge")
 
     def models(self, version):
         send = partial(self.send, "models, jobs and quality", ids={"version": version})
