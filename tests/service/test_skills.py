@@ -44,6 +44,20 @@ def test_a_change_keeps_what_it_leaves_out_and_reaches_every_replica(sql_backend
     assert stated(other) == stated(start_replica()) == {"C": ([], None)}
 
 
+def test_thin_skills_and_prerequisites_that_match_no_skill_are_named(embedded):
+    sizes = {"Ample": 3, "Two": 2, "Retired": 3}
+    bank = [
+        {"question_id": f"{skill}{n}", "skills": [skill], "retired": skill == "Retired"}
+        for skill, size in sizes.items()
+        for n in range(size)
+    ]
+    ok(embedded.put("/questions", json=[*bank, {"question_id": "untagged"}]))
+    graph = [needs("Unit", "Ample"), needs("Ample", "Retired", "two"), needs("Retired", "Two")]
+    ok(embedded.put("/skills", json=[*graph, needs("Two"), needs("Last", "Unit")]))
+    listed = ok(embedded.get("/skills"))
+    assert (listed["too_thin"], listed["unmatched_prerequisites"]) == (["Retired", "Two"], ["two"])
+
+
 def test_a_cycle_is_refused_by_name_and_changes_nothing(embedded):
     ok(embedded.put("/skills", json=[needs("A", "B"), needs("B", "C")]))
     before = stated(embedded)

@@ -11,6 +11,8 @@ from app.api.guard import BULK_TURN, LEARNER_TURN, CallerDep, CourseDep, course_
 from app.auth.roles import Role
 from app.courses import skill_rename
 from app.storage.catalogue import skills
+from models.mastery.attempt import UNTAGGED
+from models.mastery.skill import MIN_EVIDENCE
 from training.data.skill_change import MAX_PREREQUISITES, MAX_SKILLS, SkillChange
 from tutoring.entries import UNSET
 
@@ -60,6 +62,14 @@ class CourseSkill(BaseModel):
 
 class CourseSkills(BaseModel):
     skills: list[CourseSkill]
+    too_thin: list[str] = Field(
+        description=f"Skills with fewer than {MIN_EVIDENCE} questions in use, other than units.",
+        examples=[["Ratios"]],
+    )
+    unmatched_prerequisites: list[str] = Field(
+        description="Prerequisites that no question has as a skill, and that are not units.",
+        examples=[["Divison"]],
+    )
 
 
 @writing.put("/skills", dependencies=[BULK_TURN])
@@ -85,12 +95,25 @@ def rename_skill(caller: CallerDep, sent: SkillRename) -> SkillRenamed:
 def list_skills(course: CourseDep) -> Response:
     """By name: the skills of the questions in use, and those that `PUT /skills` has named."""
     catalogue = course.tutor.catalogue()
+    names = sorted(skills.named(catalogue.settings).union(catalogue.skills))
     shown = [
         {
             "skill": name,
             **catalogue.settings.get(name, UNSET)._asdict(),
             "questions": catalogue.size_of(name),
         }
-        for name in sorted(skills.named(catalogue.settings).union(catalogue.skills))
+        for name in names
     ]
-    return json_response({"skills": shown})
+    thin = [name for name in names if catalogue.size_of(name) < MIN_EVIDENCE and name != UNTAGGED]
+    empty = {name for name in thin if not catalogue.size_of(name)}
+    never_used = empty - course.database.read(skills.with_questions, empty) if empty else empty
+    units = {name for name in never_used if catalogue.prerequisites(name)}
+    needed = (each.prerequisites for each in catalogue.settings.values())
+    unmatched = (never_used - units) & set().union(*needed)
+    return json_response(
+        {
+            "skills": shown,
+            "too_thin": [name for name in thin if name not in units and name not in unmatched],
+            "unmatched_prerequisites": sorted(unmatched),
+        }
+    )

@@ -5,6 +5,7 @@ import { h } from "../dom.js";
 import { count, counted, decimal, percent } from "../format.js";
 import { live } from "../live.js";
 import { address, bar, card, heading, nothing, question, table } from "../parts.js";
+import { skillGaps } from "./skill-gaps.js";
 
 const [FIRST, PAGE, MOST] = [10, 100, 1000];
 const COLUMNS = { Question: "", Right: "number", Attempts: "number wide-only" };
@@ -13,6 +14,7 @@ export const questionsPage = (asked, { signal, limited, admin }) => [
   heading("Questions", `Judged by each learner's first attempt${limited ? ", in your classes" : ""}. Of very many learners, a random sample counts.`,
     ...(admin ? [h("a", { class: "button", href: address("tags") }, "Tag the questions")] : [])),
   live({ signal, load: () => get("questions/analysis", { limit: asked.suspects === "all" ? MOST : FIRST }), draw }),
+  live({ signal, load: () => get("skills"), draw: skillGaps }),
   live({ signal, load: () => get("questions", { status: ["void", "retired"], limit: PAGE, cursor: asked.after }), draw: outOfUse }),
 ];
 
