@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.interface import Interaction, Question
+from models.mastery.attempt import counted_under
 from models.mastery.skill import DEFAULT_RETENTION
 from tutoring.entries import UNSET, Skills, StoredQuestion, StoredSkill
 
@@ -77,12 +78,13 @@ class Origin:
 class Catalogue:
     """Any thread may read it, while another derives the next one with `changed`."""
 
-    retention = DEFAULT_RETENTION
-
     def __init__(
-        self, stored: Iterable[StoredQuestion], settings: Mapping[str, StoredSkill] | None = None
+        self,
+        stored: Iterable[StoredQuestion],
+        settings: Mapping[str, StoredSkill] | None = None,
+        retention: float = DEFAULT_RETENTION,
     ) -> None:
-        self.settings = settings or {}
+        self.settings, self.retention = settings or {}, retention
         self.origin = Origin()
         self._shards: list[dict[str, _Traits]] = [{}] * _SHARDS
         self._blocks: dict[int, _Block] = {}
@@ -92,7 +94,7 @@ class Catalogue:
 
     @property
     def skills(self) -> Collection[str]:
-        """Those of the questions in use, sorted."""
+        """Those of the questions in use, sorted. Questions without one count as `UNTAGGED`."""
         return self._skills.keys()
 
     @property
@@ -121,6 +123,10 @@ class Catalogue:
     def skills_of(self, question_id: str) -> Skills:
         return self._traits_of(question_id).skills
 
+    def counted_under(self, question_id: str) -> Skills:
+        """Its skills, or `UNTAGGED`."""
+        return counted_under(self.skills_of(question_id))
+
     def is_retired(self, question_id: str) -> bool:
         return self._traits_of(question_id).retired
 
@@ -147,9 +153,9 @@ class Catalogue:
         new._apply(positions, stored)
         return new
 
-    def with_settings(self, settings: Mapping[str, StoredSkill]) -> Self:
+    def with_settings(self, settings: Mapping[str, StoredSkill], retention: float) -> Self:
         new = copy(self)
-        new.settings = settings
+        new.settings, new.retention = settings, retention
         return new
 
     def after(self, answers: Sequence[Interaction]) -> Self:
@@ -217,12 +223,12 @@ class Catalogue:
 
         for position in positions:
             if (name := block_of(position).pop(position, None)) is not None:
-                for skill in shard_of(name).pop(name).skills:
+                for skill in counted_under(shard_of(name).pop(name).skills):
                     left[skill].append(position)
         for position, name, skills, _, retired, void, *_ in stored:
             block_of(position)[position] = name
             shard_of(name)[name] = _traits(skills, retired or void)
-            for skill in () if retired or void else skills:
+            for skill in () if retired or void else counted_under(skills):
                 joined[skill].append(position)
 
         self._shards = shards

@@ -1,5 +1,6 @@
 """What a strategy is given, and what it gives back."""
 
+import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import Literal, NamedTuple
 from zlib import crc32
 
 from models.interface import Question
+from models.mastery.attempt import counted_under
 from models.mastery.record import MasteryRecord
 from models.mastery.skill import SkillMastery
 from tutoring.catalogue import Catalogue
@@ -52,7 +54,13 @@ class Wish:
     recent: int | None = None
     precision: float = DEFAULT_PRECISION
     length: int = DEFAULT_LENGTH
-    at: float | None = None
+    at: float | None = None  # without it, mastery and chances are as the last answer left them
+    now: float = -math.inf
+
+    @property
+    def moment(self) -> float:
+        """By when a review must be due."""
+        return self.now if self.at is None else self.at
 
 
 class Recommendation(NamedTuple):
@@ -90,7 +98,8 @@ class Turn:
 
     def skill(self, name: str) -> SkillMastery:
         if name not in self._read:
-            self._read[name] = self.record.skill(name, self.catalogue, self.wish.at)
+            skill = self.record.skill(name, self.catalogue, self.wish.at)
+            self._read[name] = skill.as_of(self.wish.moment)
         return self._read[name]
 
     def is_mastered(self, name: str) -> bool:
@@ -204,7 +213,7 @@ class Turn:
             if not self.catalogue.is_retired(str(question.id))
             and (self.wish.recent is None or question.id not in self._barred)
             and (not self.wish.candidates or question.id in self.wish.candidates)
-            and (not skills or any(skill in skills for skill in question.skills))
+            and (not skills or any(skill in skills for skill in counted_under(question.skills)))
         ][::-1][: self.wish.limit]
         return list(map(Scored, asked, (yield asked))) if asked else []
 
@@ -234,6 +243,6 @@ class Turn:
         for name in dict.fromkeys(self.wish.candidates):
             if not self.catalogue.is_retired(name):
                 question = self.catalogue.question(name)
-                for skill in (None, *question.skills):
+                for skill in (None, *counted_under(question.skills)):
                     by_skill.setdefault(skill, []).append(question)
         return by_skill

@@ -38,6 +38,10 @@ def create(
     learn: Annotated[
         bool | None, typer.Option(help="Whether it improves its model by itself. At first it does.")
     ] = None,
+    retention: Annotated[
+        float | None,
+        typer.Option(help="The chance of recall at which a review falls due. At first it is 0.9."),
+    ] = None,
     copy_from: Annotated[
         str | None,
         typer.Option(metavar="ID", help="Start with that course's questions, skills and model."),
@@ -47,12 +51,17 @@ def create(
     from app.courses.copying import copy_course
     from app.settings import Settings
     from app.storage.control import courses
+    from models.mastery.skill import LEAST_RETENTION, MOST_RETENTION
 
     change = courses.CourseChange()
     if name is not None:
         change["name"] = name
     if learn is not None:
         change["learn"] = learn
+    if retention is not None:
+        if not LEAST_RETENTION <= retention <= MOST_RETENTION:
+            raise UserError(f"--retention must be from {LEAST_RETENTION} to {MOST_RETENTION}.")
+        change["retention"] = retention
     if copy_from is None:
         created = database().write(courses.put, course_id, change)
     else:

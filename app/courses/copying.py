@@ -7,7 +7,7 @@ from app.inference.estimates import caught_up
 from app.learning import refitting, schedule
 from app.registry.bundles import Bundles, Staged, refusing_unusable
 from app.settings import Settings
-from app.storage.catalogue import catalogue_changes, copying, questions
+from app.storage.catalogue import catalogue_changes, copying, questions, skills
 from app.storage.connection.course import CourseConnection, CourseDatabase, held
 from app.storage.connection.database import Database
 from app.storage.control import audit, courses, estimates, registry
@@ -42,6 +42,7 @@ def copy_course(
             bundle.register(own)
             registry.inherit(own, registry.get(theirs, bundle.manifest.version), by)
         copying.copy(own, source.course, learned)
+        skills.set_retention(own, change.get("retention", skills.retention(theirs)))
         audit.note(own, by, "course_copied", copy_from=source_id)
         return True
 

@@ -9,7 +9,7 @@ const LEVEL_NAMES = 12;
 const LEGENDS = {
   skill: [
     ["struggling", "Struggling", "under 50%"], ["learning", "Learning", "from 50%"],
-    ["mastered", "Mastered", "from the threshold"], ["too little evidence", "Too little evidence", "under 3 questions"],
+    ["mastered", "Mastered", "from the threshold"], ["was mastered", "Was mastered", "until its review"], ["too little evidence", "Too little evidence", "too few questions"],
   ],
   quiz: [["struggling", "Under 50% right"], ["learning", "From 50% right"], ["too little evidence", "Not taken"]],
   question: [["struggling", "Wrong"], ["learning", "Right"], ["too little evidence", "Not answered"]],
@@ -55,12 +55,13 @@ const tally = (number) => h("td", { class: number ? "tally some" : "tally" }, co
 function cell(by, learner, own) {
   if (!own) return h("td", { class: "too-little-evidence", "aria-label": "no answers" });
   const number = points(own.value);
+  const faded = own.reached && own.due;
   const [shown, verdict] = {
-    skill: isJudged(own) ? [number, `${number}%, ${own.status}`] : [null, own.status],
+    skill: isJudged(own) ? [number, `${number}%, ${faded ? "was mastered" : own.status}`] : [null, own.status],
     quiz: [number, `${number}% right`],
     question: own.value ? ["✓", "right"] : ["✕", "wrong"],
   }[by];
   const marks = Object.keys(MARKS).filter((flag) => own[flag]).map((flag) => MARKS[flag]);
   const said = [verdict, counted(own.answers, "answer"), ...marks.map(([, label]) => label.toLowerCase())].join(", ");
-  return h("td", { class: statusClass(own.status), title: `${learner}\n${own.name}\n${said}`, "aria-label": said, "data-mark": marks[0]?.[0] }, shown);
+  return h("td", { class: statusClass(faded ? "was mastered" : own.status), title: `${learner}\n${own.name}\n${said}`, "aria-label": said, "data-mark": marks[0]?.[0] }, shown);
 }

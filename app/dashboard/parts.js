@@ -4,6 +4,9 @@ import { query } from "./api.js";
 import { h, svg } from "./dom.js";
 import { capital } from "./format.js";
 
+/** The skill of the questions that have none. */
+export const UNTAGGED = "(untagged)";
+
 export const address = (page, values = {}) => `#/${page}${query(values)}`;
 export const addressValues = () => new URLSearchParams(location.hash.replace(/^[^?]*/, ""));
 

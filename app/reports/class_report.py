@@ -1,19 +1,22 @@
 """Whom to help, and with what: totals and ranks over a whole class or course."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from app.reports import standings
+from app.reports.behind import Yardstick
 from app.reports.standings import By, Cell, Standing
 from app.storage.log import cohorts
 from app.tutoring.tutor import Tutor
+from models.mastery.attempt import UNTAGGED
 
 # As many as a group can have, so that a class is never cut short.
 MAX_LEARNERS = 1000
 MAX_MATCHES = 100
 MAX_LISTED = 50
+MAX_COLUMNS = 200
 
 Order = Literal["need", "id"]
 
@@ -39,32 +42,41 @@ def parts(
 ) -> Iterator[Part]:
     """Those who answered last come first, and the others only with `everyone`.
 
-    Without `by`, all are by skill if a learner of the first part has practised one.
+    The first part decides a `by` that is not given, and is the class that all are compared with.
     """
     limit = None if everyone else MAX_MATCHES if search else MAX_LEARNERS
     if search:
         waiting, size = tutor.database.snapshot(cohorts.matching, groups, search, limit)
     else:
         waiting, size = tutor.database.snapshot(cohorts.latest, groups, limit)
-    more = True
+    more, yardstick = True, None
     while more:
         asked = waiting[:MAX_LEARNERS]
         by, rows = _standings(tutor, asked, now, by, skill)
         done = {row.learner_id for row in rows}
         waiting[:MAX_LEARNERS] = [name for name in asked if name not in done]
         more = everyone and bool(waiting)
-        yield Part(by, size, rows, more)
+        yardstick = yardstick or Yardstick(rows, by)
+        yield Part(by, size, list(map(yardstick.measured, rows)), more)
 
 
 def _standings(
     tutor: Tutor, learner_ids: Sequence[str], now: float, by: By | None, skill: str | None
 ) -> tuple[By, list[Standing]]:
-    if skill or by == "skill" or (by is None and tutor.catalogue().skills):
-        catalogue, records = tutor.records(learner_ids)
-        rows = standings.by_skill(records, catalogue, skill, now)
-        if skill or by or any(row.cells for row in rows):
-            return "skill", rows
-    return tutor.database.snapshot(standings.by_results, learner_ids, by)
+    if by and by != "skill" and not skill:
+        return tutor.database.snapshot(standings.by_results, learner_ids, by)
+    catalogue, records = tutor.records(learner_ids)
+    rows = standings.by_skill(records, catalogue, skill, now)
+    if not (skill or by) and _names(rows) <= {UNTAGGED}:
+        # Quizzes or questions tell more than one level, unless they are too many to show.
+        by, results = tutor.database.snapshot(standings.by_results, learner_ids, None)
+        if len(_names(results)) <= MAX_COLUMNS:
+            return by, results
+    return "skill", rows
+
+
+def _names(rows: Sequence[Standing]) -> set[str]:
+    return {cell.name for row in rows for cell in row.cells}
 
 
 @dataclass(slots=True)
@@ -76,11 +88,16 @@ class Column:
     stuck: int = 0
     mastered: int = 0
     due: int = 0
+    reached: int = 0
     _total: float = 0  # of the judged values
 
     @property
     def mean(self) -> float | None:
         return round(self._total / self.judged, 6) if self.judged else None
+
+    @property
+    def reteach(self) -> bool:
+        return 2 * self.struggling > self.judged
 
     def add(self, cell: Cell) -> None:
         self.answers += cell.answers
@@ -88,21 +105,19 @@ class Column:
         self.stuck += cell.stuck
         self.mastered += cell.status == "mastered"
         self.due += cell.due
+        self.reached += cell.reached
         if cell.judged:
             self.judged += 1
             self._total += cell.value
 
 
 class Flagged:
-    """The learners with a skill that is stuck, or due: how many, and those with the most."""
+    """The learners for whom `skills` names any: how many, and those with the most."""
 
-    def __init__(self, flag: Literal["stuck", "due"]) -> None:
-        self._flag = flag
+    def __init__(self, skills: Callable[[Standing], Sequence[str]]) -> None:
+        self.skills = skills
         self.total = 0
         self.rows: list[Standing] = []
-
-    def skills(self, row: Standing) -> list[str]:
-        return [cell.name for cell in row.cells if getattr(cell, self._flag)]
 
     def add(self, rows: Sequence[Standing]) -> None:
         flagged = list(filter(self.skills, rows))
@@ -118,21 +133,22 @@ class Totals:
     def __init__(self, order: Order) -> None:
         self._order = order
         self._columns: dict[str, Column] = {}
-        self.counted = self.answers = self.need_help = 0
-        self.stuck, self.due = Flagged("stuck"), Flagged("due")
+        self.counted = self.answers = 0
+        self.behind = Flagged(lambda row: row.behind)
+        self.stuck = Flagged(lambda row: [cell.name for cell in row.cells if cell.stuck])
+        self.due = Flagged(lambda row: [cell.name for cell in row.cells if cell.due])
         self.rows: list[Standing] = []
 
     def add(self, rows: Sequence[Standing]) -> None:
         for row in rows:
             self.counted += 1
             self.answers += row.interactions
-            self.need_help += row.needs_help
             for cell in row.cells:
                 if cell.name not in self._columns:
                     self._columns[cell.name] = Column(cell.name)
                 self._columns[cell.name].add(cell)
-        self.stuck.add(rows)
-        self.due.add(rows)
+        for flagged in (self.behind, self.stuck, self.due):
+            flagged.add(rows)
         self.rows = in_order([*self.rows, *rows], self._order)[:MAX_LEARNERS]
 
     def columns(self) -> list[Column]:
@@ -157,4 +173,4 @@ def _need(row: Standing) -> tuple[object, ...]:
     # Above any value, so that learners without evidence come last.
     lowest = min((cell.value for cell in row.cells if cell.judged), default=2)
     stuck = sum(cell.stuck for cell in row.cells)
-    return not row.needs_help, -row.struggling, -stuck, lowest, _naturally(row)
+    return -len(row.behind), -row.struggling, -stuck, lowest, _naturally(row)

@@ -1,4 +1,4 @@
-"""Where each learner of a cohort stands: by skill or, for questions without one, by results."""
+"""Where each learner of a cohort stands: by mastery of skills, or by results."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from app.storage.connection.course import CourseConnection
 from app.storage.log import cohorts, learners, samples
 from models.mastery.record import MasteryRecord, Syllabus
-from models.mastery.skill import LEARNING_FROM, MIN_EVIDENCE, Status
+from models.mastery.skill import LEARNING_FROM, SkillMastery, Status
 from training.data.quiz_ids import QUIZ_SEPARATOR
 
 By = Literal["skill", "quiz", "question"]
@@ -24,6 +24,7 @@ class Cell(NamedTuple):
     answers: int
     stuck: bool = False
     due: bool = False
+    reached: bool = False  # the last answer left it mastered, whether or not it is due since
 
     @property
     def judged(self) -> bool:
@@ -33,24 +34,31 @@ class Cell(NamedTuple):
 class Standing(NamedTuple):
     learner_id: str
     interactions: int
-    needs_help: bool
     struggling: int
     cells: list[Cell]
+    behind: Sequence[str] = ()  # the columns, the furthest first, of a learner who needs help
+
+    @property
+    def needs_help(self) -> bool:
+        return bool(self.behind)
 
 
 def by_skill(
     records: Mapping[str, MasteryRecord], syllabus: Syllabus, only: str | None, now: float
 ) -> list[Standing]:
-    """Each skill is as its last answer left it, and `due` says what time has done since."""
+    """As `GET /learners/{id}/skills` gives them without `at`."""
+
+    def cell(left: SkillMastery) -> Cell:
+        status, reached = left.as_of(now).status, left.status == "mastered"
+        return Cell(
+            left.skill, left.mastery, status, left.answers, left.stuck, left.is_due(now), reached
+        )
 
     def cells(record: MasteryRecord) -> list[Cell]:
         names = [s for s in record.practised if syllabus.size_of(s) and only in (None, s)]
-        return [
-            Cell(s.skill, s.mastery, s.status, s.answers, s.stuck, (s.due_at or now) < now)
-            for s in record.skills(names, syllabus)
-        ]
+        return list(map(cell, record.skills(names, syllabus)))
 
-    return [_standing(name, own.answers, cells(own), "skill") for name, own in records.items()]
+    return [_standing(name, own.answers, cells(own)) for name, own in records.items()]
 
 
 def by_results(
@@ -74,9 +82,9 @@ def by_results(
     found = []
     for name in learner_ids:
         if (head := heads.get(name)) is None:
-            found.append(_standing(name, 0, [], by))
+            found.append(_standing(name, 0, []))
         elif head.surrogate in logs:
-            found.append(_standing(name, head.interactions, cells(logs[head.surrogate]), by))
+            found.append(_standing(name, head.interactions, cells(logs[head.surrogate])))
     return by, found
 
 
@@ -90,10 +98,6 @@ def _result(name: str, questions: Sequence[Sequence[bool]]) -> Cell:
     return Cell(name, share, status, sum(map(len, questions)))
 
 
-def _standing(learner_id: str, interactions: int, cells: list[Cell], by: By) -> Standing:
+def _standing(learner_id: str, interactions: int, cells: list[Cell]) -> Standing:
     struggling = sum(cell.status == "struggling" for cell in cells)
-    if by == "question":  # One wrong answer is no cause for help.
-        needs_help = len(cells) >= MIN_EVIDENCE and struggling > LEARNING_FROM * len(cells)
-    else:
-        needs_help = struggling > 0 or any(cell.stuck for cell in cells)
-    return Standing(learner_id, interactions, needs_help, struggling, cells)
+    return Standing(learner_id, interactions, struggling, cells)

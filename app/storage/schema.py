@@ -85,6 +85,8 @@ courses = Table(
     Column("salt", LargeBinary, nullable=False),
     # Whether there are marks from schema 0001, which have ids as they were sent.
     Column("old_marks", Boolean, nullable=False, server_default=false()),
+    # The chance of recall at which a review falls due.
+    Column("retention", Double, nullable=False, server_default="0.9"),
 )
 
 learners = _course_table(

@@ -1,6 +1,7 @@
 """What the routes for the next question call: the blocking work, in batches."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -75,10 +76,11 @@ class Adviser:
         """The learners are of one moment, and so share a model and a catalogue."""
         model, catalogue = pairs[0][0].model, pairs[0][0].catalogue
         ranking = partial(self._rankings.get, model, catalogue, wait=wait)
-        asking = [
-            Asking(Turn(wish, catalogue, learner.record, learner.recent, ranking), learner.state)
-            for learner, wish in pairs
-        ]
+        asking = []
+        for learner, wish in pairs:
+            present = replace(wish, now=learner.now)
+            turn = Turn(present, catalogue, learner.record, learner.recent, ranking)
+            asking.append(Asking(turn, learner.state))
         found = advise(model, asking)
         names = {str(each.question.id) for own in found if own for each in own.recommendations}
         texts = tutor.database.read(questions.texts_of, names) if names else {}

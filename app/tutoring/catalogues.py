@@ -71,6 +71,9 @@ def _caught_up(connection: CourseConnection, held: _Held | None) -> _Held:
         stored = questions.at_without_text(connection, positions)
         catalogue = held.catalogue.changed(positions - {skills.POSITION}, stored)
         if skills.POSITION in positions:
-            catalogue = catalogue.with_settings(skills.read(connection))
+            catalogue = catalogue.with_settings(
+                skills.read(connection), skills.retention(connection)
+            )
         return _Held(token, catalogue)
-    return _Held(token, Catalogue(questions.all_without_text(connection), skills.read(connection)))
+    settings = skills.read(connection), skills.retention(connection)
+    return _Held(token, Catalogue(questions.all_without_text(connection), *settings))

@@ -18,6 +18,7 @@ class Learner:
     state: bytes
     record: MasteryRecord
     recent: Sequence[str]  # the questions of the last answers, in order
+    now: float  # when it was read
 
     @property
     def interactions(self) -> int:
@@ -27,14 +28,17 @@ class Learner:
         return self.model.predict([self.state], [questions], [at])[0]
 
     def skills(self, names: Sequence[str], at: float | None) -> list[SkillMastery]:
-        return self.record.skills(names, self.catalogue, at)
+        """Without `at`, each has the figures that its last answer left, and today's status."""
+        found = self.record.skills(names, self.catalogue, at)
+        return [each.as_of(self.now) for each in found] if at is None else found
 
-    def after(self, answers: Sequence[Interaction], catalogue: Catalogue, now: float) -> "Learner":
+    def after(self, answers: Sequence[Interaction], catalogue: Catalogue) -> "Learner":
         """As the learner would be after these further answers, which leave that `catalogue`."""
         (state,) = self.model.advance([self.state], [answers])
+        now = self.now
         attempts = [
             Attempt(a.question_id, a.correct, now if a.time is None else a.time, a.score, a.hints)
             for a in answers
         ]
         record = self.record.after(attempts, catalogue)
-        return Learner(self.model, catalogue, state, record, record.recent)
+        return Learner(self.model, catalogue, state, record, record.recent, now)

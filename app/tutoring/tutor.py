@@ -82,7 +82,7 @@ class Tutor:
         """As the learner would be if these answers were recorded now."""
         catalogue = learner.catalogue.after(answers)
         tagged = [a._replace(skills=catalogue.skills_of(a.question_id)) for a in answers]
-        return learner.after(tagged, catalogue, time.time())
+        return learner.after(tagged, catalogue)
 
     def _gather(
         self,
@@ -102,8 +102,9 @@ class Tutor:
         (model, known), catalogue, records, more = self._states.with_records(
             self.database, learner_ids, catalogue_of, also, longest
         )
+        now = time.time()
         learners = {
-            name: Learner(model, catalogue, known[name].state, record, record.recent)
+            name: Learner(model, catalogue, known[name].state, record, record.recent, now)
             for name, record in records.items()
         }
         return learners, more

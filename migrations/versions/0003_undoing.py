@@ -8,6 +8,7 @@ from migrations.steps_0003 import (
     pending_wipe,
     questions,
     refits,
+    retention,
     terms,
 )
 
@@ -23,4 +24,5 @@ def upgrade() -> None:
     refits.upgrade()
     imports.upgrade()
     pending_wipe.upgrade()
+    retention.upgrade()
     planner_statistics.upgrade()  # Last, for the new tables.

@@ -27,6 +27,11 @@ class Attempt(NamedTuple):
         return credit / (1 + self.hints) if self.hints else credit
 
 
+def counted_under(tags: tuple[str, ...]) -> tuple[str, ...]:
+    """The skills that a question with these tags counts for."""
+    return tags or (UNTAGGED,)
+
+
 @lru_cache(maxsize=2**16)
 def key_of(question_id: str) -> int:
     """A hash that is never 0, and leaves its lowest two bits free for marks."""

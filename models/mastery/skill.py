@@ -34,7 +34,7 @@ _UNJUDGED: Status = "too little evidence"
 MIN_EVIDENCE = 3
 LEARNING_FROM = 0.5
 DEFAULT_THRESHOLD = 0.8
-DEFAULT_RETENTION = 0.9
+DEFAULT_RETENTION, LEAST_RETENTION, MOST_RETENTION = 0.9, 0.7, 0.99
 # Wheel-spinning (Beck and Gong, 2013): this many answers without mastery or three right in a row.
 STUCK_AFTER, _RUN = 10, 3
 # After a right answer, nothing fades for this long.
@@ -88,6 +88,15 @@ class SkillMastery(NamedTuple):
     stuck: bool
     practised_at: float | None
     last_answer: int  # the learner's count at the skill's last answer
+
+    def is_due(self, moment: float) -> bool:
+        """A failed review is due at once, even if the learner's clock is ahead."""
+        return self.due_at is not None and self.due_at <= max(moment, self.practised_at or moment)
+
+    def as_of(self, moment: float) -> "SkillMastery":
+        """With the status of that moment, and the same figures."""
+        fallen_due = self.status == "mastered" and self.is_due(moment)
+        return self._replace(status="learning") if fallen_due else self
 
 
 @dataclass(slots=True)
@@ -199,6 +208,8 @@ class SkillState:
         at: float | None,
     ) -> SkillMastery:
         _, variance, shown = self.belief
+        # Only answers show that a learner struggles, and never the time since.
+        low_when_left = shown < _LEARNING_LOGIT and not self.mastered
         if at is not None and (idle := self._idle(at)):
             shown = max(shown - loss(constants, idle, FLOATS), -MAX_LOGIT)
         due_at = self._due_at(retention) if self.schedule.stability else None
@@ -208,7 +219,7 @@ class SkillState:
         elif self.mastered and (at is None or due_at is None or at < due_at):
             # Until the review, the schedule vouches for the skill.
             status, shown = "mastered", max(shown, terms.bar)
-        elif shown < _LEARNING_LOGIT and self.answers - self.right >= min(2, self.answers / 2):
+        elif low_when_left and self.answers - self.right >= min(2, self.answers / 2):
             status = "struggling"
         mastery, low, high = chances(shown, variance, typical.spread, typical.error, FLOATS)
         return SkillMastery(

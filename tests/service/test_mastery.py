@@ -47,13 +47,13 @@ def activate(client, bundle):
 
 def test_a_mastered_skill_tells_its_evidence_and_when_it_is_due(embedded):
     post(embedded, answers("W" + "R" * 14))
-    found = skills(embedded)["A"]
+    found = skills(embedded, at=str(START + timedelta(hours=1)))["A"]
     assert found["low"] < found["mastery"] < found["high"]
     fields = ("answers", "questions", "right", "status", "threshold", "stuck")
     assert [found[name] for name in fields] == [15, 15, 14, "mastered", 0.8, False]
     mastered, due = (datetime.fromisoformat(found[name]) for name in ("mastered_at", "due_at"))
     assert START < mastered < START + timedelta(minutes=15)
-    assert skills(embedded, at=str(START + timedelta(hours=1)))["A"] == found
+    assert skills(embedded)["A"] == found | {"status": "learning"}
     assert skills(embedded, at=str(due + timedelta(hours=1)))["A"]["status"] == "learning"
 
 

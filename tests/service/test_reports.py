@@ -65,6 +65,68 @@ def test_the_class_report_ranks_and_counts_the_whole_class_on_any_page(client):
     assert len(download(client, "class", group="7b", limit=1)) == 15
 
 
+def test_help_is_for_the_few_furthest_behind_and_what_most_fail_is_retaught(embedded):
+    for n in range(30):
+        area = "0" * (12 - n) if n < 8 else "110111"
+        post(embedded, practice(f"l{n}", "Area", area) + practice(f"l{n}", "Ratio", "0001" * 2))
+    found = report(embedded, "class")
+    assert [(c["name"], c["reteach"]) for c in found["columns"]] == [
+        ("Ratio", True),
+        ("Area", False),
+    ]
+    assert [c["struggling"] for c in found["columns"]] == [30, 8]
+    needy = {row["learner_id"] for row in found["rows"] if row["needs_help"]}
+    assert needy == set(names(found)[:5]) == {f"l{n}" for n in range(5)}
+    assert found["need_help"] == 5
+    assert all(each["skills"][0] == "Area" for each in found["behind"]["learners"])
+
+
+def test_last_terms_log_shows_who_had_mastered_what_and_nobody_struggles_for_time(embedded):
+    for n in range(6):
+        results = "1" * 12 if n < 4 else "1011011"
+        post(embedded, practice(f"l{n}", "Area", results, timestamp="2020-01-01T00:00:00Z"))
+    found = report(embedded, "class")
+    (area,) = found["columns"]
+    assert [area[name] for name in ("mastered", "reached", "due", "struggling")] == [0, 4, 4, 0]
+    assert found["need_help"] == 0
+    for row in found["rows"]:
+        path, (cell,) = f"/learners/{row['learner_id']}/skills", row["cells"]
+        (own,), (faded,) = (ok(embedded.get(path + q))["skills"] for q in ("", "?at=now"))
+        assert cell["status"] == own["status"] == faded["status"] == "learning"
+        assert cell["value"] == own["mastery"] > faded["mastery"]
+        assert cell["reached"] == (own["mastered_at"] is not None)
+
+
+def test_questions_without_skills_count_as_one_skill_everywhere(client, monkeypatch):
+    name = "(untagged)"
+    refused(
+        client.get("/learners/ann/skills", params={"skill": name}), 404, "unknown_skill", "skill"
+    )
+    post(client, [answer(who, f"q{n}", who == "ann") for who in ("ann", "bob") for n in range(12)])
+    ok(client.put("/questions", json=[{"question_id": "t", "skills": ["Area"]}]))
+    listed = ok(client.get("/skills"))["skills"]
+    assert [(each["skill"], each["questions"]) for each in listed] == [(name, 12), ("Area", 1)]
+    assert len(ok(client.get("/questions", params={"skill": name}))["questions"]) == 12
+    (own,) = ok(client.get("/learners/ann/skills", params={"skill": name}))["skills"]
+    assert (own["status"], own["answers"]) == ("mastered", 12)
+    last = ok(client.get("/learners/ann/trajectory"))["points"][-1]
+    assert last["mastery"] == {name: own["mastery"]}
+    assert report(client, "skill", skill=name)["question_count"] == 12
+    rows = report(client, "class", by="skill")["rows"]
+    assert [row["cells"][0]["status"] for row in rows] == ["struggling", "mastered"]
+    assert report(client, "class")["by"] == "question"
+    monkeypatch.setattr(class_report, "MAX_COLUMNS", 11)
+    assert report(client, "class")["rows"] == rows
+    for strategy in ("learn", "weakest"):
+        asked = {"strategy": strategy, "question_ids": ["q0", "q1", "q2", "q3"]}
+        (first,) = ok(client.post("/learners/bob/next", json=asked))["recommendations"]
+        assert (first["skill"], first["skills"]) == (name, [])
+
+    tagged = [{"question_id": f"q{n}", "skills": ["Area"]} for n in range(12)]
+    ok(client.put("/questions", json=tagged))
+    assert [s["skill"] for s in ok(client.get("/learners/ann/skills"))["skills"]] == ["Area"]
+
+
 def test_a_large_course_says_how_many_were_counted(embedded, monkeypatch):
     monkeypatch.setattr(class_report, "MAX_LEARNERS", 2)
     monkeypatch.setattr(first_attempts, "MAX_LEARNERS", 2)
@@ -96,7 +158,13 @@ def test_counting_everyone_in_parts_gives_the_figures_of_one_count(
     assert report(embedded, "class", by=by)["counted"] <= 3
     in_parts = report(embedded, "class", by=by, order=order, everyone=True)
     assert in_parts.pop("columns") == [pytest.approx(c, abs=2e-6) for c in whole.pop("columns")]
-    assert in_parts == whole | {"rows": whole["rows"][:3]}
+    for found in (in_parts, whole):  # Each compares learners with its first part.
+        assert found.pop("need_help") == found.pop("behind")["total"] > 0
+    assert len(in_parts["rows"]) == 3
+    if order == "id":
+        assert names(in_parts) == names(whole)[:3]
+    assert all(row["cells"] in [r["cells"] for r in whole["rows"]] for row in in_parts["rows"])
+    assert in_parts | {"rows": []} == whole | {"rows": []}
     assert sorted(download(embedded, "class", by=by), key=str) == sorted(cells, key=str)
 
 

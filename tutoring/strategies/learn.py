@@ -77,7 +77,7 @@ def _rests(turn: Turn, skill: str) -> bool:
     since = turn.record.answers - turn.skill(skill).last_answer
     if since:
         return since < BREAK
-    tags = map(turn.catalogue.skills_of, reversed(turn.record.recent))
+    tags = map(turn.catalogue.counted_under, reversed(turn.record.recent))
     return len(list(takewhile(lambda own: skill in own, tags))) >= STINT
 
 
@@ -95,7 +95,7 @@ def _open_skills(turn: Turn) -> Iterator[_Open]:
     roots: Iterable[str] = turn.wish.goal
     if not roots:
         # The skills of the last answer first, lest they lie beyond the limit.
-        latest = chain.from_iterable(map(turn.catalogue.skills_of, turn.record.recent[-1:]))
+        latest = chain.from_iterable(map(turn.catalogue.counted_under, turn.record.recent[-1:]))
         roots = chain(latest, turn.skills())
     holds_up: dict[str, bool] = {}
     path: list[str] = []

@@ -1,6 +1,5 @@
 """`review`: the skills that are due."""
 
-import math
 from datetime import UTC, datetime
 
 from models.mastery.attempt import DAY
@@ -25,14 +24,18 @@ def review(turn: Turn) -> Search[Advice]:
             f"Mastery of {name} is {percent(skill.mastery)}. It has {state} since {day:%Y-%m-%d}."
         )
 
-    now = -math.inf if turn.wish.at is None else turn.wish.at
+    now = turn.wish.moment
     practised = sorted(
         turn.practised(), key=lambda s: (s.due_at is None, _waiting_since(s), s.skill)
     )
-    due = [s.skill for s in practised if _waiting_since(s) + _NEGLECTED * (s.due_at is None) <= now]
+    due = [s.skill for s in practised if s.is_due(now) or _is_neglected(s, now)]
     found = yield from in_rotation(due, turn.practice, reason, turn.wish.limit)
     ending: Ending = "no question left" if due else "nothing due"
     return Advice(found, [each.skill for each in practised], ending)
+
+
+def _is_neglected(skill: SkillMastery, now: float) -> bool:
+    return skill.due_at is None and _waiting_since(skill) + _NEGLECTED <= now
 
 
 def _waiting_since(skill: SkillMastery) -> float:

@@ -1,6 +1,7 @@
 """`weakest`: from the skills of lowest mastery."""
 
 from models.interface import Question
+from models.mastery.attempt import counted_under
 from tutoring.search import Search
 from tutoring.strategies.reasons import standing
 from tutoring.strategies.rotation import in_rotation
@@ -35,7 +36,7 @@ def _of_new_skills(turn: Turn) -> Search[list[Recommendation]]:
     goal = turn.goal
 
     def new_skill(question: Question) -> str | None:
-        new = (name for name in question.skills if name not in turn.record.practised)
+        new = (name for name in counted_under(question.skills) if name not in turn.record.practised)
         return next((name for name in new if not goal or name in goal), None)
 
     found = yield from turn.nearest_in_goal(lambda question: new_skill(question) is not None)

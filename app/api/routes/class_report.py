@@ -15,12 +15,10 @@ from app.api.routes.reports import Coverage, ReportQuery
 from app.api.turns import PiecewiseJson
 from app.auth.roles import Role
 from app.reports import class_report, standings
-from app.reports.class_report import MAX_LEARNERS, MAX_LISTED, Order, Part
+from app.reports.class_report import MAX_COLUMNS, MAX_LEARNERS, MAX_LISTED, Order, Part
 from app.reports.standings import By
 from app.tutoring.tutor import Tutor
 from models.mastery.skill import Status
-
-_MAX_COLUMNS = 200
 
 router = course_router(Role.READ, "reports", for_groups=True)
 
@@ -46,13 +44,14 @@ class Cell(BaseModel):
     status: Status
     answers: int = Field(examples=[9])
     stuck: bool
-    due: bool = Field(description="It was mastered, and time has taken it below the threshold.")
+    due: bool = Field(description="Its `due_at` has come.")
+    reached: bool = Field(description="The last answer left it mastered. It may be due since.")
 
 
 class LearnerRow(BaseModel):
     learner_id: str = Field(examples=["l1"])
     interactions: int = Field(examples=[12])
-    needs_help: bool
+    needs_help: bool = Field(description="One of the few who are furthest behind the class.")
     struggling: int = Field(description="In how many of the columns.", examples=[1])
     cells: list[Cell] = Field(description="Of the columns in which the learner has answers.")
 
@@ -66,8 +65,10 @@ class Column(BaseModel):
     judged: int = Field(description="Those with enough evidence.", examples=[26])
     struggling: int = Field(examples=[9])
     stuck: int = Field(examples=[2])
-    mastered: int = Field(examples=[6])
-    due: int = Field(description="Of those who mastered it.", examples=[1])
+    mastered: int = Field(description="And not due.", examples=[6])
+    due: int = Field(examples=[1])
+    reached: int = Field(description="Mastered at their last answer, due or not.", examples=[7])
+    reteach: bool = Field(description="Whether most of the judged struggle.", examples=[False])
     retired: bool = Field(description="Whether it is a question that is retired.", examples=[False])
 
 
@@ -84,19 +85,20 @@ class FlaggedLearners(BaseModel):
 class ClassReport(Coverage):
     by: By
     answers: int = Field(examples=[1200])
-    need_help: int = Field(description="How many learners.", examples=[11])
+    need_help: int = Field(description="How many learners.", examples=[3])
+    behind: FlaggedLearners = Field(description="Those who need help, and with which columns.")
     stuck: FlaggedLearners
     due: FlaggedLearners
     column_count: int = Field(examples=[12])
     columns: list[Column] = Field(
-        description=f"Up to {_MAX_COLUMNS}: by how many struggle, then by the lowest mean."
+        description=f"Up to {MAX_COLUMNS}: by how many struggle, then by the lowest mean."
     )
     rows: list[LearnerRow] = Field(description=f"From the first {MAX_LEARNERS:,} in the order.")
 
 
 @router.get("/reports/class", response_model=ClassReport, responses=ALSO_AS_CSV)
 async def report_on_class(caller: CallerDep, query: Annotated[ClassQuery, Query()]) -> Response:
-    """Who is stuck, what to reteach and what is due. Only `rows` depends on the page."""
+    """Who is behind or stuck, what to reteach and what is due. Only `rows` depends on the page."""
     # Each part takes a turn of its own, so that counting a large course holds up no other report.
     lane, parts = caller.service.lanes.bulk, _parts(caller, query)
     if query.format == "json":
@@ -143,20 +145,22 @@ def _as_json(
     shown = {
         column.name: {name: getattr(column, name) for name in figures}
         | {"retired": bool(catalogue and catalogue.is_retired(column.name))}
-        for column in columns[:_MAX_COLUMNS]
+        for column in columns[:MAX_COLUMNS]
     }
     report = {
         "learners": part.learners,
         "counted": totals.counted,
         "by": part.by,
         "answers": totals.answers,
-        "need_help": totals.need_help,
+        "need_help": totals.behind.total,
+        "behind": _listed(totals.behind),
         "stuck": _listed(totals.stuck),
         "due": _listed(totals.due),
         "column_count": len(columns),
         "columns": list(shown.values()),
         "rows": [
-            row._asdict() | {"cells": [c._asdict() for c in row.cells if c.name in shown]}
+            {name: getattr(row, name) for name in LearnerRow.model_fields}
+            | {"cells": [c._asdict() for c in row.cells if c.name in shown]}
             for row in totals.rows[query.offset :][: query.limit]
         ],
     }

@@ -16,6 +16,7 @@ from app.courses.copying import copy_course
 from app.courses.recent import TRUST_SECONDS
 from app.errors import ForbiddenError, InvalidError
 from app.storage.control import courses
+from models.mastery.skill import DEFAULT_RETENTION, LEAST_RETENTION, MOST_RETENTION
 
 reading = service_router(Role.READ, "courses")
 admin = service_router(Role.ADMIN, "courses")
@@ -28,6 +29,13 @@ class CourseChange(BaseModel):
 
     name: Label | None = Field(None, examples=["Algebra 1"])
     learn: StrictBool = Field(True, description="Whether it improves its model by itself.")
+    retention: float = Field(
+        DEFAULT_RETENTION,
+        ge=LEAST_RETENTION,
+        le=MOST_RETENTION,
+        strict=True,
+        description="The chance of recall at which a review falls due. Higher means more reviews.",
+    )
     copy_from: TextId | None = Field(
         None,
         description="The course whose questions, skills and model a new one starts with.",
@@ -39,6 +47,7 @@ class Course(BaseModel):
     course_id: str = Field(examples=["algebra"])
     name: str | None = Field(examples=["Algebra 1"])
     learn: bool
+    retention: float = Field(examples=[0.9])
     created_at: datetime
 
 

@@ -1,6 +1,5 @@
 """What to ask next: on its own, or in one call with the answer to the last question."""
 
-import time
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any
@@ -23,6 +22,7 @@ from app.api.routes.predictions import MAX_NAMED_QUESTIONS
 from app.auth.roles import Role
 from app.errors import InvalidError
 from app.tutoring.adviser import Advised
+from models.mastery.attempt import counted_under
 from tutoring import turn
 from tutoring.catalogue import Catalogue
 from tutoring.turn import Ending, Strategy, Wish
@@ -70,7 +70,6 @@ class _Options(BaseModel):
         limit: int,
         candidates: Sequence[str],
     ) -> Wish:
-        now = time.time() if strategy == "review" else None
         return Wish(
             learner_id,
             strategy,
@@ -81,7 +80,7 @@ class _Options(BaseModel):
             recent=self.recent,
             precision=self.precision,
             length=self.length,
-            at=seconds(self.at) if self.at else now,
+            at=seconds(self.at),
         )
 
 
@@ -132,7 +131,7 @@ _query = QueryReader(RecommendationsQuery)
     openapi_extra={"parameters": [LEARNER_PARAMETER, *_query.documented()]},
 )
 async def read_recommendations(request: Request, caller: CallerDep) -> Response:
-    """The next questions, best first. `review` is as of now, unless `at` says otherwise."""
+    """The next questions, best first."""
     learner_id, query = learner_in_path(request), _query(request)
     wish = query.wish(learner_id, query.strategy, query.skill, query.limit, query.question_id)
     advised = await caller.service.adviser.advise(caller.course.tutor, wish, caller.sender)
@@ -227,8 +226,8 @@ async def _check_goal(
 def _shown(wish: Wish, advised: Advised, answered: str | None = None) -> dict[str, object]:
     """The fields of `Recommendations`."""
     learner, (recommendations, in_play, ending), texts = advised
-    tags = learner.catalogue.skills_of(answered) if answered else ()
-    asked = chain.from_iterable(each.question.skills for each in recommendations)
+    tags = learner.catalogue.counted_under(answered) if answered else ()
+    asked = chain.from_iterable(counted_under(each.question.skills) for each in recommendations)
     names = list(dict.fromkeys(chain(wish.goal, in_play[: turn.MAX_IN_PLAY], tags, asked)))
     return shapes.about(wish.learner_id, learner.model, learner.interactions) | {
         "strategy": wish.strategy,

@@ -121,7 +121,7 @@ def simulate(course: CourseDep, learner_id: LearnerId, supposed: Supposition) ->
         not_in_use = [name for name in supposed.skills or () if name not in after.catalogue.skills]
         course.database.read(questions.check_skills, not_in_use, "skills")
         answered = list(dict.fromkeys(each.question_id for each in answers))
-        touched = {skill for name in answered for skill in after.catalogue.skills_of(name)}
+        touched = {skill for name in answered for skill in after.catalogue.counted_under(name)}
         asked = (
             answered if supposed.question_ids is None else supposed.question_ids,
             sorted(touched) if supposed.skills is None else supposed.skills,

@@ -6,7 +6,7 @@ import { h } from "../dom.js";
 import { count, naturally } from "../format.js";
 import { heatMap, legend } from "../heat-map.js";
 import { live } from "../live.js";
-import { address, button, card, classView, field, heading, nothing, segments } from "../parts.js";
+import { UNTAGGED, address, button, card, classView, field, heading, nothing, segments } from "../parts.js";
 import { today } from "./today.js";
 import { welcome } from "./welcome.js";
 
@@ -101,8 +101,8 @@ export function classPage(_, session) {
       h("div", { class: "controls" },
         segments("Order", ORDERS, asked.order, (order) => arrange({ order })),
         segments("Columns", Object.entries(KINDS).map(([kind, each]) => [kind, each.label]), by, (kind) => arrange({ by: kind }))),
-      columns.length > 0 && by !== "skill" && !asked.by && h("p", { class: "note" },
-        "These answers have no skills, so there is no mastery to show. ",
+      columns.length > 0 && (by === "skill" ? columns.every(({ name }) => name === UNTAGGED) : !asked.by) && h("p", { class: "note" },
+        "These answers have no skills, so mastery is one level for each learner. ",
         session.admin ? h("a", { href: address("tags") }, "Tag the questions") : "An admin can tag the questions", "."),
       columns.length ? legend(by) : nothing(by === "skill" ? "No skill has been practised yet." : "No answers yet."),
       heatMap(by, rows, shown),

@@ -24,6 +24,11 @@ export function coursesPage(_, { signal }) {
     return done(box.checked ? `${id} now learns from its answers.` : `${id} is now retrained only on request.`);
   });
 
+  const retain = (id, input) => input.reportValidity() && result.run(async () => {
+    await request("PUT", path(id), { retention: Number((input.value / 100).toPrecision(12)) });
+    return done(`In ${id}, a review is now due when the chance of recall falls to ${input.value}%.`);
+  });
+
   // Names are in the switcher too, so these two load the page again.
   const rename = (id, old) => result.run(async () => {
     const name = prompt(`A new name for ${id}:`, old ?? "");
@@ -45,9 +50,13 @@ export function coursesPage(_, { signal }) {
     const unlimited = rights.courses === null;
     fill(source, h("option", { value: "" }, "Nothing: an empty course"),
       courses.map(({ course_id: id, name }) => h("option", { value: id, selected: id === source.value }, name ? `${name} (${id})` : id)));
-    const row = ({ course_id: id, name, learn: learns }) => [
+    const row = ({ course_id: id, name, learn: learns, retention }) => [
       [h("a", { href: courseAddress(id, address("class")), dir: "auto" }, name || id), name && h("small", { class: "quiet" }, id)].filter(Boolean),
       h("label", { class: "check" }, h("input", { type: "checkbox", checked: learns, "aria-label": `Learns by itself: ${id}`, onchange: ({ target }) => learn(id, target) })),
+      h("input", {
+        type: "number", min: 70, max: 99, step: "any", required: true, value: Number((retention * 100).toPrecision(12)),
+        "aria-label": `Retention, in per cent: ${id}`, onchange: ({ target }) => retain(id, target),
+      }),
       h("div", { class: "controls row-actions" },
         actionButton("Rename", () => rename(id, name), { "aria-label": `Rename: ${id}` }),
         unlimited && id !== DEFAULT_COURSE && actionButton("Delete", () => remove(id), { "aria-label": `Delete: ${id}` })),
@@ -55,7 +64,8 @@ export function coursesPage(_, { signal }) {
     return [
       unlimited && maker,
       card("Your courses", !unlimited && "Only a key for all courses can make or delete one.", result,
-        table("Courses", { Course: "", "Learns by itself": "", Actions: "end" }, courses.map(row))),
+        table("Courses", { Course: "", "Learns by itself": "", "Retention, %": "", Actions: "end" }, courses.map(row)),
+        h("p", { class: "quiet footer" }, "A review falls due when the chance of recall is down to the retention. Higher means more reviews.")),
     ];
   }
 

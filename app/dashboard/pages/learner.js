@@ -17,7 +17,9 @@ const STRATEGIES = [["learn", "Next to learn"], ["target", "Right level"], ["wea
 const DONE = { "goal mastered": "Every skill is mastered.", "nothing due": "Nothing is due for review." };
 const OUTSIDE = "No learner in your classes has this id. It may be mistyped, or the learner may have moved.";
 
-const isDue = ({ due_at }) => due_at !== null && new Date(due_at) < Date.now();
+// The service's status decides where it can, as a browser's clock may differ.
+const wasMastered = ({ status, mastered_at }) => status === "learning" && mastered_at !== null;
+const isDue = (own) => wasMastered(own) || (own.status !== "mastered" && own.due_at !== null && new Date(own.due_at) < Date.now());
 
 export function learnerPage({ id = "", strategy, ticked }, session) {
   const back = backToClass(session);
@@ -64,11 +66,12 @@ export function learnerPage({ id = "", strategy, ticked }, session) {
   const skillRow = (own) => [
     h("div", { class: "check" },
       h("input", { type: "checkbox", checked: lines.has(own.skill), "aria-label": `Plot ${own.skill}`, "data-key": `plot ${own.skill}`, onchange: () => toggle(own.skill) }),
-      h("div", {}, linkTo("skill", own.skill, "skills"), " ", own.stuck ? badge("Stuck", "struggling") : statusBadge(own.status),
+      h("div", {}, linkTo("skill", own.skill, "skills"), " ", own.stuck ? badge("Stuck", "struggling") : statusBadge(wasMastered(own) ? "was mastered" : own.status),
         h("small", { class: "quiet" }, `${count(own.right)} right of ${counted(own.answers, "answer")}, on ${counted(own.questions, "different question")}`),
-        own.mastered_at && h("small", { class: "quiet" }, `Mastered on ${day(own.mastered_at)}`, isDue(own) && h("span", { class: "due" }, ", due for review")))),
+        own.due_at && h("small", { class: "quiet" }, own.mastered_at ? `Mastered on ${day(own.mastered_at)}` : "Mastered once",
+          isDue(own) ? h("span", { class: "due" }, ", due for review") : `, next review on ${day(own.due_at)}`))),
     isJudged(own)
-      ? [bar(own.mastery, `${points(own.mastery)}%`, statusClass(own.status)), h("small", { class: "quiet" }, `${points(own.low)} to ${points(own.high)}%`)]
+      ? [bar(own.mastery, `${points(own.mastery)}%`, statusClass(wasMastered(own) ? "was mastered" : own.status)), h("small", { class: "quiet" }, `${points(own.low)} to ${points(own.high)}%`)]
       : "–",
   ];
 
@@ -79,7 +82,8 @@ export function learnerPage({ id = "", strategy, ticked }, session) {
         h("a", { href: address("class", { search: id.slice(0, Math.max(id.length >> 1, 3)) }) }, "Search for ids like it"), ".",
       ]));
     }
-    const having = (status) => count(practised.filter((own) => own.status === status).length);
+    const having = (status) => count(practised.filter((own) => own.status === status && !wasMastered(own)).length);
+    const faded = practised.filter(wasMastered).length;
     return [
       card("What to do next", null, attention(practised),
         practised.length + untouched > 0 && segments("Choose questions by", STRATEGIES, advice.strategy, recommendBy),
@@ -88,7 +92,7 @@ export function learnerPage({ id = "", strategy, ticked }, session) {
             [[question(each, "next"), h("small", { class: "quiet reason" }, each.reason)], percent(each.probability)]))
           : nothing(DONE[advice.done_because] ?? "Nothing is left to ask in this way.")),
       practised.length > 0 && tiles(["Answers", count(interactions)], ["Skills struggling", having("struggling")],
-        ["Skills learning", having("learning")], ["Skills mastered", having("mastered")]),
+        ["Skills learning", having("learning")], ["Skills mastered", having("mastered"), faded > 0 && `${count(faded)} more mastered before, and now due`]),
       h("div", { class: practised.length ? "columns" : "stack" },
         practised.length > 0 && h("div", { class: "stack" },
           card("Mastery over time", "After each answer. Until a skill's first answer, its line is a guess from the other skills.",
@@ -111,9 +115,9 @@ const whyItDiffers = () =>
     h("p", {}, "Mastery estimates the chance on a typical new question of the skill."),
     h("ul", {},
       h("li", {}, "The latest answers count most."),
-      h("li", {}, "Getting a question right again adds little or nothing. Getting it wrong again counts."),
+      h("li", {}, "Repeating one question adds nothing, and going round several adds less than new ones do."),
       h("li", {}, "A right answer to an easy question adds little, and a wrong one takes away much."),
-      h("li", {}, "A wrong answer after a break counts as forgetting, and takes away more."),
+      h("li", {}, "It is as the last answer left it. Time since then only brings a review due."),
       h("li", {}, "With few answers, it leans on how the learner does in other skills.")));
 
 function attention(practised) {

@@ -5,7 +5,7 @@ import { get, inCourse, request } from "../api.js";
 import { fill, h } from "../dom.js";
 import { naturally } from "../format.js";
 import { live } from "../live.js";
-import { address, button, card, classView, field, linkTo, select } from "../parts.js";
+import { UNTAGGED, address, button, card, classView, field, linkTo, select } from "../parts.js";
 import { renameForm } from "./skill-rename.js";
 
 const DEFAULT_THRESHOLD = 0.8;
@@ -25,7 +25,7 @@ export function skillSettings(id, { signal, role }, saved) {
         : editor(own, others, saved),
       later.length > 0 && h("p", { class: "quiet remark after" }, "It is a prerequisite of ", links(later, "after"), "."));
     const follow = ({ skill }) => location.replace(address("skill", { id: skill, ...classView() }));
-    return [settings, role !== "read" && card("Rename or merge", "Its prerequisites and threshold go with it.",
+    return [settings, role !== "read" && id !== UNTAGGED && card("Rename or merge", "Its prerequisites and threshold go with it.",
       renameForm(() => id, follow), h("datalist", { id: "skills" }, others.map((value) => h("option", { value }))))];
   }
 

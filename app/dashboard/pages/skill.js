@@ -60,13 +60,13 @@ function draw({ asked, report, standing }, chooseCoverage) {
 const summary = ({ columns: [own] }) => own &&
   tiles(
     ["Mean mastery", own.mean === null ? "–" : `${points(own.mean)}%`, `of ${counted(own.judged, "learner")} with enough answers`],
-    ["Struggling", count(own.struggling)], ["Stuck", count(own.stuck)], ["Mastered", count(own.mastered)]);
+    ["Struggling", count(own.struggling)], ["Stuck", count(own.stuck)], ["Mastered", count(own.mastered), own.reached > own.mastered && `${count(own.reached - own.mastered)} more had mastered it, and are due`]);
 
-function helpCard({ rows, need_help }) {
+function helpCard({ rows, need_help, columns: [all] }) {
   const item = ({ learner_id, cells: [own] }) =>
     [linkTo("learner", learner_id, "help"), `${points(own.value)}% after ${counted(own.answers, "answer")}${own.stuck ? ", stuck" : ""}`];
-  return card("Who needs help", null,
-    need_help ? shortList("help", rows.filter(({ needs_help }) => needs_help).map(item), need_help) : nothing("Nobody is struggling with it."));
+  return card("Who needs help", all?.reteach ? "Most of the class struggles with it, so it is one to reteach." : "Those who are furthest behind the class.",
+    need_help ? shortList("help", rows.filter(({ needs_help }) => needs_help).map(item), need_help) : nothing("Nobody is far behind the others."));
 }
 
 const dueCard = ({ due: { total, learners } }) => total > 0 &&

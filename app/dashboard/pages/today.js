@@ -6,17 +6,18 @@ import { columnLink } from "../heat-map.js";
 import { card, linkTo, nothing, tiles } from "../parts.js";
 
 const [LISTED, NAMED] = [5, 3];
-const NEED = { skill: "struggling or stuck in a skill", quiz: "under 50% in a quiz", question: "most answers wrong" };
+const NEED = { skill: "Struggling or stuck", quiz: "Under 50% in a quiz", question: "Most answers wrong" };
 
 export function today(report) {
-  const { by, learners, need_help, stuck, due, answers } = report;
+  const { by, learners, need_help, behind, stuck, due, answers } = report;
   return [
     tiles(
       ["Learners", count(report.counted), report.counted < learners && `of ${count(learners)}`],
-      ["Need help", count(need_help), NEED[by]],
+      ["Need help", count(need_help), "the furthest behind"],
       by === "skill" && ["Due for review", count(due.total), "in one skill or more"],
       ["Answers", count(answers), "by these learners"]),
-    by === "skill" ? h("div", { class: "columns thirds" }, stuckCard(stuck), reteachCard(report), dueCard(report)) : reteachCard(report),
+    h("div", { class: "columns even" }, helpCard(behind, by), reteachCard(report)),
+    by === "skill" && h("div", { class: "columns even" }, stuckCard(stuck), dueCard(report)),
   ];
 }
 
@@ -37,6 +38,10 @@ const firstOf = (skills) => skills.slice(0, NAMED).join(" · ") + (skills.length
 const learnerList = (label, { total, learners }) =>
   shortList(label, learners.map(({ learner_id, skills }) => [linkTo("learner", learner_id, label), firstOf(skills)]), total);
 
+const helpCard = (behind, by) =>
+  card("Who needs help", `${NEED[by]}, and furthest behind the class.`,
+    behind.total ? learnerList("help", behind) : nothing("Nobody is far behind the others."));
+
 const stuckCard = (stuck) =>
   card("Stuck", "Ten answers on a skill without mastery or three right in a row.",
     stuck.total ? learnerList("stuck", stuck) : nothing("Nobody is stuck."));
@@ -47,15 +52,15 @@ function reteachCard({ by, columns }) {
     quiz: `${count(struggling)} of ${count(judged)} under 50%, mean ${percent(mean)} right`,
     question: `${count(struggling)} of ${count(judged)} wrong`,
   })[by];
-  const hard = columns.filter(({ struggling }) => struggling);
-  return card("Reteach", "Where the most learners struggle.",
+  const hard = columns.filter(({ reteach }) => reteach);
+  return card("Reteach", "Where most of the class struggles.",
     hard.length
       ? shortList("reteach", hard.map((each) => [columnLink(by, each.name, "reteach"), remark(each)]))
-      : nothing(columns.some(({ judged }) => judged) ? "Nobody is struggling." : "Too few answers to tell."));
+      : nothing(columns.some(({ judged }) => judged) ? "Most of the class keeps up everywhere." : "Too few answers to tell."));
 }
 
 function dueCard({ columns, column_count, due: flagged }) {
-  const within = (content) => card("Due for review", "Mastered once, and faded since.", content);
+  const within = (content) => card("Due for review", "Mastered once, and now past the date of review.", content);
   if (!flagged.total) return within(nothing("Nothing is due."));
   // A report keeps the hardest skills, so those that it leaves out are the likeliest to be due.
   if (columns.length < column_count) return within(learnerList("due", flagged));

@@ -13,6 +13,7 @@ from app.storage.catalogue.question_rows import LockedQuestions, QuestionRow
 from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection
 from app.storage.schema import in_course, question_skills, questions
+from models.mastery.attempt import UNTAGGED
 from tutoring.entries import StoredQuestion
 
 _q, _index = questions.c, question_skills.c
@@ -32,6 +33,7 @@ class QuestionChange(TypedDict):
     prior_difficulty: NotRequired[float | None]
 
 
+HAS_NO_SKILL = _q.skills == tags.encode(())
 _TAGGED = select(_index.question).where(in_course(question_skills))
 _WITH_TEXT = select(*(_q[name] for name in StoredQuestion._fields)).where(in_course(questions))
 _WITHOUT_TEXT = select(
@@ -95,6 +97,8 @@ def check_skills(
     connection: CourseConnection, skills: Collection[str], field: str = "skill"
 ) -> None:
     """Refuse a skill that no question has, retired or not."""
+    if UNTAGGED in skills and connection.scalar(_WITHOUT_TEXT.where(HAS_NO_SKILL).limit(1)):
+        skills = set(skills) - {UNTAGGED}
     if skills and (unknown := _select_unknown_skill(connection, zip(skills)).scalar()):
         detail = f"{field}: No question in the catalogue has the skill {unknown!r}."
         raise NotFoundError("unknown_skill", detail, field)
@@ -200,9 +204,8 @@ def page(
     if skills:
         tagged = _TAGGED.where(_index.skill.in_(skills), _index.question > after)
         tagged = tagged.distinct().order_by(_index.question)
-        query = query.where(
-            _q.position.in_(tagged if statuses or question_ids else tagged.limit(limit))
-        )
+        wanted = _q.position.in_(tagged if statuses or question_ids else tagged.limit(limit))
+        query = query.where(wanted | HAS_NO_SKILL if UNTAGGED in skills else wanted)
     return [_stored(*row) for row in connection.execute(query).all()]
 
 

@@ -1,25 +1,26 @@
-"""What a course says of its skills: their prerequisites, and their thresholds of mastery."""
+"""What a course says of its skills: prerequisites, thresholds of mastery, and retention."""
 
 from collections.abc import Collection, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import cast
 
-from sqlalchemy import Executable, delete, insert, select
+from sqlalchemy import Executable, delete, insert, select, update
 
 from app.answers import tags
 from app.errors import InvalidError
 from app.storage.catalogue import catalogue_changes
 from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection
-from app.storage.schema import in_course, question_skills, skills
+from app.storage.schema import courses, in_course, question_skills, skills
 from training.data.skill_change import MAX_PREREQUISITES, MAX_SKILLS, SkillChange
 from tutoring.entries import UNSET, StoredSkill
 
-# Stands for this table in the catalogue's change log, where questions count from 1.
+# Stands for these settings in the catalogue's change log, where questions count from 1.
 POSITION = 0
 _NAMED_OF_A_CYCLE = 20
 
 _s = skills.c
+_OWN = in_course(courses)
 
 
 @BulkStatement
@@ -57,6 +58,18 @@ def read(connection: CourseConnection) -> dict[str, StoredSkill]:
         skill: StoredSkill(tags.decode(prerequisites), threshold)
         for skill, prerequisites, threshold in connection.execute(query.order_by(_s.skill)).all()
     }
+
+
+def retention(connection: CourseConnection) -> float:
+    found: float = connection.execute(select(courses.c.retention).where(_OWN)).scalar_one()
+    return found
+
+
+def set_retention(connection: CourseConnection, wanted: float) -> None:
+    """It is a change of the catalogue, so that every replica follows with its next read."""
+    connection.execute(update(courses).where(_OWN).values(retention=wanted))
+    catalogue_changes.lock(connection)
+    catalogue_changes.record(connection, [POSITION])
 
 
 def check(connection: CourseConnection, changes: Iterable[SkillChange]) -> None:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, exists, false, func, select, updat
 
 from app.errors import ConflictError, unknown_course
 from app.storage import schema
-from app.storage.catalogue import catalogue_changes
+from app.storage.catalogue import catalogue_changes, skills
 from app.storage.connection.bulk import Bulk
 from app.storage.connection.course import CourseConnection, CourseDatabase, CourseRef
 from app.storage.connection.database import Database, shared_now
@@ -30,12 +30,14 @@ class CourseChange(TypedDict, total=False):
 
     name: str | None
     learn: bool
+    retention: float
 
 
 class StoredCourse(NamedTuple):
     course_id: str
     name: str | None
     learn: bool
+    retention: float
     created_at: datetime
 
 
@@ -104,6 +106,8 @@ def put(
 
 def amend(connection: Connection, course_id: str, change: CourseChange) -> None:
     course = find(connection, course_id)
+    if course and "retention" in change:
+        skills.set_retention(CourseConnection(connection, course), change["retention"])
     if course and change.get("learn") and not get(connection, course_id).learn:
         # The answers that came meanwhile were not learned from.
         estimates.outdate(CourseConnection(connection, course))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Executable, Integer, bindparam, cast, func, select, union
 
 from app.answers.head import Head
+from app.storage.catalogue.questions import HAS_NO_SKILL
 from app.storage.connection.bulk import Bulk, BulkStatement, one_of
 from app.storage.connection.course import CourseConnection
 from app.storage.log import histories, samples
@@ -19,6 +20,7 @@ from app.storage.schema import (
     question_skills,
     questions,
 )
+from models.mastery.attempt import UNTAGGED
 
 _i, _l, _m, _q, _index = (
     table.c for table in (interactions, learners, group_members, questions, question_skills)
@@ -126,6 +128,12 @@ def _select_on_skill(bulk: Bulk) -> Any:
 
 
 @BulkStatement
+def _select_on_untagged(bulk: Bulk) -> Any:
+    ids = select(_q.question_id).where(in_course(questions), HAS_NO_SKILL)
+    return _select_results(bulk).where(one_of(_i.question_id, ids))
+
+
+@BulkStatement
 def _select_totals(bulk: Bulk) -> Executable:
     return (
         select(_i.learner, func.sum(cast(_i.correct, Integer)), func.count(_i.correct))
@@ -146,7 +154,8 @@ def on_question(connection: CourseConnection, heads: Sequence[Head], name: str) 
 
 def on_skill(connection: CourseConnection, heads: Sequence[Head], name: str) -> list[Result]:
     """Under today's tags."""
-    return list(map(Result._make, _select_on_skill(connection, _surrogates(heads), name=name)))
+    on = _select_on_untagged if name == UNTAGGED else _select_on_skill
+    return list(map(Result._make, on(connection, _surrogates(heads), name=name)))
 
 
 def totals(connection: CourseConnection, heads: Sequence[Head]) -> dict[int, tuple[int, int]]:

@@ -218,6 +218,7 @@ class Course(TypedDict):
     course_id: str
     name: str | None
     learn: bool
+    retention: float
     created_at: str
 
 

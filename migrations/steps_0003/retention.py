@@ -1,0 +1,10 @@
+"""The chance of recall at which a course's reviews fall due."""
+
+import sqlalchemy as sa
+from alembic import op
+
+
+def upgrade() -> None:
+    op.add_column(
+        "courses", sa.Column("retention", sa.Double, nullable=False, server_default="0.9")
+    )
