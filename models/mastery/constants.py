@@ -1,7 +1,7 @@
 """The filter's constants for a course: those under which mastery best predicts new questions."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 import numpy as np
@@ -20,6 +20,9 @@ HIGHEST = np.array(Constants(2.0, 1.3, 1.5, 0.3, 0.3, 0.15, 1.0, 1.0, 4.0))
 # Mastery matters most once a skill is judged, so the answers before that weigh less.
 _EARLY_WEIGHT = 0.25
 _MAX_OBSERVATIONS = 150_000
+# A long series is cut up, since each step costs much the same for one series as for hundreds.
+# The filter soon forgets where it began, so a piece needs only a short run-up.
+_PIECE, _RUN_UP = 200, 50
 _ROUNDS, _NUDGE, _LONGEST_STEP = 8, 1e-3, 1.5
 
 
@@ -70,12 +73,18 @@ def _series(
     size = 0
     for history in histories:
         MasteryRecord.empty(calibration).after(history, syllabus, watcher)
-        found += own.values()
+        found += chain.from_iterable(map(_pieces, own.values()))
         size += sum(map(len, own.values()))
         own.clear()
         if size >= _MAX_OBSERVATIONS:
             break
     return found
+
+
+def _pieces(series: list[tuple[float, ...]]) -> Iterator[list[tuple[float, ...]]]:
+    for start in range(0, len(series), _PIECE):
+        run_up = [(0.0, *row[1:]) for row in series[max(start - _RUN_UP, 0) : start]]
+        yield run_up + series[start : start + _PIECE]
 
 
 def _mastery(constants: Constants, steps: Sequence[Observation]) -> Floats:

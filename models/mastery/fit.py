@@ -18,7 +18,7 @@ from models.mastery.rasch import Floats, Indices, difficulties
 from models.mastery.skill import DEFAULT_RETENTION
 
 # The constants are fitted on a sample of learners, and on the start of a long history.
-_SAMPLE_ANSWERS, _SAMPLE_OF_A_LEARNER = 100_000, 2000
+_SAMPLE_ANSWERS, _SAMPLE_OF_A_LEARNER = 100_000, 20_000
 _OPENING = 20
 # The usual spread counts as this many questions, and an unanswered question as this many answers.
 _USUAL_SPREAD_WEIGHT, _UNANSWERED_WEIGHT = 2, 0.1

@@ -120,6 +120,18 @@ def test_cards_that_are_remembered_do_not_make_new_ones_look_easy():
     assert calibrate([history], items).constants.familiarity > 1
 
 
+def test_all_of_a_long_history_shapes_the_constants():
+    """At first the learner only goes round three cards, which says nothing of new ones."""
+    random = np.random.default_rng(0)
+    history = [Attempt(str(n % 3), True, 0) for n in range(2500)]
+    for n in range(3, 500):
+        history.append(Attempt(str(n), random.random() < 0.3, 0))
+        history += [Attempt(str(old), random.random() < 0.8, 0) for old in random.choice(n + 1, 4)]
+    items = {str(n): Item() for n in range(500)}
+    found = figures(list(cases(history, Bank(items), calibrate([history], items))))
+    assert abs(found["bias"]) < 0.04
+
+
 def test_it_needs_no_library_for_training():
     code = "import sys, models.mastery.fit; assert not {'scipy', 'torch'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
