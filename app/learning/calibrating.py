@@ -8,15 +8,13 @@ from typing import NamedTuple
 
 from app.answers.clock import to_micros
 from app.answers.head import START, Head
-from app.registry.bundles import Bundles
 from app.storage.catalogue import items, questions
 from app.storage.connection.course import CourseConnection, CourseDatabase
 from app.storage.connection.database import shared_now
-from app.storage.control import calibrations, registry
+from app.storage.control import calibrations
 from app.storage.log import attempts, histories, samples
 from models.mastery import fit
 from models.mastery.attempt import Attempt
-from models.mastery.belief import logit
 from models.mastery.calibration import Calibration
 from models.mastery.record import MasteryRecord
 from tutoring.catalogue import Catalogue
@@ -30,7 +28,6 @@ _MATTERS = 0.02
 # So does the pause between two checks, which keeps both to a small share of a core.
 _PAUSE_A_ROW = timedelta(milliseconds=2)
 _LEAST_PAUSE, _MOST_PAUSE = timedelta(seconds=5), timedelta(minutes=5)
-_LEAST_CHANCE = 0.01
 
 
 class _Fitted(NamedTuple):
@@ -41,56 +38,39 @@ class _Fitted(NamedTuple):
 
 def calibrate(
     database: CourseDatabase,
-    bundles: Bundles,
     between_parts: Callable[[], None] = lambda: None,
     only_if: Callable[[CourseConnection], bool] = lambda _: True,
 ) -> None:
     """Publish the calibration of the log as it is now, if `only_if` holds in that transaction."""
-    new = _fit(database, bundles, between_parts)
+    new = _fit(database, between_parts)
     content = bytes(new.calibration)
     database.write(lambda c: calibrations.publish(c, content) if only_if(c) else None)
     database.write(calibrations.end_check, new.began, new.pause)
 
 
 def follow_answers(
-    database: CourseDatabase, bundles: Bundles, between_parts: Callable[[], None] = lambda: None
+    database: CourseDatabase, between_parts: Callable[[], None] = lambda: None
 ) -> None:
     """`calibrate` a course of `courses.due_for_calibration`, if that matters to its learners."""
     if not database.write(calibrations.begin_check):
         return
     old = database.read(calibrations.read)
-    new = _fit(database, bundles, between_parts)
+    new = _fit(database, between_parts)
     if _largest_move(database, old, new.calibration) >= _MATTERS:
         # A refit that has published meanwhile may know of a correction that this does not.
         database.write(calibrations.publish, bytes(new.calibration), old.number)
     database.write(calibrations.end_check, new.began, new.pause)
 
 
-def _fit(database: CourseDatabase, bundles: Bundles, between_parts: Callable[[], None]) -> _Fitted:
+def _fit(database: CourseDatabase, between_parts: Callable[[], None]) -> _Fitted:
     began = database.shared.read(shared_now)
     heads = database.read(samples.latest, 0, _FITTED_ANSWERS).values()
-    priors = _difficulties_by_model(database, bundles)
     # A question that nothing is known of would only blur its skills' figures.
-    known = set(priors).union(*(database.read(attempts.asked, h) for h in histories.chunks(heads)))
+    known = set[str]().union(*(database.read(attempts.asked, h) for h in histories.chunks(heads)))
     described = database.read(items.described_or_named, known)
-    for name in priors.keys() & described.keys():
-        if described[name].difficulty is None:
-            described[name] = described[name]._replace(difficulty=priors[name])
     calibration = fit.calibrate(_histories(database, heads, between_parts), described)
     pause = _PAUSE_A_ROW * (len(described) + sum(head.interactions for head in heads))
     return _Fitted(calibration, began, min(max(pause, _LEAST_PAUSE), _MOST_PAUSE))
-
-
-def _difficulties_by_model(database: CourseDatabase, bundles: Bundles) -> dict[str, float]:
-    """Only by a model that was trained on a file, whose answers the log may lack."""
-    active = database.read(registry.get, database.read(registry.deployed).active)
-    if active.manifest is None or active.manifest["cutoff"]:
-        return {}
-    model = bundles.load(active.version)
-    trained = model.questions()
-    (chances,) = model.predict([model.initial_state()], [trained])
-    chances = chances.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE).tolist()
-    return {str(each.id): -logit(chance) for each, chance in zip(trained, chances, strict=True)}
 
 
 def _histories(

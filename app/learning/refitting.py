@@ -65,7 +65,7 @@ def refit_course(
         learns = not database.read(schedule.why_not_learning, settings)
         stale_models.review(database, learns=learns)
         unanswered.sweep(database)
-        calibrate(database, bundles, between_parts, only_if=holds)
+        calibrate(database, between_parts, only_if=holds)
         estimates = fitted(database, bundles, between_parts) if learns else None
         database.write(stored.end_refit, claim, estimates.to_bytes() if estimates else None)
     database.write(schedule.finish_catching_up, settings)

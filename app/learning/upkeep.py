@@ -131,8 +131,7 @@ class Upkeep:
         until = time.monotonic() + _TURN_SECONDS
         for course in self._database.read(courses.due_for_calibration):
             if self._settings.learn and time.monotonic() < until:
-                database = CourseDatabase(self._database, course)
-                follow_answers(database, self._bundles(course), self._check_stop)
+                follow_answers(CourseDatabase(self._database, course), self._check_stop)
 
     def remove_abandoned(self) -> None:
         """Remove the uploads that no worker cleaned up, as it died or the store was away."""

@@ -12,7 +12,6 @@ from app.learning.worker import Worker
 from app.storage import schema
 from app.storage.control import calibrations, courses
 from tests.service.test_mastery import activate, answers, skills
-from tests.support.bundles import bundles_of
 from tests.support.imports import load, run
 from tests.support.requests import answer, chances, metric, ok, post
 from tests.support.servers import wait_until
@@ -43,13 +42,12 @@ def refit(client):
 
 def check(client, *, after_the_pause=True):
     """What a worker does for new answers. Gives whether mastery has another calibration."""
-    bundles = bundles_of(client)
     database = courses.open_course(client.app_state["service"].database, "default")
     if after_the_pause:
         database.write(lambda c: c.execute(update(schema.calibrations).values(next_check_at=START)))
     before = database.read(calibrations.read).token
     if database.course in database.shared.read(courses.due_for_calibration):
-        follow_answers(database, bundles)
+        follow_answers(database)
     return database.read(calibrations.read).token != before
 
 
@@ -114,21 +112,21 @@ def test_a_new_quiz_brings_a_calibration_and_more_of_the_same_does_not(learning,
     assert check(embedded)
 
 
-def test_a_check_that_read_erased_answers_does_not_replace_the_refit(learning, database, bundles):
+def test_a_check_that_read_erased_answers_does_not_replace_the_refit(learning, database):
     before = database.read(calibrations.read)
-    calibrate(database, bundles)
+    calibrate(database)
     refitted = database.read(calibrations.read)
     database.write(calibrations.publish, b"from before the erasure", before.number)
     assert database.read(calibrations.read).token == refitted.token
 
 
-def test_a_calibration_rebuilds_mastery_alone_and_only_if_it_differs(database, bundles, embedded):
+def test_a_calibration_rebuilds_mastery_alone_and_only_if_it_differs(database, embedded):
     post(embedded, simulated_class(5))
     reads = (lambda: chances(embedded, "honest0", "A1"), lambda: skills(embedded, "honest0"))
     replayed_by(embedded, *reads)
-    calibrate(database, bundles)
+    calibrate(database)
     assert [replayed_by(embedded, read) for read in reads] == [0, 20]
-    calibrate(database, bundles)
+    calibrate(database)
     assert replayed_by(embedded, *reads) == 0
 
 
@@ -169,15 +167,16 @@ def test_an_export_that_has_frozen_difficulties_still_imports(embedded, tmp_path
     assert [skills(embedded)["A"][name] for name in ("answers", "right")] == [2, 1]
 
 
-def test_a_model_trained_on_a_file_gives_difficulties_that_the_log_lacks(
-    database, bundles, embedded, bundle_of, course
-):
+def test_mastery_owes_nothing_to_a_model_whose_answers_may_be_gone(embedded, bundle_of, course):
+    names = course.questions["question_id"].to_list()[:6]
+    post(embedded, [answer("l1", name, n > 1, skills=["A"]) for n, name in enumerate(names)])
+    post(embedded, [answer("passer-by", names[0])])
+    ok(embedded.delete("/learners/passer-by"))
+    refit(embedded)
+    before = skills(embedded)["A"]
     activate(embedded, bundle_of("logistic"))
-    calibrate(database, bundles)
-    names = course.questions["question_id"].to_list()
-    calibration = database.read(calibrations.read).calibration
-    found = [calibration.difficulty(name, ()) for name in names]
-    assert np.corrcoef(found, chances(embedded, "nobody", *names))[0, 1] < -0.9
+    refit(embedded)
+    assert skills(embedded)["A"] == before
 
 
 @pytest.mark.parametrize("said", [{"options": 2}, {"difficulty": 0.9}])
