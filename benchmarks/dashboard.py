@@ -27,10 +27,10 @@ from app.storage.control import courses
 from app.storage.log import groups
 from app.storage.schema import in_course, interactions, learners
 from app.transfer.importing.file import store
+from ingest.files import read_file
+from ingest.log import Log
 from tests.support.files import write_log
 from tests.support.processes import ADMIN_KEY, Api
-from training.data.log import Log
-from training.data.readers import read_file
 from training.data.simulate import simulate_course
 
 COPIES = {"small": 1, "large": 100}

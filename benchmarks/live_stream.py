@@ -15,9 +15,9 @@ import numpy as np
 import polars as pl
 import typer
 
+from ingest.files import read_log
 from tests.support.processes import Api, ktserve
 from tests.support.requests import answer, chances, ok, post
-from training.data.readers import read_log
 from training.evaluation.metrics import metrics
 
 

@@ -13,11 +13,11 @@ from time import process_time
 import numpy as np
 import typer
 
+from ingest.files import read_log
 from models.mastery.attempt import Attempt
 from models.mastery.fit import Bank, calibrate
 from models.mastery.record import MasteryRecord
 from training.data.folds import only_fold, with_folds, without_fold
-from training.data.readers import read_log
 from training.evaluation.backtest.mastery import cases, figures, histories_of, items_of
 
 AWAY = 5

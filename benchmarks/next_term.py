@@ -13,9 +13,9 @@ import polars as pl
 import typer
 
 from benchmarks.live_stream import stream
+from ingest.files import read_log
 from tests.support.processes import Api, ktserve
 from tests.support.requests import finished, ok
-from training.data.readers import read_log
 from training.evaluation.metrics import metrics
 
 FIRST = 5

@@ -18,13 +18,13 @@ import polars as pl
 import typer
 from sklearn.metrics import roc_auc_score
 
+from ingest.files import read_log
+from ingest.log import Log
 from models.bundle import read_questions
 from models.interface import EXTRAS, Interaction, Model, Probabilities, Question
 from models.networks.plus.difficulty import Difficulties
 from models.runtime.bundle_model import load_model
 from training.data.folds import folds_of, split_round
-from training.data.log import Log
-from training.data.readers import read_log
 from training.data.simulate import simulate_course
 from training.evaluation.evaluate import predict_log
 from training.evaluation.metrics import calibration_error, metrics

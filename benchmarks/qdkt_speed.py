@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import polars as pl
 import typer
 
-from training.data.readers import read_log
+from ingest.files import read_log
 from training.data.simulate import simulate_course
 
 ASSIST2009 = {"learners": 4150, "questions": 16_891}

@@ -15,10 +15,10 @@ import numpy as np
 import polars as pl
 import typer
 
+from ingest.files import read_log
 from tests.support.processes import Api, ktserve
 from tests.support.requests import answer, chances, finished, ok, post, read
 from tests.support.servers import PostgresServer, RedisServer
-from training.data.readers import read_log
 from training.evaluation.metrics import metrics
 
 

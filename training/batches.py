@@ -9,11 +9,11 @@ import polars as pl
 import torch
 from torch import Tensor
 
+from ingest.log import Log
 from models.interface import Question
 from models.networks.base import Answers
 from models.networks.sequences import Sequences
 from models.vocabulary import Indices, Vocabulary
-from training.data.log import Log
 
 _MIN_WITH_EXTRAS = 200
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from ingest.log import Log
 from models.interface import Model
 from models.live.model import Live
 from models.live.refit import History
 from training.data.holdout_rule import is_held_out
-from training.data.log import Log
 from training.promotion import Verdict, judge, withheld
 
 # A column that numbers a log's answers from 0. It rises within each learner's.

@@ -10,6 +10,7 @@ import polars as pl
 import polars.selectors
 import safetensors.torch
 
+from ingest.log import Log
 from models.bundle import (
     CHECKPOINT,
     MANIFEST,
@@ -31,7 +32,6 @@ from training.batches import answered_questions, has_extras, to_sequences
 from training.data import holdout
 from training.data.folds import check_learners_whole, without_fold
 from training.data.holdout_rule import RULE
-from training.data.log import Log
 from training.export import check_export, export, format_of
 from training.fit import fit
 from training.hardware import repeatable, torch_device

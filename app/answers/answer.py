@@ -9,8 +9,8 @@ import orjson
 
 from app.answers.randomness import random_bits
 from app.answers.tags import Skills, tidy
+from ingest.derived_ids import is_derived
 from models.spelling import MAX_ID_LENGTH, canonical, canonical_learner, is_plain
-from training.data.derived_ids import is_derived
 
 # How the event ids start that the service makes, for a request and for a row of a file.
 _MADE_UP = "auto:"

@@ -14,8 +14,8 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 from app.answers import tags
+from ingest.limits import EARLIEST_TIME, MAX_SKILLS_PER_QUESTION, MAX_TEXT_LENGTH
 from models.spelling import MAX_ID_LENGTH, canonical, canonical_learner, is_plain
-from training.data.limits import EARLIEST_TIME, MAX_SKILLS_PER_QUESTION, MAX_TEXT_LENGTH
 
 # PostgreSQL cannot store this one character.
 NO_NUL = r"^[^\x00]*$"

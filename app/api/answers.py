@@ -22,7 +22,7 @@ from app.answers import tags
 from app.answers.answer import Answer, made_up_id, respelt
 from app.answers.clock import to_micros
 from app.answers.fields import Id, IdOfLearner, SkillList, Time
-from training.data.limits import MAX_METADATA_BYTES, MAX_TIME_AHEAD
+from ingest.limits import MAX_METADATA_BYTES, MAX_TIME_AHEAD
 
 
 def _one_or_zero(value: object) -> object:

@@ -8,7 +8,7 @@ from typing import Any
 from fastapi import Response
 
 from app.api.turns import PiecewiseJson
-from training.data.cells import escaped
+from ingest.cells import escaped
 
 ALSO_AS_CSV: dict[int | str, dict[str, Any]] = {
     200: {"content": {"text/csv": {"schema": {"type": "string"}}}}

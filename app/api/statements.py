@@ -12,7 +12,7 @@ from app.api import problems
 from app.api.answers import not_ahead
 from app.errors import MalformedError
 from app.storage.log.statements import Statements
-from training.data import xapi
+from ingest import xapi
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 

@@ -10,9 +10,9 @@ from app.cli.common import AsJson, console, print_json, print_rows
 from app.cli.options import BankEncoding, FirstAttempts, PredictionsFile, QuestionBank, parse_model
 from app.cli.predictions import check_predictions_replaceable, write_predictions
 from app.cli.reading import reads_a_file, say_understood
+from ingest.read_options import ReadOptions
 from models.errors import UserError
 from models.kinds import DEFAULT_MODEL, KINDS
-from training.data.read_options import ReadOptions
 
 if TYPE_CHECKING:
     from training.evaluation.backtest.course import Retraining
@@ -48,8 +48,8 @@ def backtest(
     """Play a log into an empty course, predicting each answer before it is seen."""
     from app.cli.progress import backtest_progress
     from app.settings import Settings
+    from ingest.files import read_answers_in
     from training.contest import ARRIVAL
-    from training.data.readers import read_answers_in
     from training.data.shaping import shaped
     from training.evaluation.backtest import report
     from training.evaluation.backtest.arrival import ROW, in_arrival_order

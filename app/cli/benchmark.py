@@ -15,8 +15,8 @@ from app.cli.options import (
     parse_model,
 )
 from app.cli.reading import reads_a_file, say_understood
+from ingest.read_options import ReadOptions
 from models.kinds import DEFAULT_MODEL, KINDS
-from training.data.read_options import ReadOptions
 
 _RESULTS = Path("results")
 

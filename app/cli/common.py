@@ -14,7 +14,7 @@ from models.errors import UserError
 if TYPE_CHECKING:
     from app.storage.connection.course import CourseDatabase
     from app.storage.connection.database import Database
-    from training.data.log import Log
+    from ingest.log import Log
 
 # Standard output is kept for results. Users' text is never read as markup.
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)

@@ -9,12 +9,12 @@ from app.cli.common import console, print_json
 from app.cli.options import BankEncoding, FirstAttempts, PredictionsFile, QuestionBank
 from app.cli.predictions import check_predictions_replaceable, write_predictions
 from app.cli.reading import read_and_tell, reads_a_file
+from ingest.read_options import ReadOptions
 from models.errors import UserError
-from training.data.read_options import ReadOptions
 
 if TYPE_CHECKING:
+    from ingest.log import Log
     from models.bundle import Manifest
-    from training.data.log import Log
 
 _SCORED = {
     "held_out": "the tenth that is held out of every bundle",

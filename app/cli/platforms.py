@@ -6,7 +6,7 @@ import typer
 
 from app.cli.common import AsJson, CourseId, console, course_database, print_rows
 from app.storage.default_course import DEFAULT_COURSE
-from training.data.platforms import address_of
+from ingest.platforms import address_of
 
 cli = typer.Typer(help="List, add and merge the platforms that send xAPI.", no_args_is_help=True)
 

@@ -38,7 +38,7 @@ def as_cells(rows: "pl.DataFrame") -> "pl.DataFrame":
     import polars as pl
 
     from app.answers import tags
-    from training.data.readers.containers.table import typed
+    from ingest.containers.table import typed
 
     sets = rows.select("skills").unique()
     cells = (tags.as_cell(tags.encode(tuple(each))) for each in sets["skills"].to_list())

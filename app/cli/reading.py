@@ -11,11 +11,11 @@ from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
 from app.cli.common import console
+from ingest.read_options import Name, ReadOptions
 from models.errors import UserError
-from training.data.read_options import Name, ReadOptions
 
 if TYPE_CHECKING:
-    from training.data.log import Log
+    from ingest.log import Log
 
 
 def reads_a_file(command: Callable[..., None]) -> Callable[..., None]:
@@ -62,7 +62,7 @@ def _flag(name: str) -> str:
 
 
 def read_and_tell(file: Path, options: ReadOptions) -> "Log":
-    from training.data.readers import read_answers_in
+    from ingest.files import read_answers_in
 
     reading = read_answers_in(file, options)
     say_understood(reading.understood())

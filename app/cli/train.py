@@ -16,8 +16,8 @@ from app.cli.options import (
 )
 from app.cli.reading import read_and_tell, reads_a_file
 from app.storage.default_course import DEFAULT_COURSE
+from ingest.read_options import ReadOptions
 from models.kinds import DEFAULT_MODEL, KINDS, parse_settings
-from training.data.read_options import ReadOptions
 
 
 @reads_a_file

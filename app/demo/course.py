@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from app.storage.connection.course import DEFAULT_COURSE
-from training.data.log import Log
+from ingest.log import Log
+from ingest.skill_change import SkillChange
 from training.data.simulate import Simulation
-from training.data.skill_change import SkillChange
 
 _DATABASE_SKILLS = (
     "Tables and keys",

@@ -25,8 +25,8 @@ from app.storage.connection.migrate import open_database
 from app.storage.control import courses, keys
 from app.storage.log import groups
 from app.transfer.importing.file import store
-from training.data.log import Log
-from training.data.readers import read_file
+from ingest.files import read_file
+from ingest.log import Log
 from training.extra import check_train_extra
 
 _HOST = "127.0.0.1"

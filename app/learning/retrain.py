@@ -23,6 +23,8 @@ from app.storage.control import estimates, jobs, registry, serving, trainings
 from app.storage.control.jobs import Claim
 from app.storage.control.registry import StoredModel
 from app.storage.log import renamed, stored_log
+from ingest.limits import EARLIEST_TIME
+from ingest.log import Log
 from models.errors import BundleError
 from models.interface import Model
 from models.live.model import Live
@@ -30,8 +32,6 @@ from models.runtime.bundle_model import load_model
 from models.starter import Starter
 from training.contest import ARRIVAL, Contest
 from training.data.holdout_rule import RULE, is_held_out
-from training.data.limits import EARLIEST_TIME
-from training.data.log import Log
 from training.progress import Progress
 from training.promotion import Verdict
 from training.train import train

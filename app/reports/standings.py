@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 from app.storage.connection.course import CourseConnection
 from app.storage.log import cohorts, learners, samples
+from ingest.quiz_ids import QUIZ_SEPARATOR
 from models.mastery.record import MasteryRecord, Syllabus
 from models.mastery.skill import LEARNING_FROM, SkillMastery, Status
-from training.data.quiz_ids import QUIZ_SEPARATOR
 
 By = Literal["skill", "quiz", "question"]
 

@@ -194,7 +194,7 @@ import_edits = _course_table(
     sqlite_with_rowid=False,
 )
 
-# See `training.data.platforms`.
+# See `ingest.platforms`.
 platforms = _course_table(
     "platforms",
     Column("address", Id, primary_key=True),

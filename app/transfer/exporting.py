@@ -13,10 +13,10 @@ from app.answers import tags
 from app.storage.catalogue import questions, skills
 from app.storage.connection.course import CourseConnection, CourseDatabase
 from app.storage.log import aliases, listing
+from ingest.containers.table import typed
+from ingest.fields.ids import IDS, marked
+from ingest.log import EXTRA_COLUMNS
 from models.errors import UserError
-from training.data.log import EXTRA_COLUMNS
-from training.data.readers.containers.table import typed
-from training.data.readers.ids import IDS, marked
 
 _LOG = pl.Schema(
     {

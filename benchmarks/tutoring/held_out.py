@@ -9,6 +9,7 @@ from random import Random
 import numpy as np
 
 from benchmarks.tutoring.offline import OfflineTutor
+from ingest.files import read_log
 from models.interface import Interaction, Question
 from models.live.model import Live
 from models.live.refit import History, refit
@@ -16,7 +17,6 @@ from models.mastery.attempt import DAY
 from models.runtime.bundle_model import load_model
 from models.starter import Starter
 from training.data.folds import only_fold, without_fold
-from training.data.readers import read_log
 from training.evaluation.metrics import metrics
 from tutoring.search import TOLERANCE
 from tutoring.turn import DEFAULT_LENGTH, Wish

@@ -11,11 +11,11 @@ from sklearn.metrics import roc_auc_score
 from typer.testing import CliRunner
 
 from app.cli.main import cli
+from ingest.files import read_log
 from models.bundle import read_manifest, read_questions
 from models.errors import UserError
 from models.runtime.bundle_model import load_model
 from tests.support.files import write_log
-from training.data.readers import read_log
 from training.evaluation.benchmark.run import run_benchmark
 from training.evaluation.benchmark.store import check_replaceable
 from training.evaluation.benchmark.study import Study

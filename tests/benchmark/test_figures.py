@@ -4,8 +4,8 @@ from statistics import median
 import polars as pl
 import pytest
 
+from ingest.log import Log
 from models.starter import Starter
-from training.data.log import Log
 from training.evaluation.benchmark.curves import band_label, calibration_curve, history_curve
 from training.evaluation.benchmark.direction import direction
 from training.evaluation.benchmark.figures import LABELS, mean_and_spread, prediction_figures

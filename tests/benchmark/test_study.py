@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ingest.log import Log
 from models.errors import UserError
-from training.data.log import Log
 from training.data.shaping import in_windows
 from training.evaluation.benchmark.study import Study
 

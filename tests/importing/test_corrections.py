@@ -9,9 +9,9 @@ from app.answers.clock import now_micros, to_micros
 from app.storage.log import learners, listing
 from app.storage.log.interactions import Submission, record
 from app.transfer.importing.options import Overlap, OverlapError
+from ingest.read_options import DateOrder
 from models.errors import UserError
 from tests.support.imports import store_file
-from training.data.read_options import DateOrder
 
 SAME = Overlap.SAME
 DAY_FIRST, MONTH_FIRST = DateOrder.DAY_FIRST, DateOrder.MONTH_FIRST

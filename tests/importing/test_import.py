@@ -14,8 +14,8 @@ from app.storage.log.interactions import Submission, record
 from app.transfer.importing import pace
 from app.transfer.importing.options import Overlap, OverlapError
 from app.transfer.importing.plan import EventConflictError
+from ingest.files import read_log
 from tests.support.imports import store_file
-from training.data.readers import read_log
 
 HEADER = "learner_id,question_id,correct,timestamp,event_id,skills"
 T = 1_700_000_000

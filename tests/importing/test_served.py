@@ -3,9 +3,9 @@ from datetime import UTC, datetime
 import polars as pl
 import pytest
 
+from ingest.files import read_log
 from tests.support.imports import store_file
 from tests.support.requests import chances
-from training.data.readers import read_log
 from training.evaluation.evaluate import predict_log
 
 

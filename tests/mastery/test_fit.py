@@ -8,13 +8,13 @@ import polars as pl
 import pytest
 
 from benchmarks.simulated_mastery import CLASSES, coverage, guessers_mastering, simulate
+from ingest.log import Log
 from models.mastery import fit
 from models.mastery.attempt import Attempt
 from models.mastery.belief import Constants, logit
 from models.mastery.calibration import Calibration
 from models.mastery.fit import Bank, Item, calibrate
 from models.mastery.record import MasteryRecord
-from training.data.log import Log
 from training.evaluation.backtest.mastery import cases, check_mastery, figures
 
 

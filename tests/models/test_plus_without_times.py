@@ -1,8 +1,8 @@
 import polars as pl
 
+from ingest.log import Log
 from models.interface import Interaction, Question
 from models.runtime.bundle_model import load_model
-from training.data.log import Log
 from training.train import train
 
 

@@ -4,10 +4,10 @@ import polars as pl
 import pytest
 import safetensors.torch
 
+from ingest.log import Log
 from models.bundle import CHECKPOINT, read_vocabulary
 from models.errors import UserError
 from models.networks.qdkt import QDKT
-from training.data.log import Log
 from training.data.simulate import simulate_course
 from training.train import train
 

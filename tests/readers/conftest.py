@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from training.data.read_options import ReadOptions
-from training.data.readers.formats.detection import parse_file
+from ingest.formats.detection import parse_file
+from ingest.read_options import ReadOptions
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from app.answers import tags
-from training.data.readers.problems import FileError
+from ingest.problems import FileError
 
 OPTION = re.compile(r"--([a-z-]+)(?: ('[^']*'|[\w=+-]+))?")
 

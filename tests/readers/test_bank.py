@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from training.data.readers import read_bank, read_file
-from training.data.readers.problems import FileError
+from ingest.files import read_bank, read_file
+from ingest.problems import FileError
 
 BANK = [("007", ["a", "b"], "Café, or tea?"), ("q2", [], "Two\nlines"), ("q3", ["a"], None)]
 

@@ -11,7 +11,7 @@ import pytest
 import xlsxwriter
 from fsspec.compression import compr
 
-from training.data.readers.problems import FileError
+from ingest.problems import FileError
 
 TIME = datetime(2024, 3, 15, 14, 5, 1, tzinfo=UTC)
 ANSWERS = [("007", "12", ["a", "b"], True, TIME, None), ("Zoë", "13", [], False, None, None)]

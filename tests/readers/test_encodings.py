@@ -3,9 +3,9 @@ import json
 import pytest
 from pydantic import ValidationError
 
-from training.data.read_options import ReadOptions
-from training.data.readers import read_bank
-from training.data.readers.problems import FileError
+from ingest.files import read_bank
+from ingest.problems import FileError
+from ingest.read_options import ReadOptions
 
 NAMES = {"cp1250": "Łukasz", "windows-1251": "Ева", "latin-1": "Zoë", "cp932": "表示"}
 STATEMENT = {

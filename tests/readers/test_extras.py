@@ -7,9 +7,9 @@ from io import BytesIO
 import polars as pl
 import pytest
 
+from ingest.problems import FileError
+from ingest.xapi import convert
 from models.interface import EXTRAS
-from training.data.readers.problems import FileError
-from training.data.xapi import convert
 
 IDS = "learner_id,question_id"
 

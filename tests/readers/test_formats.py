@@ -1,6 +1,6 @@
 import pytest
 
-from training.data.readers.problems import FileError
+from ingest.problems import FileError
 
 
 def answers(reading):

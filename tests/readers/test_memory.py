@@ -10,10 +10,10 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from training.data.read_options import ReadOptions
-from training.data.readers import isolation, read_file
-from training.data.readers.containers import records, source
-from training.data.readers.problems import FileError
+from ingest.containers import records, source
+from ingest.files import isolation, read_file
+from ingest.problems import FileError
+from ingest.read_options import ReadOptions
 
 HEADER = "learner_id,question_id,correct"
 NOW = datetime(2025, 1, 1, tzinfo=UTC)

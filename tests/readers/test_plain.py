@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from training.data.readers import read_file, read_log
-from training.data.readers.containers import delimited, table
-from training.data.readers.problems import FileError
+from ingest.containers import delimited, table
+from ingest.files import read_file, read_log
+from ingest.problems import FileError
 
 NOW = datetime(2025, 1, 1, tzinfo=UTC)
 HEAD = "learner_id,question_id,skills,correct"

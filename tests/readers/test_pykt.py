@@ -2,7 +2,7 @@
 
 import pytest
 
-from training.data.readers.problems import FileError
+from ingest.problems import FileError
 
 
 def answers(reading):

@@ -2,8 +2,8 @@
 
 import threading
 
+from ingest.containers.delimited import _read_ahead
 from tests.support.servers import wait_until
-from training.data.readers.containers.delimited import _read_ahead
 
 
 def test_closing_an_unfinished_reading_waits_for_no_thread_and_leaves_none():

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from training.data.read_options import DateOrder, ReadOptions
-from training.data.readers.containers.table import frame
-from training.data.readers.problems import FileError
-from training.data.readers.report import ReadReport
-from training.data.readers.times import settle_times, split_times
+from ingest.containers.table import frame
+from ingest.fields.times import settle_times, split_times
+from ingest.problems import FileError
+from ingest.read_options import DateOrder, ReadOptions
+from ingest.report import ReadReport
 
 NOW = datetime(2025, 1, 1, tzinfo=UTC)
 

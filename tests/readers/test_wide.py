@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from training.data.readers.problems import FileError
+from ingest.problems import FileError
 
 
 def answers(reading):

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from training.data.readers.problems import FileError
-from training.data.xapi import Graded, Ignored, StatementError, Voiding, convert
+from ingest.problems import FileError
+from ingest.xapi import Graded, Ignored, StatementError, Voiding, convert
 
 ADL = "http://adlnet.gov/expapi"
 QUESTION = {"type": f"{ADL}/activities/cmi.interaction", "description": {"en": " Why?\n"}}

@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from app.api.main import create_app
 from app.storage.log import histories, listing
 from app.transfer import exporting
+from ingest.containers.table import typed, untyped
 from models.errors import UserError
 from tests.support.imports import run
 from tests.support.requests import answer, learner_path, listed, ok, post, read
-from training.data.readers.containers.table import typed, untyped
 
 ODD = ["007", "7", " 7 ", "=1+1", "'x", "'=x", "NA", "a|b", "[1]", "{a}", "x;=1", 'a,"b"\r\n', "学"]
 names = st.sampled_from(ODD)

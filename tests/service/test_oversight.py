@@ -9,10 +9,10 @@ from app.monitoring.item_analysis import analyse
 from app.registry.bundles import Bundles
 from app.settings import Settings
 from app.storage.control import jobs
+from ingest.log import Log
 from models.kinds import KINDS
 from tests.support.requests import answer, chances, metric, ok, post, post_log
 from training.data.holdout import held_out
-from training.data.log import Log
 from training.evaluation.evaluate import evaluate
 
 

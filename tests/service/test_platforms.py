@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from app.cli.main import cli
+from ingest import platforms
+from ingest.files import read_answers_in
+from ingest.platforms import Platforms, address_of
 from models.errors import UserError
 from tests.service.test_xapi import ids, send, statement, voiding
 from tests.support.imports import load, run
 from tests.support.requests import answer, chances, learner_path, ok, post, read, refused
-from training.data import platforms
-from training.data.platforms import Platforms, address_of
-from training.data.readers import read_answers_in
 
 A, B, C = "https://a.example", "https://b.example", "https://c.example"
 QUESTION, TIME = "https://lms.example/q/1", "2026-01-01T10:00:00Z"

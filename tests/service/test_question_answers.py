@@ -18,11 +18,11 @@ from app.settings import Settings
 from app.storage.catalogue import unanswered
 from app.storage.log import interactions
 from app.storage.log.stored_log import read_log
+from ingest.files import read_log as read_file_log
 from models.errors import UserError
 from tests.service.test_catalogue import catalogue, put
 from tests.support.imports import run
 from tests.support.requests import answer, chances, listed, ok, post, read, refused
-from training.data.readers import read_log as read_file_log
 from training.data.shaping import shaped
 
 

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.reports import class_report, first_attempts, standings
+from ingest.cells import escaped
+from ingest.containers.table import typed
 from tests.support.requests import answer, ok, post, refused
-from training.data.cells import escaped
-from training.data.readers.containers.table import typed
 
 
 @pytest.fixture(autouse=True)

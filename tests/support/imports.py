@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from app.cli.main import cli
 from app.transfer.importing.file import store
 from app.transfer.importing.options import ImportOptions
-from training.data.readers import read_file
+from ingest.files import read_file
 
 
 def store_file(database, path, progress=lambda *_: None, **options):

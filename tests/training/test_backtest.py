@@ -10,6 +10,7 @@ from fsrs import Card, Rating, Scheduler
 from typer.testing import CliRunner
 
 from app.cli.main import cli
+from ingest.log import Log
 from models.errors import UserError
 from models.interface import Interaction, Question
 from models.live.estimates import Estimates
@@ -19,7 +20,6 @@ from models.live.model import Live
 from models.starter import Starter
 from tests.support.flashcards import reviews
 from training.contest import ARRIVAL
-from training.data.log import Log
 from training.evaluation.backtest.arrival import ROW, in_arrival_order
 from training.evaluation.backtest.course import PUBLISH_EVERY, Course
 from training.evaluation.metrics import metrics

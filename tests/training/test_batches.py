@@ -4,9 +4,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ingest.log import Log
 from models.vocabulary import Vocabulary
 from training.batches import Lanes, answered_questions, to_sequences
-from training.data.log import Log
 
 
 @given(st.lists(st.integers(1, 25), min_size=1, max_size=12), st.integers(1, 5), st.integers(2, 8))

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from ingest.log import Log
 from models.starter import Starter
-from training.data.log import Log
 from training.evaluation import evaluate as module
 from training.evaluation.evaluate import evaluate, predict_log
 

@@ -1,9 +1,9 @@
 import polars as pl
 import pytest
 
+from ingest.log import Log
 from models.errors import UserError
 from training.data.folds import split_round, with_folds
-from training.data.log import Log
 
 
 def log_of(learners, folds=None):

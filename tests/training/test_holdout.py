@@ -1,9 +1,9 @@
 import polars as pl
 import pytest
 
+from ingest.log import Log
 from training.data import holdout
 from training.data.holdout_rule import RULE
-from training.data.log import Log
 
 
 def log_of(count):

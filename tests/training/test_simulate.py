@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from training.data.log import ANSWERS, QUESTIONS, Log
+from ingest.log import ANSWERS, QUESTIONS, Log
 from training.data.simulate import Simulation, simulate_course
 
 NOW = 1.7e9

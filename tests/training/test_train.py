@@ -9,6 +9,7 @@ import pytest
 import safetensors.torch
 import torch
 
+from ingest.log import Log
 from models.bundle import CHECKPOINT, read_manifest, read_vocabulary
 from models.errors import DeviceError, UserError
 from models.kinds import DEFAULT_MODEL, KINDS, parse_settings
@@ -19,7 +20,6 @@ from tests.fixtures.bundles import tiny_settings
 from training import hardware
 from training.data import holdout
 from training.data.holdout_rule import RULE
-from training.data.log import Log
 from training.data.simulate import simulate_course
 from training.evaluation.evaluate import evaluate
 from training.export import check_export

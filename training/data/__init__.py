@@ -1,1 +1,1 @@
-"""Logs: read from files or simulated, and split for training."""
+"""Logs for training: simulated, reshaped and split."""

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from ingest.log import Log
 from models.errors import UserError
-from training.data.log import Log
 
 SEEDED_FOLDS = 5
 _MIN_FOLDS = 3

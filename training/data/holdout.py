@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from ingest.log import Log
 from training.data.holdout_rule import is_held_out, learner_hash
-from training.data.log import Log
 
 # Past this many, more learners would slow every epoch and not change when to stop.
 _MAX_STOPPING_LEARNERS = 5000

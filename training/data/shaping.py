@@ -5,10 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
+from ingest.files import read_bank
+from ingest.log import Log
+from ingest.reading import without_void
 from models.errors import UserError
-from training.data.log import Log
-from training.data.readers import read_bank
-from training.data.readers.reading import without_void
 
 _NO_SKILL = "(no skill)"
 

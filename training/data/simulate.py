@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from training.data.log import ANSWERS, QUESTIONS, Log
+from ingest.log import ANSWERS, QUESTIONS, Log
 
 Indices = NDArray[np.int64]
 Floats = NDArray[np.float64]

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ingest.log import Log
 from models.interface import Interaction, Model, Probabilities
-from training.data.log import Log
 from training.evaluation.metrics import metrics
 
 # Answers and states are Python objects while they are scored, so only so many exist at a time.

@@ -5,11 +5,11 @@ A bundle names no learner, so this goes by the hold-out rule, the test fold and 
 
 from dataclasses import replace
 
+from ingest.log import Log
 from models.bundle import Manifest
 from training.data import holdout
 from training.data.folds import folds_of, without_fold
 from training.data.holdout_rule import RULE
-from training.data.log import Log
 from training.data.shaping import is_first_attempt
 
 

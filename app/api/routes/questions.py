@@ -17,8 +17,8 @@ from app.auth.roles import Role
 from app.interruption import stop_if_client_left
 from app.storage.catalogue import questions, unanswered, voiding
 from app.storage.connection.course import CourseDatabase
-from training.data.cells import marked_id
-from training.data.limits import MAX_OPTIONS
+from ingest.cells import marked_id
+from ingest.limits import MAX_OPTIONS
 
 MAX_QUESTIONS = 50_000
 # Few, since each may have 20,000 characters of text.

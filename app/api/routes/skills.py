@@ -11,9 +11,9 @@ from app.api.guard import BULK_TURN, LEARNER_TURN, CallerDep, CourseDep, course_
 from app.auth.roles import Role
 from app.courses import skill_rename
 from app.storage.catalogue import skills
+from ingest.skill_change import MAX_PREREQUISITES, MAX_SKILLS, SkillChange
 from models.mastery.attempt import UNTAGGED
 from models.mastery.skill import MIN_EVIDENCE
-from training.data.skill_change import MAX_PREREQUISITES, MAX_SKILLS, SkillChange
 from tutoring.entries import UNSET
 
 reading = course_router(Role.READ, "skills", for_groups=True)

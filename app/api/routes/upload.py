@@ -15,7 +15,7 @@ from app.errors import InvalidError, MalformedError, TooLargeError
 from app.storage.privacy.upload_folder import upload_folder
 from app.transfer.importing.options import ImportOptions
 from app.transfer.importing.uploads import import_upload
-from training.data.read_options import Name
+from ingest.read_options import Name
 
 MAX_FILE_BYTES = 512 << 20
 _MAX_NAME_BYTES = 255

@@ -29,7 +29,7 @@ from app.errors import (
     UnauthenticatedError,
 )
 from app.monitoring import metrics
-from training.data.platforms import TooManyPlatformsError
+from ingest.platforms import TooManyPlatformsError
 
 MAX_STATEMENTS = 5000
 _VERSION_HEADER, _VERSION = "X-Experience-API-Version", "1.0.3"

@@ -12,7 +12,7 @@ from app.storage.catalogue import catalogue_changes
 from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection
 from app.storage.schema import courses, in_course, question_skills, skills
-from training.data.skill_change import MAX_PREREQUISITES, MAX_SKILLS, SkillChange
+from ingest.skill_change import MAX_PREREQUISITES, MAX_SKILLS, SkillChange
 from tutoring.entries import UNSET, StoredSkill
 
 # Stands for these settings in the catalogue's change log, where questions count from 1.

@@ -14,7 +14,7 @@ from app.storage.imports import edits, register
 from app.storage.imports.edits import Edit, Fields, Kind
 from app.storage.imports.register import Import
 from app.storage.schema import in_course, interactions
-from training.data.skill_change import SkillChange
+from ingest.skill_change import SkillChange
 from tutoring.entries import UNSET
 
 _i = interactions.c

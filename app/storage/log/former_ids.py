@@ -15,8 +15,8 @@ from app.storage.log import aliases
 from app.storage.log.former_spellings import digests
 from app.storage.privacy import tombstones
 from app.storage.schema import in_course, interactions, learners
-from training.data.derived_ids import is_derived, may_be_one
-from training.data.platforms import Platforms
+from ingest.derived_ids import is_derived, may_be_one
+from ingest.platforms import Platforms
 
 _i, _l = interactions.c, learners.c
 

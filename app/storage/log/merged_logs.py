@@ -29,7 +29,7 @@ from app.storage.imports.holders import Holders, holder_numbers
 from app.storage.log import amendments, learners
 from app.storage.log.histories import answers_of
 from app.storage.schema import checkpoints, in_course, interactions, statements
-from training.data.derived_ids import is_derived, may_be_one
+from ingest.derived_ids import is_derived, may_be_one
 
 _i, _s = interactions.c, statements.c
 # Both of a row's keys, so that whichever index the planner takes finds it at once.

@@ -11,7 +11,7 @@ from app.storage.connection.course import CourseConnection, next_number
 from app.storage.control import audit, registry
 from app.storage.log import learner_merge
 from app.storage.schema import THIS_COURSE, in_course
-from training.data.platforms import SEPARATOR, Platform, Platforms
+from ingest.platforms import SEPARATOR, Platform, Platforms
 
 _p, _l, _m = schema.platforms.c, schema.learners.c, schema.group_members.c
 _ALL = (

@@ -15,8 +15,8 @@ from app.storage.connection.course import CourseConnection, CourseRef, held
 from app.storage.log import amendments, former_ids, imported, interactions, learners, platforms
 from app.storage.log.interactions import Recorded
 from app.storage.schema import in_course
-from training.data.derived_ids import is_derived
-from training.data.platforms import Platforms
+from ingest.derived_ids import is_derived
+from ingest.platforms import Platforms
 
 _i, _l, _s = schema.interactions.c, schema.learners.c, schema.statements.c
 

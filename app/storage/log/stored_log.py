@@ -10,7 +10,7 @@ from app.storage.connection.course import CourseConnection
 from app.storage.log import histories
 from app.storage.log.learners import HEADS
 from app.storage.schema import learners
-from training.data.log import EXTRA_COLUMNS, QUESTIONS, Log
+from ingest.log import EXTRA_COLUMNS, QUESTIONS, Log
 
 _l = learners.c
 _ROWS: dict[str, pl.DataType | type[pl.DataType]] = {

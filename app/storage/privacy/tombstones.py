@@ -19,8 +19,8 @@ from app.storage.connection.course import CourseConnection, CourseRef
 from app.storage.log import aliases
 from app.storage.log.former_spellings import as_sent, variants
 from app.storage.schema import erased_aliases, erasures, in_course, tombstones
+from ingest.derived_ids import is_derived
 from models.spelling import canonical_learner, usual_spellings
-from training.data.derived_ids import is_derived
 
 _a, _e, _t = erased_aliases.c, erasures.c, tombstones.c
 

@@ -12,8 +12,8 @@ from app.storage.imports import register
 from app.storage.imports.catalogue import note
 from app.storage.imports.register import Import
 from app.storage.log import imported
-from training.data.readers.problems import listed, quoted
-from training.data.skill_change import SkillChange
+from ingest.problems import listed, quoted
+from ingest.skill_change import SkillChange
 
 _CHUNK = 500
 

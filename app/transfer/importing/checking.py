@@ -16,13 +16,13 @@ from app.transfer.importing.options import Overlap, OverlapError
 from app.transfer.importing.plan import ImportPlan, kept
 from app.transfer.importing.rows import FileRows, Row
 from app.transfer.importing.zone import ZoneError, near_live_answers
+from ingest.containers.table import in_batches
+from ingest.problems import quoted
+from ingest.quiz_ids import QUIZ_SEPARATOR
+from ingest.reading import Reading
+from ingest.report import DAY, MINUTE
 from models.errors import UserError
 from models.spelling import canonical
-from training.data.quiz_ids import QUIZ_SEPARATOR
-from training.data.readers.containers.table import in_batches
-from training.data.readers.problems import quoted
-from training.data.readers.reading import Reading
-from training.data.readers.report import DAY, MINUTE
 
 _CHUNK_ROWS = 10_000
 

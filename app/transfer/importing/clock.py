@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from app.answers.answer import file_source
 from app.answers.clock import from_micros, to_micros
 from app.storage.log.imported import StoredAnswer
-from training.data.readers.report import DAY, MINUTE, SECOND
+from ingest.report import DAY, MINUTE, SECOND
 
 # A precision (grain) in microseconds, and a time in units of that precision.
 Tick = tuple[int, int]

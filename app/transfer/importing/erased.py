@@ -12,7 +12,7 @@ from app.transfer.importing.matching import CLOCK_ERROR
 from app.transfer.importing.options import Overlap, OverlapError
 from app.transfer.importing.plan import ImportPlan
 from app.transfer.importing.rows import Chunk, FileRows, Row
-from training.data.readers.containers.table import in_batches
+from ingest.containers.table import in_batches
 
 _BATCH_SIZE = 10_000
 _LIKENESS = (

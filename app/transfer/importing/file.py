@@ -21,8 +21,8 @@ from app.transfer.importing.importer import Importer, Summary
 from app.transfer.importing.options import ImportOptions
 from app.transfer.importing.platforms import read_with_platforms, register_platforms
 from app.transfer.importing.voiding import check_statements, follow_voidings
-from training.data.readers import read_file
-from training.data.readers.reading import Reading
+from ingest.files import read_file
+from ingest.reading import Reading
 
 _DEFAULTS = ImportOptions()
 

@@ -25,9 +25,9 @@ from app.transfer.importing.pace import Pace, in_chunks
 from app.transfer.importing.plan import Changes, EventConflictError, ImportPlan
 from app.transfer.importing.rows import Chunk, FileRows
 from app.transfer.importing.zone import check_not_in_future
+from ingest.problems import quoted
+from ingest.reading import Reading
 from models.errors import UserError
-from training.data.readers.problems import quoted
-from training.data.readers.reading import Reading
 
 # A learner's rows are compared and committed together, at about 2 kB of memory each.
 MAX_ROWS_A_LEARNER = 500_000

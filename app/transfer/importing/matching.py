@@ -14,8 +14,8 @@ from app.storage.log.former_spellings import stored_respelt
 from app.storage.log.imported import File, StoredAnswer
 from app.transfer.importing.clock import Clock
 from app.transfer.importing.rows import Row
-from training.data.limits import MAX_TIME_AHEAD
-from training.data.readers.report import DAY, MINUTE
+from ingest.limits import MAX_TIME_AHEAD
+from ingest.report import DAY, MINUTE
 
 CLOCK_ERROR = MAX_TIME_AHEAD // timedelta(microseconds=1)
 _ZONES_APART = DAY - MINUTE

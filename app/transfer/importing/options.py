@@ -5,8 +5,8 @@ from enum import StrEnum
 
 from pydantic import Field
 
+from ingest.read_options import ReadOptions
 from models.errors import UserError
-from training.data.read_options import ReadOptions
 
 
 class Overlap(StrEnum):

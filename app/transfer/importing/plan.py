@@ -10,8 +10,8 @@ from app.transfer.importing.clock import ZONE_STEP, Clock
 from app.transfer.importing.matching import Days, Pairs, Unpaired
 from app.transfer.importing.options import Overlap
 from app.transfer.importing.rows import Row
+from ingest.problems import quoted
 from models.errors import UserError
-from training.data.readers.problems import quoted
 
 # Exports round their marks.
 _SCORE_ROUNDING = 0.01

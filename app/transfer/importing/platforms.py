@@ -8,10 +8,10 @@ import polars as pl
 from app.answers.answer import Answer
 from app.storage.connection.course import CourseConnection, CourseDatabase
 from app.storage.log import former_ids, platforms
+from ingest.formats.statements import FORMAT
+from ingest.platforms import Platform, Platforms
+from ingest.reading import Reading
 from models.errors import UserError
-from training.data.platforms import Platform, Platforms
-from training.data.readers.formats.statements import FORMAT
-from training.data.readers.reading import Reading
 
 _CHUNK = 10_000
 

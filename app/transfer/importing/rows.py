@@ -17,10 +17,10 @@ import orjson
 import polars as pl
 
 from app.answers.answer import FILE_PREFIX, Answer, core_digest, core_digests, displaced_id
+from ingest.derived_ids import is_derived
+from ingest.fields.spelling import AS_WRITTEN, as_written
+from ingest.log import EXTRA_COLUMNS, order_time
 from models.spelling import canonical_learner
-from training.data.derived_ids import is_derived
-from training.data.log import EXTRA_COLUMNS, order_time
-from training.data.readers.spelling import AS_WRITTEN, as_written
 
 _FINGERPRINT_BYTES = 8
 _CONTENT = ("learner_id", "event_id", "question_id", "correct", "timestamp")

@@ -10,10 +10,10 @@ from app.storage.imports.register import Import
 from app.storage.log import aliases, statements
 from app.transfer.importing.plan import EventConflictError
 from app.transfer.importing.rows import renamed
-from training.data.readers.containers.table import in_batches
-from training.data.readers.formats.statements import FORMAT
-from training.data.readers.problems import quoted
-from training.data.readers.reading import Reading
+from ingest.containers.table import in_batches
+from ingest.formats.statements import FORMAT
+from ingest.problems import quoted
+from ingest.reading import Reading
 
 _CHUNK = 500
 

@@ -7,9 +7,9 @@ import polars as pl
 
 from app.storage.log.imported import StoredAnswer
 from app.transfer.importing.rows import Row
+from ingest.reading import Reading
+from ingest.report import MINUTE
 from models.errors import UserError
-from training.data.readers.reading import Reading
-from training.data.readers.report import MINUTE
 
 # How far the world's clocks are ahead of UTC and behind it.
 _AHEAD, _BEHIND = 14 * 60 * MINUTE, 12 * 60 * MINUTE

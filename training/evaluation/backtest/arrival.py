@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import polars as pl
 
+from ingest.log import Log, order_time
 from training.contest import ARRIVAL
-from training.data.log import Log, order_time
 
 ROW = "row"
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from ingest.log import Log
 from models.errors import UserError
 from models.interface import Model, Probabilities
 from models.live.estimates import Estimates
@@ -13,7 +14,6 @@ from models.live.model import Live, Replay, steps
 from models.live.refit import History, groups, play
 from models.starter import Starter
 from training.contest import ARRIVAL, Contest
-from training.data.log import Log
 from training.evaluation.backtest.arrival import between, learners
 from training.promotion import next_training
 

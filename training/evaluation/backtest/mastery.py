@@ -12,13 +12,13 @@ from zlib import crc32
 
 import numpy as np
 
+from ingest.log import Log
 from models.interface import Interaction
 from models.mastery.attempt import UNTAGGED, Attempt
 from models.mastery.calibration import Calibration
 from models.mastery.fit import Bank, Item, calibrate
 from models.mastery.record import MasteryRecord
 from models.mastery.skill import MIN_EVIDENCE, SkillMastery
-from training.data.log import Log
 from training.evaluation.backtest.arrival import learners
 from training.evaluation.metrics import metrics
 

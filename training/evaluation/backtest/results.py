@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ingest.log import Log
 from training.contest import ARRIVAL
-from training.data.log import Log
 from training.evaluation.backtest.fsrs import FSRS, fsrs
 from training.evaluation.backtest.mastery import check_mastery
 from training.evaluation.backtest.run import Outcome

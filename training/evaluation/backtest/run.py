@@ -6,13 +6,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from ingest.log import Log
 from models.errors import UserError
 from models.interface import Device, Model, Probabilities
 from models.kinds import KINDS, parse_settings
 from models.runtime.bundle_model import load_model
 from models.starter import STARTER
 from training.contest import ARRIVAL
-from training.data.log import Log
 from training.evaluation.backtest.course import Course, Retraining
 from training.evaluation.backtest.elo import ELO, elo
 from training.extra import check_train_extra

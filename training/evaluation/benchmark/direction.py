@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from ingest.log import Log
 from models.interface import Interaction, Model, Question
-from training.data.log import Log
 
 _MAX_LEARNERS = 400
 _MAX_PROBES = 2000

@@ -7,11 +7,11 @@ from typing import Any
 
 import polars as pl
 
+from ingest.log import Log
 from models.interface import Device, Model
 from models.runtime.bundle_model import load_model
 from models.starter import STARTER, Starter
 from training.data.folds import split_round
-from training.data.log import Log
 from training.data.shaping import answers_before, in_windows, is_first_attempt
 from training.evaluation.benchmark.direction import direction
 from training.evaluation.benchmark.embeddings import principal_components

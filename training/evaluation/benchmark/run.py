@@ -6,9 +6,9 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from ingest.log import Log
 from models.interface import Device
 from training.data.folds import check_fold, folds_of
-from training.data.log import Log
 from training.evaluation.benchmark import store
 from training.evaluation.benchmark.figures import mean_and_spread, shown
 from training.evaluation.benchmark.rounds import run_round

@@ -9,8 +9,8 @@ from uuid import uuid4
 
 import polars as pl
 
+from ingest.log import ANSWERS, QUESTIONS, Log
 from models.errors import UserError, writing
-from training.data.log import ANSWERS, QUESTIONS, Log
 
 RESULTS = "results.json"
 REPORT = "report.html"

@@ -7,11 +7,11 @@ from typing import Any
 
 import polars as pl
 
+from ingest.files import read_answers_in
+from ingest.log import Log
+from ingest.read_options import ReadOptions
 from training.data import shaping
 from training.data.folds import with_folds
-from training.data.log import Log
-from training.data.read_options import ReadOptions
-from training.data.readers import read_answers_in
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The rules for columns, values and times, which all formats share."""
