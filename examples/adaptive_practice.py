@@ -48,7 +48,8 @@ def main():
         practise(client, learner_id, is_right, options.most, strategy="placement", length=6)
         print(f"\nToward {options.goal}")
         reply = practise(client, learner_id, is_right, options.most, skills=[options.goal])
-    print(f"\n{'Done' if reply['done'] else 'Not done'} after {reply['interactions']} answers.")
+    ending = f"Done ({reply['done_because']})" if reply["done"] else "Not done"
+    print(f"\n{ending} after {reply['interactions']} answers.")
     for skill in reply["skills"]:
         stuck = ", stuck" if skill["stuck"] else ""
         print(f"{skill['skill']}: {skill['mastery']:.0%}, {skill['status']}{stuck}")

@@ -23,7 +23,9 @@ Search = Generator[list[Question], list[float], T]
 # For each of some questions, whether it may be asked.
 Admit = Callable[[list[Question]], list[bool]]
 
-# A question this near the target is as good as any.
+# A question this near the target is as good as any, so lots decide and learners get different ones.
+NEAR = 0.05
+# Where none is near, the search may miss the nearest by this much.
 TOLERANCE = 0.01
 MAX_SCORED = 4096
 # With questions about this many logits from the target, little is left to gain: it scores fewer.
@@ -43,19 +45,26 @@ class Aim(NamedTuple):
     target: float
     limit: int
     seed: int  # decides among equals
+    near: float
     effort: int = MAX_SCORED  # it stops once it has scored this many
     beat: float = 1.0  # questions this far from the target have been found elsewhere
 
     def bar(self, best: Sequence[Scored]) -> float:
         """How near the target a further question would have to be."""
-        own = abs(best[-1].probability - self.target) if len(best) == self.limit else 1.0
+        own = self.distance(best[-1]) if len(best) == self.limit else 1.0
         return min(own, self.beat)
 
     def best(self, scored: Sequence[Scored]) -> list[Scored]:
-        def key(each: Scored) -> tuple[float, int]:
-            return abs(each.probability - self.target), lot(str(each.question.id), self.seed)
+        """The nearest comes first."""
 
-        return nsmallest(self.limit, {each.question.id: each for each in scored}.values(), key)
+        def key(each: Scored) -> tuple[float, int]:
+            return max(self.distance(each), self.near), lot(str(each.question.id), self.seed)
+
+        once = {each.question.id: each for each in scored}
+        return sorted(nsmallest(self.limit, once.values(), key), key=self.distance)
+
+    def distance(self, scored: Scored) -> float:
+        return abs(scored.probability - self.target)
 
 
 def lot(name: str, seed: int) -> int:
@@ -96,11 +105,12 @@ def along(ranking: Ranking, admit: Admit, aim: Aim, offset: float) -> Search[lis
         offsets = np.sort(np.concatenate([offsets, logits_of(found) - logits[expected]]))
         offset = offsets[len(offsets) // 2]
         distances = abs(found - target)
-        nearest = np.sort(distances)[: aim.limit][-1]
+        nearest = max(np.sort(distances)[: aim.limit][-1], aim.near)
         near = [Scored(asked[n], chances[n]) for n in (distances <= nearest).nonzero()[0].tolist()]
         best = aim.best(best + near)
-        if (reach := aim.bar(best) - TOLERANCE) <= 0:
+        if aim.bar(best) <= aim.near:
             break
+        reach = aim.bar(best) - TOLERANCE
         if aim.bar(best) <= _CLOSE * target * (1 - target) and len(offsets) >= _SCORED_IF_CLOSE:
             break
         least, most = logits_of([target - reach, target + reach]).tolist()

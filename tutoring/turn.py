@@ -14,9 +14,12 @@ from models.mastery.attempt import counted_under
 from models.mastery.record import MasteryRecord
 from models.mastery.skill import SkillMastery
 from tutoring.catalogue import Catalogue
+from tutoring.limits import Limits
 from tutoring.ranking import Ranking
+from tutoring.reasons import Reason
 from tutoring.search import (
     MAX_SCORED,
+    NEAR,
     TOLERANCE,
     Admit,
     Aim,
@@ -29,7 +32,12 @@ from tutoring.search import (
 
 Strategy = Literal["learn", "placement", "review", "target", "weakest"]
 Ending = Literal[
-    "goal mastered", "precision reached", "length reached", "nothing due", "no question left"
+    "goal mastered",
+    "precision reached",
+    "length reached",
+    "nothing due",
+    "enough for now",
+    "no question left",
 ]
 
 DEFAULT_TARGET = 0.7
@@ -40,6 +48,10 @@ MAX_IN_PLAY = 200
 # Up to this many questions are scored without a ranking.
 _FEW = 48
 _SKILLS_SEARCHED_APART = 3
+# A question with a lower chance is out of the learner's reach.
+_LEAST_CHANCE = 0.2
+# Little is known of a new learner, so at first this much further from the target is still near.
+_NEAR_AT_FIRST = 0.1
 
 
 @dataclass(frozen=True)
@@ -52,10 +64,12 @@ class Wish:
     candidates: Sequence[str] = ()  # without any, every question in use
     # Without it, the last `DEFAULT_RECENT` answers' questions come only if no other is left.
     recent: int | None = None
+    skip: Sequence[str] = ()
     precision: float = DEFAULT_PRECISION
     length: int = DEFAULT_LENGTH
     at: float | None = None  # without it, mastery and chances are as the last answer left them
     now: float = -math.inf
+    answering: bool = False  # The request brings an answer, so its sitting goes on at any moment.
 
     @property
     def moment(self) -> float:
@@ -67,13 +81,14 @@ class Recommendation(NamedTuple):
     question: Question
     probability: float
     skill: str | None  # that it was chosen for
-    reason: str
+    reason: Reason
 
 
 class Advice(NamedTuple):
     recommendations: list[Recommendation]  # none when the strategy is done
     in_play: Sequence[str] = ()
     ending: Ending = "no question left"  # why, if there are none
+    avoid: Collection[str] = ()  # skills that a question is better without
 
 
 class Turn:
@@ -90,11 +105,18 @@ class Turn:
         self.wish, self.catalogue, self.record = wish, catalogue, record
         # A retry draws the same lots, and another learner or the next turn draws others.
         self.seed = crc32(f"{record.answers} {wish.learner_id}".encode())
-        recent = DEFAULT_RECENT if wish.recent is None else wish.recent
-        self._barred = set(latest[max(0, len(latest) - recent) :])
+        widest = max(min(wish.target, 1 - wish.target) / 3, TOLERANCE)
+        self.near = min(NEAR + _NEAR_AT_FIRST / (1 + record.answers), widest)
+        self.sitting = record.sitting if wish.answering else record.sitting.at(wish.moment)
+        refused = {*wish.skip, *latest[max(0, len(latest) - (wish.recent or 0)) :]}
+        self.limits = Limits(self.sitting, refused, latest[-1] if latest else None)
+        self._resting = set(latest[-DEFAULT_RECENT:] if wish.recent is None else ())
         self._just_answered = latest[-DEFAULT_RECENT:]
         self._ranking = ranking
         self._read: dict[str, SkillMastery] = {}
+
+    def may_ask(self, question_id: str) -> bool:
+        return self.limits.allow(question_id)
 
     def skill(self, name: str) -> SkillMastery:
         if name not in self._read:
@@ -162,14 +184,18 @@ class Turn:
 
         def admit(questions: list[Question]) -> list[bool]:
             allowed = [
-                each.id not in self._barred and (not fits or fits(each)) for each in questions
+                each.id not in self._resting
+                and (not fits or fits(each))
+                and self.may_ask(str(each.id))
+                for each in questions
             ]
             if new and questions:
                 answered = self.record.answered([str(each.id) for each in questions]).tolist()
                 return [fine and not old for fine, old in zip(allowed, answered, strict=True)]
             return allowed
 
-        aim = Aim(target or self.wish.target, limit or self.wish.limit, self.seed, effort, beat)
+        target, limit = target or self.wish.target, limit or self.wish.limit
+        aim = Aim(target, limit, self.seed, self.near, effort, beat)
         return self._search(skill, admit, aim)
 
     def nearest_in_goal(
@@ -177,48 +203,84 @@ class Turn:
     ) -> Search[list[Scored]]:
         skills: Collection[str | None] = self.some_skills() if self.goal else [None]
         found = yield from together([self.nearest(skill, fits=fits) for skill in skills])
-        aim = Aim(self.wish.target, self.wish.limit, self.seed)
+        aim = Aim(self.wish.target, self.wish.limit, self.seed, self.near)
         best = aim.best(list(chain.from_iterable(found)))
         ranked = not (self.goal or self.wish.candidates) and self.size_of(None) > _FEW
-        if ranked and (bar := aim.bar(best)) > TOLERANCE:
+        if ranked and (bar := aim.bar(best)) > self.near:
             skills = yield from self._moved_toward_target(best)
             found = yield from together([self.nearest(s, fits=fits, beat=bar) for s in skills])
             best = aim.best([*best, *chain.from_iterable(found)])
         return best
 
     def practice(
-        self, skill: str, target: float | None = None, avoid: Collection[str] = ()
+        self,
+        skill: str,
+        target: float | None = None,
+        avoid: Collection[str] = (),
+        fits: Callable[[Question], bool] = lambda _: True,
     ) -> Search[list[Scored]]:
         """Best are new questions without a skill to `avoid`, since only new ones are evidence."""
-        if avoid:
-            others = set(avoid)
-            clear = self.nearest(
-                skill, target, new=True, fits=lambda q: others.isdisjoint(q.skills)
-            )
-            if found := (yield from clear):
-                return found
-        # Repeats go round the questions whatever `recent` allows, since one alone adds nothing.
-        return (
-            (yield from self.nearest(skill, target, new=True))
-            or (yield from self.nearest(skill, target, fits=self._has_rested))
-            or (yield from self.longest_ago([skill]))
+        others = set(avoid)
+
+        def is_clear(question: Question) -> bool:
+            return others.isdisjoint(question.skills) and fits(question)
+
+        def has_rested(question: Question) -> bool:
+            return question.id not in self._just_answered and fits(question)
+
+        return self.within_reach(
+            *([self.nearest(skill, target, new=True, fits=is_clear)] if others else []),
+            self.nearest(skill, target, new=True, fits=fits),
+            # Repeats go round the questions whatever `recent` allows, since one alone adds nothing.
+            self.nearest(skill, target, fits=has_rested),
+            self.longest_ago([skill], fits),
         )
 
-    def longest_ago(self, skills: Collection[str]) -> Search[list[Scored]]:
+    def within_reach(self, *searches: Search[list[Scored]]) -> Search[list[Scored]]:
+        """The first of these to find a question that the learner has a fair chance on.
+
+        If none does, a harder question will do, but only once in a sitting.
+        """
+        hard: list[Scored] = []
+        for search in searches:
+            found = list(filter(self._is_bearable, (yield from search)))
+            if found and self.is_within_reach(found[0]):
+                return found
+            hard = hard or found
+        return hard
+
+    def is_within_reach(self, scored: Scored) -> bool:
+        return scored.probability >= min(_LEAST_CHANCE, self.wish.target / 2)
+
+    def longest_ago(
+        self, skills: Collection[str], fits: Callable[[Question], bool] = lambda _: True
+    ) -> Search[list[Scored]]:
         """Of the questions just answered, for when no other is left. No skills stand for all."""
         latest_first = map(self.catalogue.question, dict.fromkeys(reversed(self._just_answered)))
         asked = [
             question
             for question in latest_first
-            if not self.catalogue.is_retired(str(question.id))
-            and (self.wish.recent is None or question.id not in self._barred)
+            if (not skills or any(skill in skills for skill in counted_under(question.skills)))
+            and not self.catalogue.is_retired(str(question.id))
             and (not self.wish.candidates or question.id in self.wish.candidates)
-            and (not skills or any(skill in skills for skill in counted_under(question.skills)))
-        ][::-1][: self.wish.limit]
-        return list(map(Scored, asked, (yield asked))) if asked else []
+            and fits(question)
+            and self.may_ask(str(question.id))
+        ][::-1]
+        found = filter(self._is_bearable, map(Scored, asked, (yield asked) if asked else ()))
+        return sorted(found, key=lambda each: not self.is_within_reach(each))[: self.wish.limit]
 
-    def _has_rested(self, question: Question) -> bool:
-        return question.id not in self._just_answered
+    def drawn(self, skill: str | None, dice: Random) -> Question:
+        """Any of a skill's questions, or of all. There must be one."""
+        if self.wish.candidates:
+            return dice.choice(self._candidates[skill])
+        members = self.catalogue.members(skill)
+        return members.questions([dice.randrange(len(members.ids))])[0]
+
+    def _is_bearable(self, scored: Scored) -> bool:
+        if self.is_within_reach(scored) or not self.sitting.of_question(str(scored.question.id)):
+            return True
+        self.limits.withheld_until_later = True
+        return False
 
     def _moved_toward_target(self, best: Sequence[Scored]) -> Search[list[str]]:
         """Practice can move a skill far from its place in the ranking of all questions."""

@@ -1,21 +1,22 @@
-"""`learn` against a fixed order with three right in a row, in simulated classes."""
+"""`learn` against n right in a row, in simulated classes: questions against false masteries."""
 
-import json
+from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.tutoring.learners import NEEDS, QUESTIONS_A_SKILL, AllOrNone, Gradual
+from benchmarks.tutoring.learners import NEEDS, QUESTIONS_A_SKILL, AllOrNone, Gradual, HeadStart
 from benchmarks.tutoring.offline import OfflineTutor
 from models.interface import Interaction, Question
 from models.live.model import Live
 from models.live.refit import History, refit
-from models.mastery.skill import DEFAULT_THRESHOLD
+from models.mastery.attempt import DAY
 from models.starter import Starter
 from tutoring.entries import StoredSkill
 from tutoring.turn import Wish
 
-# The second was chosen with seed 0.
-THRESHOLDS = (DEFAULT_THRESHOLD, 0.7)
+KINDS = {"known-or-not": AllOrNone, "gradual": Gradual, "head-start": HeadStart}
+THRESHOLDS = (0.7, 0.75, 0.8, 0.85)
+RUNS = range(2, 11)
 GOAL = 11
 SYLLABUS = range(len(NEEDS))
 _EARLIER_CLASS = 150
@@ -30,108 +31,110 @@ class Run:
     """One learner's answers under one policy."""
 
     def __init__(self, learner, seed):
-        self.learner, self.answers = learner, []
+        self.learner, self.answers, self.day = learner, [], 1
         self._dice = np.random.default_rng(seed)
-        self._reached = 0 if self.has_reached_goal() else None
 
-    def has_reached_goal(self):
-        return all(map(self.learner.has_mastered, needed_for(GOAL)))
+    @property
+    def now(self):
+        return self.day * DAY + 30 * len(self.answers)
 
     def ask(self, skill, question):
         correct = self.learner.answer(skill, question)
-        self.answers.append(Interaction(f"{skill}-{question}", (str(skill),), correct))
-        if self._reached is None and self.has_reached_goal():
-            self._reached = len(self.answers)
+        self.answers.append(Interaction(f"{skill}-{question}", (str(skill),), correct, self.now))
         return self.answers[-1]
 
-    def three_in_a_row(self, skills):
+    def in_a_row(self, length, skills):
         for skill in skills:
             run = 0
-            while run < 3:
+            while run < length and len(self.answers) < _MOST_QUESTIONS:
                 question = self._dice.integers(QUESTIONS_A_SKILL)
                 run = run + 1 if self.ask(skill, question).correct else 0
+        return self
 
-    def knowing_the_truth(self, skills):
-        """What no tutor can do: it leaves each skill at the very answer that masters it."""
-        for skill in skills:
-            while not self.learner.has_mastered(skill) and len(self.answers) < _MOST_QUESTIONS:
-                self.ask(skill, self._dice.integers(QUESTIONS_A_SKILL))
-
-    def figures(self, skills):
-        """A learner who was stopped too early goes through `skills` again, until they arrive."""
-        stopped, truly = len(self.answers), list(map(self.learner.has_mastered, needed_for(GOAL)))
-        while self._reached is None and len(self.answers) < _MOST_QUESTIONS:
-            self.three_in_a_row(skills)
-        return {
-            "questions to true mastery": _MOST_QUESTIONS
-            if self._reached is None
-            else self._reached,
-            "questions until it stops": stopped,
-            "false masteries": 1 - np.mean(truly),
-            "at the goal when it stops": all(truly),
-        }
+    def false_masteries(self):
+        """The share of the needed skills, asked or passed over, that are not truly mastered."""
+        return 1 - np.mean(list(map(self.learner.has_mastered, needed_for(GOAL))))
 
 
-def tutor_after(earlier, threshold):
-    """A course with no trained model, whose live estimates come from an earlier class."""
-    for run in earlier:
-        run.three_in_a_row(SYLLABUS)
-    base = Starter()
-    model = Live(base, refit(base, (History(run.answers) for run in earlier)))
-    questions = [
-        Question(f"{s}-{n}", (str(s),)) for s in SYLLABUS for n in range(QUESTIONS_A_SKILL)
-    ]
-    settings = {str(s): StoredSkill(tuple(map(str, NEEDS[s])), threshold) for s in SYLLABUS}
-    return OfflineTutor(model, questions, [run.answers for run in earlier], settings)
+class Point(NamedTuple):
+    questions: float
+    false: float
+    questions_error: float
+    false_error: float
+
+    @classmethod
+    def of(cls, runs):
+        values = np.array([(len(run.answers), run.false_masteries()) for run in runs])
+        return cls(*values.mean(0), *values.std(0) / np.sqrt(len(runs)))
+
+    def __str__(self):
+        questions = f"{self.questions:5.1f} ± {self.questions_error:.1f} questions"
+        return f"{questions}, {self.false:5.1%} ± {self.false_error:.1%} false"
 
 
-def lead(tutor, runs):
-    pupils = dict.fromkeys(range(len(runs)), tutor.newcomer)
-    for _ in range(_MOST_QUESTIONS):
-        wishes = [Wish(str(n), "learn", [str(GOAL)]) for n in pupils]
-        found = zip(pupils, tutor.advise(pupils.values(), wishes), strict=True)
-        asked = {n: own[0].question.id.split("-") for n, own in found if own}
-        if not asked:
-            return
-        answers = [[runs[n].ask(*map(int, place))] for n, place in asked.items()]
-        pupils = dict(zip(asked, tutor.after([pupils[n] for n in asked], answers), strict=True))
+class Course:
+    """It has no trained model. Its estimates and calibration come from an earlier class."""
 
+    def __init__(self, kind, seed):
+        self._kind, self._seed = kind, seed
+        self._difficulty = np.random.default_rng(seed).normal(size=(len(NEEDS), QUESTIONS_A_SKILL))
+        earlier = self._new_class(_EARLIER_CLASS, 0)
+        self._log = [run.in_a_row(3, SYLLABUS).answers for run in earlier]
+        self._model = Live(base := Starter(), refit(base, map(History, self._log)))
 
-def compare(kind, learners, seed, thresholds):
-    difficulty = np.random.default_rng(seed).normal(size=(len(NEEDS), QUESTIONS_A_SKILL))
+    def in_a_row(self, length, learners):
+        runs = self._new_class(learners, 1)
+        return Point.of([run.in_a_row(length, needed_for(GOAL)) for run in runs])
 
-    def new_class(size, number):
+    def learn(self, threshold, learners):
+        """A learner who has had enough for now comes back the next day."""
+        questions = [
+            Question(f"{s}-{n}", (str(s),)) for s in SYLLABUS for n in range(QUESTIONS_A_SKILL)
+        ]
+        settings = {str(s): StoredSkill(tuple(map(str, NEEDS[s])), threshold) for s in SYLLABUS}
+        tutor = OfflineTutor(self._model, questions, self._log, settings)
+        runs = self._new_class(learners, 1)
+        pupils = dict.fromkeys(range(learners), tutor.newcomer)
+        for _ in range(_MOST_QUESTIONS):
+            wishes = [Wish(str(n), "learn", [str(GOAL)], now=runs[n].now) for n in pupils]
+            answers = {}
+            for n, advice in zip(pupils, tutor.advice(pupils.values(), wishes), strict=True):
+                if advice.recommendations:
+                    place = advice.recommendations[0].question.id.split("-")
+                    answers[n] = [runs[n].ask(*map(int, place))]
+                elif advice.ending == "enough for now":
+                    runs[n].day += 1
+                    answers[n] = []
+            if not answers:
+                break
+            after = tutor.after([pupils[n] for n in answers], list(answers.values()))
+            pupils = dict(zip(answers, after, strict=True))
+        return Point.of(runs)
+
+    def _new_class(self, size, number):
         """The same learners, each time that it is called with the same number."""
-        seeds = [(seed, number, n) for n in range(size)]
-        return [Run(kind(difficulty, (*own, 0)), (*own, 1)) for own in seeds]
-
-    figures = {}
-    for name, order in {"the syllabus": SYLLABUS, "needed skills": needed_for(GOAL)}.items():
-        runs = new_class(learners, 1)
-        for run in runs:
-            run.three_in_a_row(order)
-        figures[f"three in a row, {name}"] = [run.figures(order) for run in runs]
-    runs = new_class(learners, 1)
-    for run in runs:
-        run.knowing_the_truth(needed_for(GOAL))
-    figures["an oracle"] = [run.figures(needed_for(GOAL)) for run in runs]
-    for threshold in thresholds:
-        runs = new_class(learners, 1)
-        lead(tutor_after(new_class(_EARLIER_CLASS, 0), threshold), runs)
-        figures[f"learn, threshold {threshold}"] = [run.figures(needed_for(GOAL)) for run in runs]
-    return {
-        policy: {name: mean_and_error([each[name] for each in own]) for name in own[0]}
-        for policy, own in figures.items()
-    }
+        seeds = [(self._seed, number, n) for n in range(size)]
+        return [Run(self._kind(self._difficulty, (*own, 0)), (*own, 1)) for own in seeds]
 
 
-def mean_and_error(values):
-    return f"{np.mean(values):.3f} ± {np.std(values) / np.sqrt(len(values)):.3f}"
+def questions_at(false, points):
+    """On the line through the points that no other beats on both counts."""
+    rising = []
+    for point in sorted(points, key=lambda point: (point.false, point.questions)):
+        if not rising or point.questions < rising[-1].questions:
+            rising.append(point)
+    return np.interp(false, [p.false for p in rising], [p.questions for p in rising])
 
 
-def learn(learners: int = 200, seed: int = 1):
+def learn(learners: int = 300, seed: int = 1, kind: str = ""):
     """Simulated. Means over the learners, with their standard errors."""
-    found = {
-        kind.__name__: compare(kind, learners, seed, THRESHOLDS) for kind in (AllOrNone, Gradual)
-    }
-    print(json.dumps(found, indent=2, ensure_ascii=False))
+    for name in [kind] if kind else KINDS:
+        course = Course(KINDS[name], seed)
+        rows = {length: course.in_a_row(length, learners) for length in RUNS}
+        for length, point in rows.items():
+            print(f"{name}, {length:2} in a row: {point}")
+        for threshold in THRESHOLDS:
+            point = course.learn(threshold, learners)
+            rival = questions_at(point.false, rows.values())
+            saved = f"in a row needs {rival:.0f}: {1 - point.questions / rival:.0%} saved"
+            print(f"{name}, learn {threshold:.2f}: {point}; {saved}", flush=True)

@@ -1,6 +1,6 @@
-"""Two kinds of simulated learner, neither of which is the tutor's model of one.
+"""Three kinds of simulated learner, none of which is the tutor's model of one.
 
-Both learn less from a skill whose prerequisites they lack. Neither learns more from a question for
+All learn less from a skill whose prerequisites they lack. None learns more from a question for
 being near the tutor's target. A skill is truly mastered at a mean chance of 0.8 on its questions.
 """
 
@@ -46,6 +46,17 @@ class AllOrNone(_Learner):
     def _learn(self, skill, _):
         rate = expit(-1.7 + 0.4 * self._ability) * (1 if self._is_ready(skill) else 0.2)
         self._known[skill] |= bool(self._dice.random() < rate)
+
+
+class HeadStart(AllOrNone):
+    """Already knows a random part of the graph: any number of skills, with their prerequisites."""
+
+    def __init__(self, difficulty, seed):
+        super().__init__(difficulty, seed)
+        self._known = [False] * len(NEEDS)
+        for _ in range(self._dice.integers(len(NEEDS) + 1)):
+            ready = [s for s, known in enumerate(self._known) if not known and self._is_ready(s)]
+            self._known[self._dice.choice(ready)] = True
 
 
 class Gradual(_Learner):

@@ -31,11 +31,14 @@ class OfflineTutor:
         self._ranking = partial(Rankings().get, model, self.catalogue, wait=True)
 
     def advise(self, pupils, wishes):
+        return [advice.recommendations for advice in self.advice(pupils, wishes)]
+
+    def advice(self, pupils, wishes):
         asking = [
             Asking(Turn(wish, self.catalogue, record, record.recent, self._ranking), state)
             for (state, record), wish in zip(pupils, wishes, strict=True)
         ]
-        return [advice.recommendations for advice in advise(self.model, asking)]
+        return advise(self.model, asking)
 
     def after(self, pupils, histories):
         states = self.model.advance([pupil.state for pupil in pupils], histories)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from models.mastery.attempt import KEY, UNTAGGED, Attempt, key_of
 from models.mastery.belief import Level, Observation
 from models.mastery.calibration import Calibration, Typical
+from models.mastery.sitting import Sitting
 from models.mastery.skill import (
     LAYOUT,
     Question,
@@ -26,11 +27,12 @@ from models.mastery.skill import (
 )
 
 # Raise it with any change to the layout or the arithmetic, so that cached records are rebuilt.
-FORMAT = 4
+FORMAT = 5
 RECENT = 32
 _MANY = 8  # From this many skills, arrays are faster than floats.
 
-_HEADER = Struct("<2dq4I")  # the level; the terms; answers, questions, skills and recent answers
+# The level; the terms; answers, questions, skills and recent answers; the bytes of the sitting.
+_HEADER = Struct("<2dq4IQ")
 # The lowest bits of a stored key, which become the `Question` fields of these names.
 _SOLVED, _KNOWN = 1, 2
 _MARKS = _SOLVED | _KNOWN
@@ -66,10 +68,11 @@ class MasteryRecord:
     _keys: NDArray[np.uint64]  # of the questions that were answered, sorted
     _rows: dict[str, int]  # each practised skill's place in `_states`
     _states: bytes
+    sitting: Sitting
 
     @classmethod
     def empty(cls, calibration: Calibration) -> Self:
-        return cls(calibration, Level(), hash(()), 0, (), np.empty(0, KEY), {}, b"")
+        return cls(calibration, Level(), hash(()), 0, (), np.empty(0, KEY), {}, b"", Sitting())
 
     @property
     def practised(self) -> Collection[str]:
@@ -147,24 +150,27 @@ class MasteryRecord:
             packed[start : start + LAYOUT.size] = bytes(state)
         recent = (*self.recent, *(a.question_id for a in attempts[-RECENT:]))[-RECENT:]
         answers, hashed = self.answers + len(attempts), _hash_of_terms(rows, syllabus)
+        sitting = self.sitting.after(attempts, lambda name: asked[name].skills)
         return MasteryRecord(
-            self.calibration, level, hashed, answers, recent, merged, rows, bytes(packed)
+            self.calibration, level, hashed, answers, recent, merged, rows, bytes(packed), sitting
         )
 
     def __bytes__(self) -> bytes:
         counts = (self.answers, len(self._keys), len(self._rows), len(self.recent))
         names = "\0".join((*self._rows, *self.recent)).encode()
-        header = _HEADER.pack(*self.level, self._terms, *counts)
-        return b"".join((header, self._keys.data, self._states, names))
+        sitting = bytes(self.sitting)
+        header = _HEADER.pack(*self.level, self._terms, *counts, len(sitting))
+        return b"".join((header, self._keys.data, self._states, sitting, names))
 
     @classmethod
     def from_bytes(cls, content: bytes, calibration: Calibration) -> Self:
         """`calibration` is the one that it was advanced under."""
-        mean, variance, terms, answers, questions, skills, recent = _HEADER.unpack_from(content)
+        header = _HEADER.unpack_from(content)
+        mean, variance, terms, answers, questions, skills, recent, of_sitting = header
         keys = np.frombuffer(content, KEY, questions, _HEADER.size)
         start = _HEADER.size + keys.nbytes
         end = start + skills * LAYOUT.size
-        names = content[end:].decode().split("\0")
+        names = content[end + of_sitting :].decode().split("\0")
         rows = dict(zip(names, range(skills), strict=False))
         latest = tuple(names[skills : skills + recent])
         return cls(
@@ -176,6 +182,7 @@ class MasteryRecord:
             keys,
             rows,
             content[start:end],
+            Sitting.from_bytes(content[end : end + of_sitting]),
         )
 
     def _state(self, name: str, level: Level) -> SkillState:

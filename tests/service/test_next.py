@@ -109,14 +109,49 @@ def test_requests_in_one_batch_each_get_their_own_exact_reply(embedded, model, c
         assert [each["question_id"] for each in alone] == [each["question_id"] for each in found]
 
 
+def test_a_sitting_ends_whether_answers_are_untimed_or_dated_long_ago(embedded):
+    fill(embedded, "A", 2)
+    for learner, more in {"l1": {}, "l2": {"timestamp": "2020-01-01T00:00:00Z"}}.items():
+        reply = step(embedded, learner)
+        while not reply["done"]:
+            name = reply["recommendations"][0]["question_id"]
+            reply = step(embedded, learner, answer=given(name, False, **more))
+            assert reply["interactions"] <= 8
+        assert reply["done_because"] == "enough for now"
+    assert [step(embedded, learner)["done"] for learner in ("l1", "l2")] == [True, False]
+
+
+def test_a_learner_can_skip_and_an_app_can_word_the_reason(embedded):
+    fill(embedded, "AB", 2)
+    ok(embedded.put("/skills", json=[{"skill": "B", "prerequisites": ["A"]}]))
+    (first,) = step(embedded, skills=["B"], skip=["A0"])["recommendations"]
+    assert (first["question_id"], first["reason_code"]) == ("A1", "prerequisite")
+    assert first["reason_values"].items() >= {"skill": "A", "needed_by": "B", "answers": 0}.items()
+    (later,) = step(embedded, skills=["B"], skip=["A0", "A1"])["recommendations"]
+    assert (later["skill"], later["reason_code"]) == ("B", "moving_on")
+    left = ok(embedded.get("/learners/l1/recommendations?skill=A&skip=A1"))["recommendations"]
+    assert [each["question_id"] for each in left] == ["A0"]
+
+
+@pytest.mark.parametrize("strategy", ["learn", "placement", "review"])
+def test_a_bank_without_tags_is_practised(embedded, strategy):
+    ok(embedded.put("/questions", json=[{"question_id": f"q{n}"} for n in range(30)]))
+    options = {"strategy": strategy}
+    if strategy == "review":
+        post(embedded, [answer(question=f"q{n}") for n in range(16)])
+        options["at"] = "2100-01-01T00:00:00Z"
+    assert not step(embedded, **options)["done"]
+
+
 def test_a_large_skill_and_a_long_log_are_served_too_and_follow_the_catalogue(embedded):
     fill(embedded, "A", 2100)
     for _ in range(2):
         post(embedded, [answer(question=f"A{n}", correct=n % 2) for n in range(600)])
-    first = step(embedded, limit=100)
+    another_day = {"limit": 100, "at": "2100-01-01T00:00:00Z"}
+    first = step(embedded, **another_day)
     names = {each["question_id"] for each in first["recommendations"]}
     assert (first["interactions"], len(names)) == (1200, 100)
     assert min(int(name[1:]) for name in names) >= 600
     ok(embedded.put("/questions", json=[{"question_id": name, "retired": True} for name in names]))
-    later = {each["question_id"] for each in step(embedded, limit=100)["recommendations"]}
+    later = {each["question_id"] for each in step(embedded, **another_day)["recommendations"]}
     assert len(later - names) == 100

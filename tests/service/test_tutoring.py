@@ -114,6 +114,8 @@ def test_skills_that_share_their_questions_still_fill_the_list(embedded):
     tags = {"shared": ["a", "b", "c"], "own": ["d"]}
     ok(embedded.put("/questions", json=[{"question_id": q, "skills": tags[q]} for q in tags]))
     post(embedded, [answer(question="shared", correct=False), answer(question="own")])
+    post(embedded, [answer(question="last")])
+    ok(embedded.put("/questions", json=[{"question_id": "last", "retired": True}]))
     later = {"limit": 2, "recent": 0, "at": "2100-01-01T00:00:00Z"}
     for strategy in ("weakest", "review"):
         assert sorted(recommended(embedded, strategy=strategy, **later)) == sorted(tags)

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from models.mastery.attempt import Attempt
+from models.mastery.attempt import DAY, Attempt
 from models.mastery.calibration import Calibration
 from models.mastery.record import MasteryRecord
 from tutoring.catalogue import Catalogue
@@ -21,6 +21,9 @@ class FixedChances:
 
     def __init__(self, logits):
         self.logits, self.scored = logits, 0
+
+    def knows(self, question_id):
+        return True
 
     def initial_state(self):
         return 0
@@ -62,10 +65,16 @@ class Classroom:
     def first(self, *arguments, **more):
         return self.advice(*arguments, **more).recommendations[0]
 
-    def run(self, *arguments, right=lambda name: True, most=100, **more):
-        """The questions that it asks, until it is done."""
+    def run(self, *arguments, right=lambda name: True, most=100, now=0, **more):
+        """The questions that it asks in one sitting, until it is done."""
         asked = []
-        while len(asked) < most and (found := self.advice(*arguments, **more).recommendations):
+        while len(asked) < most and (
+            found := self.advice(*arguments, now=now, **more).recommendations
+        ):
             asked.append(name := found[0].question.id)
-            self.answer([name], right(name))
+            self.answer([name], right(name), now)
         return asked
+
+    def run_daily(self, *arguments, days, **more):
+        """A sitting a day, from the second day."""
+        return [self.run(*arguments, now=day * DAY, **more) for day in range(1, days + 1)]

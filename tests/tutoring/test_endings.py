@@ -56,7 +56,7 @@ def test_learn_passes_on_from_a_skill_that_the_named_questions_cannot_master():
 @pytest.mark.parametrize("recent", [None, 0, 1])
 @pytest.mark.parametrize("size", [4, 14])
 def test_learn_goes_round_questions_that_were_all_answered(size, recent):
-    room = Classroom("A", size)
+    room = Classroom(logits={f"A{n}": (0, 0) for n in range(size)})
     room.answer([f"A{n}" for n in range(size)], correct=False)
-    room.run("learn", "A", recent=recent)
+    room.run_daily("learn", "A", days=2, recent=recent)
     assert room.record.skill("A", room.catalogue).status == "mastered"

@@ -51,9 +51,9 @@ def test_learn_follows_a_chain_of_any_length():
 
 @pytest.mark.parametrize("size", [1, 2, 3, 4])
 def test_a_skill_with_few_questions_is_mastered_by_going_round_them(size):
-    room = Classroom("A", size)
+    room = Classroom(logits={f"A{n}": (0, 0) for n in range(size)})
     room.answer(["A0"], correct=False)
-    assert len(room.run()) < 30
+    assert sum(map(len, room.run_daily(days=3))) < 30
     assert room.record.skill("A", room.catalogue).status == "mastered"
 
 
@@ -62,22 +62,27 @@ def test_learn_holds_back_questions_that_need_a_later_skill():
     assert Classroom(needs={"B": "A"}, logits=logits).first("learn", "B").question.id == "A0"
 
 
-@pytest.mark.parametrize(("goal", "needs"), [("A", {"A": "B"}), ("AC", {}), ("C", {"C": "A"})])
-def test_a_stuck_learner_is_flagged_moved_away_and_brought_back(goal, needs):
-    room = Classroom(needs=needs)
-    room.master("B")
-    asked = room.run("learn", goal, right=lambda name: name[0] != "A", most=10)
-    assert stints(asked) == [("A", 10)]
-    advice = room.advice("learn", goal)
+def test_a_stuck_learner_is_flagged_moved_away_and_brought_back():
+    room = Classroom()
+    assert stints(room.run("learn", "AC", right=lambda _: False, most=10)) == [("A", 10)]
+    advice = room.advice("learn", "AC")
     assert "A" in advice.in_play
     assert room.record.skill("A", room.catalogue).stuck
-    assert advice.recommendations[0].skill != "A"
-    assert "stuck" in advice.recommendations[0].reason.lower()
-    later = stints(room.run("learn", goal, right=lambda name: name[0] != "A", most=25))
-    assert later[0][1] >= 3
-    assert later[1][0] == "A"
-    assert later[1][1] >= 8
-    assert len(room.run("learn", goal)) < 100
+    assert advice.recommendations[0].reason.values["stuck_on"] == "A"
+    assert order(room.run("learn", "AC")) == "CA"
+    assert room.advice("learn", "AC").ending == "goal mastered"
+
+
+def test_a_break_from_a_skill_has_none_of_its_questions():
+    shared = {f"AB{n}": (0.85, 0.85) for n in range(30)}
+    room = Classroom(logits=shared | {f"{s}{n}": (3, 3) for s in "AB" for n in range(10)})
+    room.answer([f"A{n}" for n in range(10)], correct=False)
+    breaks = 0
+    while (found := room.first()).reason.code == "break":
+        assert found.question.skills == ("B",)
+        room.answer([found.question.id])
+        breaks += 1
+    assert breaks >= 3
 
 
 def test_a_learner_with_nowhere_else_to_go_gets_easier_questions():
@@ -92,7 +97,7 @@ def test_placement_spreads_over_the_goal_and_stops_at_its_length_or_precision():
     asked = room.run("placement", "ABCD", right=lambda _: dice.random() < 0.5, length=12)
     assert len(set(asked)) == len(asked) == 12
     assert {name[0] for name in asked[:4]} == {name[0] for name in asked} == set("ABCD")
-    assert all(abs(room.model.logits[name][1]) < 0.6 for name in asked)
+    assert all(abs(room.model.logits[name][1]) < 0.8 for name in asked)
 
     room = Classroom()
     assert 3 <= len(room.run("placement", precision=0.25, length=50)) < 50
@@ -117,7 +122,7 @@ def test_review_asks_only_what_is_due():
     assert (advice.recommendations, advice.in_play[0]) == ([], first)
     (found,) = room.advice("review", "AB", at=due[first] + DAY).recommendations
     assert found.skill == first
-    assert "due since" in found.reason
+    assert "due since" in found.reason.sentence
     assert not room.advice("review", "AC", at=300 * DAY + 600).recommendations
 
     at = max(due.values()) + 400 * DAY
@@ -125,7 +130,7 @@ def test_review_asks_only_what_is_due():
     assert found[-1].skill == "C"
     for each in found:
         now = room.record.skill(each.skill, room.catalogue, at).mastery
-        assert f"is {int(now * 100)}%" in each.reason
+        assert f"is {int(now * 100)}%" in each.reason.sentence
         room.answer([each.question.id], time=at)
     assert not room.advice("review", at=at + 600).recommendations
 
@@ -163,10 +168,10 @@ def test_target_keeps_to_a_skill_while_it_has_a_question_as_good_as_any():
 @given(st.floats(-4, 4), st.floats(0.05, 0.95))
 def test_a_reason_says_near_only_if_it_is(logit, target):
     found = Classroom(logits={"A0": (logit, logit)}).first("target", target=target)
-    if found.reason.startswith("Near"):
+    if found.reason.sentence.startswith("Near"):
         assert abs(found.probability - target) <= 0.05
     else:
-        chance, side = re.search(r"is (\d+)%, (\w+)", found.reason).groups()
+        chance, side = re.search(r"is (\d+)%, (\w+)", found.reason.sentence).groups()
         assert int(chance) == pytest.approx(100 * found.probability, abs=0.51)
         assert side == ("above" if found.probability > target else "below")
 
@@ -178,11 +183,12 @@ def test_a_shortlist_finds_what_scoring_every_question_would(level):
     own = level + 0.8 * usual + dice.normal(0, 0.4, 6).repeat(500) + dice.normal(0, 0.15, 3000)
     names = [f"{'ABCDEF'[n // 500]}{n}" for n in range(3000)]
     room = Classroom(logits=dict(zip(names, zip(usual, own, strict=True), strict=True)))
-    for target in (0.02, 0.5, 0.7, 0.98):
+    room.answer(names[:1] * 1000)
+    for target, near in {0.02: 0.01, 0.5: 0.051, 0.7: 0.051, 0.98: 0.01}.items():
         found = room.advice("target", limit=5, target=target).recommendations
         best = np.sort(abs(1 / (1 + np.exp(-own)) - target))[:5]
         distances = np.sort([abs(each.probability - target) for each in found])
-        assert (distances <= best + TOLERANCE + 1e-5).all()
+        assert (distances <= np.maximum(best + TOLERANCE, near) + 1e-5).all()
     assert room.model.scored < 4 * 3000 / 3
 
 

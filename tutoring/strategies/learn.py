@@ -1,18 +1,21 @@
 """`learn`: toward a goal, prerequisites first, one skill at a time until it is mastered."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice, takewhile
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from typing import NamedTuple
 
+from models.interface import Question
 from models.mastery.skill import MIN_EVIDENCE
-from tutoring.search import Search
-from tutoring.strategies.reasons import standing
+from tutoring.reasons import Reason, standing
+from tutoring.search import Search, lot
 from tutoring.turn import MAX_IN_PLAY, Advice, Recommendation, Turn
 
-# A learner who is stuck has so many answers away from the skill, then so many on it, and so on.
-BREAK, STINT = 3, 8
-# Back on that skill, their questions are easier than the target by this share of the way to 1.
+# A learner who is stuck on a skill leaves it for another sitting after this many answers.
+MAX_STINT = 30
+# Their questions on it are easier than the target by this share of the way to 1.
 _EASIER = 0.4
+# A class spreads over the first skills that have this many questions between them.
+_OPENING_QUESTIONS = 12
 
 
 class _Open(NamedTuple):
@@ -28,57 +31,76 @@ def learn(turn: Turn) -> Search[Advice]:
     waiting = {each.skill for each in open_skills if not each.ready}
     practised = turn.record.practised
     stuck = [s.skill for s in open_skills if s.skill in practised and turn.skill(s.skill).stuck]
-    resting = [name for name in stuck if _rests(turn, name)]
     in_play = [each.skill for each in open_skills] if turn.wish.goal else stuck
-    for name, why in _by_preference(turn, open_skills, stuck, resting):
-        target = turn.wish.target
+    for each, fits in _by_preference(turn, open_skills, stuck):
+        name, target, avoid = each.skill, turn.wish.target, waiting - {each.skill}
         if name in stuck:
             target += _EASIER * (1 - target)
-        if found := (yield from turn.practice(name, target, waiting.union(resting) - {name})):
-            reason = f"{why}{standing(turn.skill(name))}"
-            return Advice([Recommendation(*each, name, reason) for each in found], in_play)
+        if found := (yield from turn.practice(name, target, avoid, fits)):
+            reason = _reason(turn, each, stuck)
+            chosen = [Recommendation(*scored, name, reason) for scored in found]
+            return Advice(chosen, in_play, avoid=avoid.union(stuck) - {name})
     goal = turn.goal or turn.skills()
     reached = goal and all(map(turn.is_mastered, goal))
     return Advice([], in_play, "goal mastered" if reached else "no question left")
 
 
 def _by_preference(
-    turn: Turn, open_skills: list[_Open], stuck: list[str], resting: list[str]
-) -> Iterator[tuple[str, str]]:
-    """Skills to practise, each with the start of its reason."""
+    turn: Turn, open_skills: list[_Open], stuck: list[str]
+) -> Iterator[tuple[_Open, Callable[[Question], bool]]]:
+    """Skills to practise, each with a test of the questions to take from it."""
+    set_aside = set(stuck)
 
-    def latest_first(each: _Open) -> tuple[bool, int, int]:
-        if each.skill not in turn.record.practised:
-            return False, 0, 0
+    def is_a_break(question: Question) -> bool:
+        return set_aside.isdisjoint(question.skills)
+
+    def is_fresh(question: Question) -> bool:
+        return is_a_break(question) and not turn.sitting.of_question(str(question.id))
+
+    ready = _in_order(turn, [s for s in open_skills if s.ready and s.skill not in set_aside])
+    yield from ((each, is_fresh) for each in ready)
+    yield from ((each, is_a_break) for each in ready)
+    worn_out = {name for name in stuck if turn.sitting.of_skill(name) >= MAX_STINT}
+    for each in open_skills:
+        if each.skill in set_aside and each.skill not in worn_out:
+            yield each, lambda question: worn_out.isdisjoint(question.skills)
+    if worn_out:
+        turn.limits.withheld_until_later = True
+    else:
+        # A prerequisite that has only run out of questions does not hold the learner up.
+        later = [each for each in open_skills if not each.ready and each.skill not in set_aside]
+        yield from ((each, is_a_break) for each in later)
+
+
+def _in_order(turn: Turn, ready: list[_Open]) -> list[_Open]:
+    """The skill practised last comes first, and new ones in their own order but for the first."""
+    practised = turn.record.practised
+
+    def latest_first(each: _Open) -> tuple[int, int]:
         skill = turn.skill(each.skill)
-        return skill.stuck, -skill.last_answer, -skill.answers
+        return -skill.last_answer, -skill.answers
 
-    def why(each: _Open) -> str:
-        if each.skill in stuck:
-            return f"Stuck on {each.skill}. "
-        away = f"A break from {resting[0]}, where the learner is stuck. " if resting else ""
-        return away + (f"{each.needed_by} needs {each.skill}. " if each.needed_by else "")
-
-    ready = sorted((each for each in open_skills if each.ready), key=latest_first)
-    yield from ((each.skill, why(each)) for each in ready if each.skill not in resting)
-    for name in resting:
-        below = (s for s in turn.catalogue.prerequisites(name) if turn.size_of(s))
-        # By name, since their order by mastery would change with each answer.
-        for skill in (s for s in below if s not in resting):
-            yield skill, f"Stuck on {name}, which needs {skill}. "
-    if resting:
-        later = (each for each in open_skills if not each.ready and each.skill not in resting)
-        yield from ((each.skill, why(each)) for each in later)
-    yield from ((name, f"Stuck on {name}. ") for name in resting)
+    new = [each for each in ready if each.skill not in practised]
+    first, questions = 0, 0
+    while first < len(new) and questions < _OPENING_QUESTIONS:
+        first, questions = first + 1, questions + turn.size_of(new[first].skill)
+    new[:first] = sorted(new[:first], key=lambda each: lot(each.skill, turn.seed))
+    return sorted((each for each in ready if each.skill in practised), key=latest_first) + new
 
 
-def _rests(turn: Turn, skill: str) -> bool:
-    """Whether a skill on which the learner is stuck has had its stint, and not yet its break."""
-    since = turn.record.answers - turn.skill(skill).last_answer
-    if since:
-        return since < BREAK
-    tags = map(turn.catalogue.counted_under, reversed(turn.record.recent))
-    return len(list(takewhile(lambda own: skill in own, tags))) >= STINT
+def _reason(turn: Turn, chosen: _Open, stuck: list[str]) -> Reason:
+    name, needed_by, ready = chosen
+    skill = turn.skill(name)
+    if name in stuck:
+        return standing("stuck", skill, f"Stuck on {name}.")
+    if stuck:
+        opening = f"A break from {stuck[0]}, where the learner is stuck."
+        return standing("break", skill, opening, stuck_on=stuck[0])
+    if not ready:
+        return standing("moving_on", skill, f"What {name} needs has no question to ask just now.")
+    if needed_by:
+        return standing("prerequisite", skill, f"{needed_by} needs {name}.", needed_by=needed_by)
+    return standing("goal", skill)
 
 
 def _can_advance(turn: Turn, skill: str) -> bool:

@@ -4,8 +4,8 @@ import math
 from random import Random
 
 from models.mastery.skill import SkillMastery
+from tutoring.reasons import Reason, percent
 from tutoring.search import Scored, Search
-from tutoring.strategies.reasons import percent
 from tutoring.strategies.rotation import in_rotation
 from tutoring.turn import Advice, Turn
 
@@ -36,12 +36,14 @@ def placement(turn: Turn) -> Search[Advice]:
         dice.shuffle(found)
         return sorted(found, key=lambda each: -min(_information(each), enough))
 
-    def reason(name: str, probability: float) -> str:
+    def reason(name: str, probability: float) -> Reason:
         skill = turn.skill(name)
-        return (
+        sentence = (
             f"Mastery of {name} may be anywhere from {percent(skill.low)} to "
             f"{percent(skill.high)}. The chance of success is {probability:.0%}."
         )
+        values = {"low": skill.low, "high": skill.high, "probability": probability}
+        return Reason("uncertain", sentence, {"skill": name, **values})
 
     # Without the lots, every learner would meet the skills in one order.
     unsure.sort(key=lambda each: -worth(each) * dice.uniform(0.8, 1))

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 from models.mastery.attempt import DAY
 from models.mastery.skill import SkillMastery
+from tutoring.reasons import Reason, percent
 from tutoring.search import Search
-from tutoring.strategies.reasons import percent
 from tutoring.strategies.rotation import in_rotation
 from tutoring.turn import Advice, Ending, Turn
 
@@ -16,12 +16,14 @@ _NEGLECTED = 30 * DAY
 def review(turn: Turn) -> Search[Advice]:
     """Skills with a due date come first, and of either kind the one that has waited longest."""
 
-    def reason(name: str, _: float) -> str:
+    def reason(name: str, _: float) -> Reason:
         skill = turn.skill(name)
         state = "not been practised" if skill.due_at is None else "been due"
-        day = datetime.fromtimestamp(_waiting_since(skill), UTC)
-        return (
-            f"Mastery of {name} is {percent(skill.mastery)}. It has {state} since {day:%Y-%m-%d}."
+        day = f"{datetime.fromtimestamp(_waiting_since(skill), UTC):%Y-%m-%d}"
+        return Reason(
+            "neglected" if skill.due_at is None else "due",
+            f"Mastery of {name} is {percent(skill.mastery)}. It has {state} since {day}.",
+            {"skill": name, "mastery": skill.mastery, "since": day},
         )
 
     now = turn.wish.moment

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from itertools import islice, zip_longest
 
 from models.interface import Question
+from tutoring.reasons import Reason
 from tutoring.search import Scored, Search, together
 from tutoring.turn import Recommendation
 
@@ -11,7 +12,7 @@ from tutoring.turn import Recommendation
 def in_rotation(
     skills: Iterable[str],
     search: Callable[[str], Search[list[Scored]]],
-    reason: Callable[[str, float], str],
+    reason: Callable[[str, float], Reason],
     limit: int,
 ) -> Search[list[Recommendation]]:
     """The first choice of each skill, then the second, and so on."""

@@ -2,8 +2,8 @@
 
 from itertools import chain
 
-from tutoring.search import TOLERANCE, Scored, Search, lot, together
-from tutoring.strategies.reasons import against_target
+from tutoring.reasons import against_target
+from tutoring.search import Scored, Search, lot, together
 from tutoring.turn import Advice, Recommendation, Turn
 
 _SKILLS_UNDER_WAY = 2
@@ -12,25 +12,27 @@ _EFFORT = 48
 
 
 def target(turn: Turn) -> Search[Advice]:
-    """Of equally good questions, those of a skill under way come first: evidence then adds up."""
-    wish, under_way = turn.wish, _under_way(turn)
+    best = yield from turn.within_reach(_nearest(turn), turn.longest_ago(turn.goal))
+    aim = turn.wish.target
+    return Advice([Recommendation(*e, None, against_target(e.probability, aim)) for e in best])
+
+
+def _nearest(turn: Turn) -> Search[list[Scored]]:
+    """Of equally good questions, those of a skill under way are taken: evidence then adds up."""
+    under_way = _under_way(turn)
     searches = [turn.nearest(skill, limit=1, effort=_EFFORT) for skill in under_way]
     found = yield from together([*searches, turn.nearest_in_goal()])
 
-    def rank(each: Scored) -> tuple[float, int, float, int]:
-        distance = abs(each.probability - wish.target)
+    def distance(each: Scored) -> float:
+        return abs(each.probability - turn.wish.target)
+
+    def rank(each: Scored) -> tuple[float, int, int]:
         places = (n for n, skill in enumerate(under_way) if skill in each.question.skills)
         tie = lot(str(each.question.id), turn.seed)
-        return max(distance, TOLERANCE), next(places, len(under_way)), distance, tie
+        return max(distance(each), turn.near), next(places, len(under_way)), tie
 
     once = {each.question: each for each in chain.from_iterable(found)}
-    best = sorted(once.values(), key=rank)[: wish.limit] or (yield from turn.longest_ago(turn.goal))
-    return Advice(
-        [
-            Recommendation(*each, None, against_target(each.probability, wish.target))
-            for each in best
-        ]
-    )
+    return sorted(sorted(once.values(), key=rank)[: turn.wish.limit], key=distance)
 
 
 def _under_way(turn: Turn) -> list[str]:

@@ -2,8 +2,8 @@
 
 from models.interface import Question
 from models.mastery.attempt import counted_under
-from tutoring.search import Search
-from tutoring.strategies.reasons import standing
+from tutoring.reasons import Reason, standing
+from tutoring.search import Scored, Search
 from tutoring.strategies.rotation import in_rotation
 from tutoring.turn import Advice, Recommendation, Turn
 
@@ -17,15 +17,21 @@ def weakest(turn: Turn) -> Search[Advice]:
     weak = [each.skill for each in practised if each.status != "mastered"]
     limit = turn.wish.limit
 
-    def reason(skill: str, _: float) -> str:
-        return standing(turn.skill(skill))
+    def reason(skill: str, _: float) -> Reason:
+        return standing("weakest", turn.skill(skill))
 
-    found = yield from in_rotation(weak, turn.nearest, reason, limit)
+    def rested(skill: str) -> Search[list[Scored]]:
+        return list(filter(turn.is_within_reach, (yield from turn.nearest(skill))))
+
+    def any_of(skill: str) -> Search[list[Scored]]:
+        return turn.within_reach(turn.nearest(skill), turn.longest_ago([skill]))
+
+    found = yield from in_rotation(weak, rested, reason, limit)
     if len(found) < limit and len(practised) < len(turn.skills()):
         taken = {each.question for each in found}
         found += [each for each in (yield from _of_new_skills(turn)) if each.question not in taken]
     if not found:
-        found = yield from in_rotation(weak, lambda s: turn.longest_ago([s]), reason, limit)
+        found = yield from in_rotation(weak, any_of, reason, limit)
     if not found:
         found = yield from in_rotation(mastered, turn.practice, reason, limit)
     return Advice(found[:limit], weak)
@@ -42,6 +48,6 @@ def _of_new_skills(turn: Turn) -> Search[list[Recommendation]]:
     found = yield from turn.nearest_in_goal(lambda question: new_skill(question) is not None)
     skills = [str(new_skill(each.question)) for each in found]
     return [
-        Recommendation(*each, skill, standing(turn.skill(skill)))
+        Recommendation(*each, skill, standing("new_skill", turn.skill(skill)))
         for each, skill in zip(found, skills, strict=True)
     ]

@@ -35,6 +35,7 @@ _STRATEGY = "How to choose; see the page on tutoring."
 _GOAL = "The goal. Left out: every skill."
 _LIMIT = "How many questions to give at most."
 _CANDIDATES = "Only these questions."
+_SKIP = "Not these questions: all that the learner has skipped in this sitting."
 
 router = course_router(_ROLE, "learners")
 
@@ -69,6 +70,9 @@ class _Options(BaseModel):
         goal: Sequence[str],
         limit: int,
         candidates: Sequence[str],
+        skip: Sequence[str],
+        *,
+        answering: bool = False,
     ) -> Wish:
         return Wish(
             learner_id,
@@ -78,6 +82,8 @@ class _Options(BaseModel):
             candidates=candidates,
             target=self.target,
             recent=self.recent,
+            skip=skip,
+            answering=answering,
             precision=self.precision,
             length=self.length,
             at=seconds(self.at),
@@ -89,6 +95,7 @@ class RecommendationsQuery(_Options):
     skill: list[TextId] = Field([], max_length=MAX_FILTER_SKILLS, description=_GOAL)
     limit: int = Field(5, ge=1, le=_MAX_LIMIT, description=_LIMIT)
     question_id: list[TextId] = Field([], max_length=MAX_NAMED_QUESTIONS, description=_CANDIDATES)
+    skip: list[TextId] = Field([], max_length=MAX_NAMED_QUESTIONS, description=_SKIP)
 
 
 class Step(_Options):
@@ -99,6 +106,7 @@ class Step(_Options):
     question_ids: list[Id] | None = Field(
         None, max_length=MAX_NAMED_QUESTIONS, description=_CANDIDATES
     )
+    skip: list[Id] | None = Field(None, max_length=MAX_NAMED_QUESTIONS, description=_SKIP)
 
 
 class Recommendation(shapes.QuestionPrediction):
@@ -108,6 +116,11 @@ class Recommendation(shapes.QuestionPrediction):
     )
     text: str | None = Field(examples=["What is 1/2 + 1/4?"])
     reason: str = Field(examples=["Mastery of Fractions is 64%, after 9 answers."])
+    reason_code: str = Field(description="See the page on tutoring.", examples=["goal"])
+    reason_values: dict[str, str | int | float] = Field(
+        description="What an app needs to word the reason itself.",
+        examples=[{"skill": "Fractions", "mastery": 0.64, "answers": 9, "status": "learning"}],
+    )
 
 
 class Recommendations(shapes.AboutLearner):
@@ -133,7 +146,9 @@ _query = QueryReader(RecommendationsQuery)
 async def read_recommendations(request: Request, caller: CallerDep) -> Response:
     """The next questions, best first."""
     learner_id, query = learner_in_path(request), _query(request)
-    wish = query.wish(learner_id, query.strategy, query.skill, query.limit, query.question_id)
+    wish = query.wish(
+        learner_id, query.strategy, query.skill, query.limit, query.question_id, query.skip
+    )
     advised = await caller.service.adviser.advise(caller.course.tutor, wish, caller.sender)
     await _check_goal(caller, advised.learner.catalogue, wish.goal, "skill")
     return json_response(_shown(wish, advised))
@@ -170,7 +185,13 @@ async def take_step(request: Request, caller: CallerDep) -> Response:
         raise InvalidError("invalid_field", detail, field)
     step = _step(await request.json() if await request.body() else {})
     wish = step.wish(
-        learner_id, step.strategy, step.skills or (), step.limit, step.question_ids or ()
+        learner_id,
+        step.strategy,
+        step.skills or (),
+        step.limit,
+        step.question_ids or (),
+        step.skip or (),
+        answering=step.answer is not None,
     )
     recorded, answered = None, None
     if step.answer is not None:
@@ -225,7 +246,7 @@ async def _check_goal(
 
 def _shown(wish: Wish, advised: Advised, answered: str | None = None) -> dict[str, object]:
     """The fields of `Recommendations`."""
-    learner, (recommendations, in_play, ending), texts = advised
+    learner, (recommendations, in_play, ending, _), texts = advised
     tags = learner.catalogue.counted_under(answered) if answered else ()
     asked = chain.from_iterable(counted_under(each.question.skills) for each in recommendations)
     names = list(dict.fromkeys(chain(wish.goal, in_play[: turn.MAX_IN_PLAY], tags, asked)))
@@ -240,7 +261,9 @@ def _shown(wish: Wish, advised: Advised, answered: str | None = None) -> dict[st
                 "skills": skills,
                 "skill": skill,
                 "text": texts.get(str(name)),
-                "reason": reason,
+                "reason": reason.sentence,
+                "reason_code": reason.code,
+                "reason_values": reason.values,
             }
             for (name, skills), probability, skill, reason in recommendations
         ],

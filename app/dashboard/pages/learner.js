@@ -14,7 +14,7 @@ import {
 const [FIRST_LINES, MAX_LINES] = [3, 5];
 const [RECOMMENDED, RECENT, NAMED] = [3, 8, 5];
 const STRATEGIES = [["learn", "Next to learn"], ["target", "Right level"], ["weakest", "Weakest skills"], ["review", "Review"]];
-const DONE = { "goal mastered": "Every skill is mastered.", "nothing due": "Nothing is due for review." };
+const DONE = { "enough for now": "Enough for now. There will be more after a break of some hours.", "goal mastered": "Every skill is mastered.", "nothing due": "Nothing is due for review." };
 const OUTSIDE = "No learner in your classes has this id. It may be mistyped, or the learner may have moved.";
 
 // The service's status decides where it can, as a browser's clock may differ.

@@ -9,7 +9,12 @@ Id = str | int | UUID
 Time = datetime | str
 Strategy = Literal["learn", "placement", "review", "target", "weakest"]
 Ending = Literal[
-    "goal mastered", "precision reached", "length reached", "nothing due", "no question left"
+    "goal mastered",
+    "precision reached",
+    "length reached",
+    "nothing due",
+    "enough for now",
+    "no question left",
 ]
 QuestionStatus = Literal["retired", "void"]
 RegradeTarget = Literal["right", "wrong", "inverted", "original"]
@@ -43,6 +48,7 @@ class NextOptions(TypedDict, total=False):
     limit: int
     target: float
     recent: int | None
+    skip: Sequence[Id] | None
     precision: float
     length: int
     at: Time | None
@@ -127,6 +133,8 @@ class Recommendation(QuestionPrediction):
     skill: str | None
     text: str | None
     reason: str
+    reason_code: str
+    reason_values: dict[str, str | int | float]
 
 
 class Next(Skills):
