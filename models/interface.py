@@ -25,8 +25,8 @@ class Question(NamedTuple):
 class Interaction(NamedTuple):
     """One answer. `skills` counts as it does in `Question`; `time` is in epoch seconds.
 
-    The fields after `time` are its extras. They give its result away, so a model may use them only
-    to predict later answers.
+    The three fields after `time` are its extras. They give its result away, so a model may use them
+    only to predict later answers.
     """
 
     question_id: str
@@ -36,6 +36,7 @@ class Interaction(NamedTuple):
     score: float | None = None  # from 0 to 1
     duration_seconds: float | None = None
     hints: int | None = None
+    received: float | None = None  # by the service. Without `time`, its card is dated by this.
 
 
 EXTRAS = ("score", "duration_seconds", "hints")

@@ -34,7 +34,7 @@ class LogRow(NamedTuple):
     def interaction(self) -> Interaction:
         extras = (self.score, self.duration_seconds, self.hints)
         return as_interaction(
-            self.question_id, self.skills, self.correct, self.answered_at, *extras
+            self.question_id, self.skills, self.correct, self.answered_at, *extras, self.received_at
         )
 
 
@@ -69,9 +69,10 @@ def as_interaction(
     score: float | None,
     duration_seconds: float | None,
     hints: int | None,
+    received_at: int,
 ) -> Interaction:
     """The parameters are named after the columns that a replay reads."""
-    time = to_seconds(answered_at)
+    time, skill_names = to_seconds(answered_at), tags.decode(skills)
     return Interaction(
-        question_id, tags.decode(skills), correct, time, score, duration_seconds, hints
+        question_id, skill_names, correct, time, score, duration_seconds, hints, received_at / 1e6
     )

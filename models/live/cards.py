@@ -1,7 +1,7 @@
 """A learner's memory of each question that they have answered, however long ago.
 
-A card is FSRS's memory under its default weights, and a few facts. It depends on that question's
-answers alone. How much it says about a course's learners is for the live weights to learn.
+A card is FSRS's memory under its default weights, and a few facts. The live weights learn how
+much it says about a course's learners.
 """
 
 from bisect import bisect_left
@@ -19,7 +19,7 @@ from models.mastery.numbers import FLOATS
 CARD = np.dtype(
     [
         ("key", "<u8"),
-        ("time", "<u4"),  # Of the last answer that had one, or 0.
+        ("time", "<u4"),  # Of its last answer, or else of that one's receipt. 0 is unknown.
         ("stability", "<f4"),
         ("difficulty", "<f4"),
         ("right", "u1"),
@@ -32,7 +32,7 @@ PACKED = Struct("<QIffBBBB")
 UNSEEN = bytes(PACKED.size)
 _OPAQUE = np.dtype(f"V{PACKED.size}")  # numpy copies records slowly.
 
-# Less than a day, since daily practice is not always at the same hour.
+# In days. Less than one, since daily practice is not always at the same hour.
 NIGHT = 0.5
 _MAX_COUNT = 255
 _MAX_STABILITY = 36_500

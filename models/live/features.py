@@ -77,8 +77,7 @@ class _Past(NamedTuple):
 
 def read(estimates: Estimates, windows: Windows, asked: Asked, at: Floats | float = 0) -> Reading:
     """`at` (B,) is the moment of each window, where that is later than its last answer."""
-    now = np.fmax(at, windows.answers["time"][:, -1].astype(np.float64))
-    past = _measure(estimates, windows, now)
+    past = _measure(estimates, windows, at)
     # A learner's questions with the same tags share all that depends on skills.
     pairs = asked.window.astype(np.uint64) << np.uint64(48) | asked.tags
     pairs, pair = np.unique(pairs, return_inverse=True)
@@ -131,6 +130,7 @@ def read(estimates: Estimates, windows: Windows, asked: Asked, at: Floats | floa
         own[len(of_question) :, repeats] = _of_repeats(past, whose, repeated)
         lately = windows.totals["lately"][whose] / 8
         others = np.array([*own[:2, repeats], beyond_skills[repeats], lately])
+        now = np.fmax(at, windows.totals["time"].astype(np.float64))
         memory = of_cards(repeated, now[whose], others)
 
     case = KNOWN * asked.known + REPEAT * (attempt > 0)
@@ -150,7 +150,7 @@ def _repeat_gain(estimates: Estimates, rows: NDArray[np.void], attempt: NDArray[
     return gain
 
 
-def _measure(estimates: Estimates, windows: Windows, now: Floats) -> _Past:
+def _measure(estimates: Estimates, windows: Windows, at: Floats | float) -> _Past:
     answers = windows.answers
     keys = np.ascontiguousarray(answers["question"])
     correct, there = answers["correct"].astype(np.float32), keys > 0
@@ -173,6 +173,7 @@ def _measure(estimates: Estimates, windows: Windows, now: Floats) -> _Past:
         chance = sigmoid(easiness + slope * level[:, None])
 
     times = answers["time"].astype(np.float64)
+    now = np.fmax(at, times[:, -1])
     seconds_ago = (now[:, None] - times).clip(0) * (times > 0)
     residual, precision = slope * (correct - chance), slope**2 * chance * (1 - chance)
     return _Past(

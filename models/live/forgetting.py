@@ -7,6 +7,9 @@ from models.live.weights import Floats
 from models.mastery.attempt import DAY
 from models.mastery.memory import recall
 
+# The seconds after an answer in which nothing is forgotten. The time that a retry itself takes
+# would give its result away, and a receipt's time is not exact.
+_GRACE = 600
 _HOURS_TO_SETTLE = 6
 _SUREST = 0.995
 
@@ -16,7 +19,7 @@ def of_cards(cards: Rows, now: Floats, others: Floats) -> Floats:
 
     The factors bring each feature to about the same spread, as the weights have one prior.
     """
-    days = (now - cards["time"]).clip(0) * (cards["time"] > 0) / DAY
+    days = (now - cards["time"] - _GRACE).clip(0) * (cards["time"] > 0) / DAY
     stability = cards["stability"]
     counts = np.array([cards[name] for name in ("right", "wrong", "lapses")], np.float32)
     facts = np.array(

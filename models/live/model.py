@@ -154,7 +154,7 @@ class Replay:
         keys, tags = rows["question"].copy(), rows["tags"].copy()
         base, known = self._base[answers], self._known[answers]
         asked = Asked(np.arange(len(keys)), keys, tags, base, known, found)
-        at = rows["time"].astype(np.float64) if timed else 0
+        at = self._timeline.times[answers] if timed else 0
         return read(estimates, self._timeline.before(answers), asked, at)
 
 

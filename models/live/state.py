@@ -32,9 +32,18 @@ ANSWER = np.dtype(
 _ANSWER = Struct("<QQI?B")
 _MAX_TIME = 2**32 - 1
 
-# `lately` is a fading sum over repeats after a night: each result less FSRS's chance.
-TOTALS = np.dtype([("answers", "<u4"), ("right", "<u4"), ("lately", "<f8")])
-_TOTALS = Struct("<IId")
+TOTALS = np.dtype(
+    [
+        ("answers", "<u4"),
+        ("right", "<u4"),
+        ("time", "<u4"),  # Of the last answer, as its card has it.
+        (
+            "lately",
+            "<f8",
+        ),  # A fading sum over repeats after a night: the result less FSRS's chance.
+    ]
+)
+_TOTALS = Struct("<IIId")
 _LATELY_DECAY = 0.97
 _LENGTH = Struct("<I")  # Of the live part, before this.
 
@@ -91,19 +100,19 @@ def windows(learners: Sequence[Parts]) -> Windows:
 
 
 class Walk:
-    """One learner's way through a history. `cards` and `totals` are those before each answer."""
+    """One learner's way through a history. `cards` are those before each answer."""
 
     def __init__(self, start: Parts, history: Sequence[Interaction]) -> None:
         self._deck = deck = Deck(start.cards)
         self.answers = bytearray(start.answers)
         self.cards: list[bytes] = []
         self.totals = [start.totals]
-        total, right, lately = _TOTALS.unpack(start.totals)
+        total, right, time, lately = _TOTALS.unpack(start.totals)
         previous = _ANSWER.unpack(start.answers[-_ANSWER.size :])[0] if total else 0
         for answer in history:
             key, correct, kind = question_key(answer.question_id), bool(answer.correct), 0
-            time = min(max(int(answer.time), 0), _MAX_TIME) if answer.time else 0
-            card = deck.get(key)
+            time = min(max(int(answer.time or answer.received or time), 0), _MAX_TIME)
+            card, tags = deck.get(key), tags_key(answer.skills)
             if card is not cards.UNSEEN:
                 _, last, stability, _, passed, failed, results, _ = cards.PACKED.unpack(card)
                 kind = attempt_kind(passed + failed, results & 1, int(key == previous))
@@ -111,14 +120,13 @@ class Walk:
                     lately = _LATELY_DECAY * lately + correct - recall(stability, days)
             total, right, previous = total + 1, right + correct, key
             deck.changed[key] = cards.reviewed(card, key, time, correct)
-            self.answers += _ANSWER.pack(key, tags_key(answer.skills), time, correct, kind)
+            self.answers += _ANSWER.pack(key, tags, time if answer.time else 0, correct, kind)
             self.cards.append(card)
-            self.totals.append(_TOTALS.pack(total, right, lately))
-        self._end = self.totals.pop()
+            self.totals.append(_TOTALS.pack(total, right, time, lately))
 
     def state(self, base: bytes) -> bytes:
         """The whole state at the end, given the base model's."""
-        live = [self.answers[-WINDOW * _ANSWER.size :], *self._deck.pieces(), self._end]
+        live = [self.answers[-WINDOW * _ANSWER.size :], *self._deck.pieces(), self.totals[-1]]
         return b"".join([base, *live, _LENGTH.pack(sum(map(len, live)))])
 
 
@@ -134,7 +142,11 @@ class Timeline:
             end += length
         self._padded = np.frombuffer(b"".join(pieces), f"V{_ANSWER.size}")
         self._places = np.array(places, np.int64)
-        self._totals = np.frombuffer(b"".join([b"".join(each.totals) for each in walks]), TOTALS)
+        self._totals, after = (
+            np.frombuffer(b"".join([b"".join(each.totals[some]) for each in walks]), TOTALS)
+            for some in (slice(-1), slice(1, None))
+        )
+        self.times = after["time"].astype(np.float64)
         self.cards = np.frombuffer(b"".join([b"".join(each.cards) for each in walks]), CARD)
         self.answers = self._padded.take(self._places).view(ANSWER)
 

@@ -25,7 +25,7 @@ def histories(records, read, log, sent, tags):
         first = [_step(answer, answer["correct"], tags) for file in imported for answer in file]
         own = [sent[row.name] for row in rows]
         for rest in _of_length(records, count - len(first), read, log, rows, own):
-            yield first + [_step(answer, correct, tags) for answer, correct in rest]
+            yield first + [_step(answer, correct, tags, at) for answer, correct, at in rest]
 
 
 def possible_results(records, sent, seen):
@@ -65,7 +65,7 @@ def _of_length(records, count, read, log, rows, own):
         counting = [n for n, result in enumerate(results) if result is not None]
         if least <= most and sum(n < least for n in counting) <= count <= len(counting):
             for order in _orders(counting[:count], rows, own):
-                yield [(own[n].answer, results[n]) for n in order]
+                yield [(own[n].answer, results[n], rows[n].received_at / 1e6) for n in order]
 
 
 def _counted(records, sent, row, read):
@@ -95,6 +95,7 @@ def _orders(counting, rows, own):
     return {tuple(sorted(counting, key=way.__getitem__)) for way in each_way}
 
 
-def _step(answer, correct, tags):
+def _step(answer, correct, tags, received=None):
     time = answer["timestamp"] and datetime.fromisoformat(answer["timestamp"]).timestamp()
-    return Interaction(answer["question_id"], tags[answer["question_id"]], bool(correct), time)
+    question_id = answer["question_id"]
+    return Interaction(question_id, tags[question_id], bool(correct), time, received=received)

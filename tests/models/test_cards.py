@@ -64,6 +64,15 @@ def test_a_card_is_that_of_the_fsrs_package_however_much_lies_between():
     assert card_of(history, "never")["key"] == 0
 
 
+def test_an_answer_without_a_time_counts_when_it_was_received(live):
+    timed = on_days((0, True), (3, True), (10, False))
+    untimed = [each._replace(time=None, received=each.time) for each in timed]
+    assert card_of(untimed, "q") == card_of(timed, "q")
+    states, moments = [state_after(untimed)] * 3, [None, START + 10 * DAY + 60, START + 40 * DAY]
+    at_once, soon, later = live.predict(states, [[Question("q")]] * 3, moments)
+    assert at_once == soon > later + 0.05
+
+
 def test_cramming_earns_no_stability_and_overflows_no_count():
     card = card_of(on_days(*((n / 1e4, True) for n in range(600))), "q")
     assert card["stability"] < 3

@@ -114,4 +114,4 @@ def test_the_model_gets_them_as_they_arrive_and_in_a_replay(model, start_replica
     post(one, answer(**FULL))
     ok(other.get("/learners/l1/predictions?question_id=q1"))
     assert seen == stored_history(one) * 2
-    assert seen[0][-3:] == tuple(FULL.values())
+    assert seen[0][4:7] == tuple(FULL.values())

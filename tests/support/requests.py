@@ -51,6 +51,7 @@ def stored_history(client, learner="l1"):
             each["correct"],
             each["timestamp"] and datetime.fromisoformat(each["timestamp"]).timestamp(),
             *(each[name] for name in EXTRAS),
+            datetime.fromisoformat(each["received_at"]).timestamp(),
         )
         for each in listed(client, learner)
     ]

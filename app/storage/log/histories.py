@@ -45,7 +45,7 @@ def in_order(bulk: Bulk, *columns: ColumnElement[Any]) -> Executable:
 
 @BulkStatement
 def _select(bulk: Bulk) -> Executable:
-    return in_order(bulk, _i.learner, _i.received_at, *MODEL_COLUMNS)
+    return in_order(bulk, _i.learner, *MODEL_COLUMNS)
 
 
 def rows_of(connection: CourseConnection, heads: Iterable[Head]) -> Sequence[Row[*tuple[Any, ...]]]:
@@ -55,7 +55,7 @@ def rows_of(connection: CourseConnection, heads: Iterable[Head]) -> Sequence[Row
 
 def histories(connection: CourseConnection, heads: Sequence[Head]) -> list[list[Interaction]]:
     found: dict[int, list[Interaction]] = {head.surrogate: [] for head in heads}
-    for learner, _, *told in rows_of(connection, heads):
+    for learner, *told in rows_of(connection, heads):
         found[learner].append(as_interaction(*told))
     return [found[head.surrogate] for head in heads]
 

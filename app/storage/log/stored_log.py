@@ -15,12 +15,12 @@ from ingest.log import EXTRA_COLUMNS, QUESTIONS, Log
 _l = learners.c
 _ROWS: dict[str, pl.DataType | type[pl.DataType]] = {
     "learner": pl.Int64,
-    "received_at": pl.Int64,
     "question_id": pl.String,
     "skills": pl.String,
     "correct": pl.Boolean,
     "timestamp": pl.Int64,
     **EXTRA_COLUMNS,
+    "received_at": pl.Int64,
 }
 
 
