@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.interface import Interaction, Question
+from models.live.keys import Keys, question_key
 from models.mastery.attempt import counted_under
 from models.mastery.skill import DEFAULT_RETENTION
 from tutoring.entries import UNSET, Skills, StoredQuestion, StoredSkill
@@ -20,7 +21,7 @@ from tutoring.entries import UNSET, Skills, StoredQuestion, StoredSkill
 # A change copies only the block of positions and the shard of ids that it falls in.
 _BLOCK_POSITIONS = 1024
 _SHARDS = 512
-_EMPTY_BYTES, _QUESTION_BYTES, _SKILL_BYTES, _SETTING_BYTES = 100_000, 420, 2000, 400
+_EMPTY_BYTES, _QUESTION_BYTES, _SKILL_BYTES, _SETTING_BYTES = 100_000, 445, 2000, 400
 
 Positions = NDArray[np.int64]  # in rising order
 Key = TypeVar("Key", int, str)
@@ -45,13 +46,18 @@ class Members(NamedTuple):
     ids: NDArray[np.object_]
     skills: NDArray[np.object_]
     tags: NDArray[np.int64]  # a hash of each one's skills
+    keys: Keys  # by which a learner's state knows them
 
     def questions(self, places: NDArray[np.intp] | list[int] | slice) -> list[Question]:
         return list(map(Question, self.ids[places].tolist(), self.skills[places].tolist()))
 
 
 _NO_MEMBERS = Members(
-    _NO_POSITIONS, np.empty(0, object), np.empty(0, object), np.empty(0, np.int64)
+    _NO_POSITIONS,
+    np.empty(0, object),
+    np.empty(0, object),
+    np.empty(0, np.int64),
+    np.empty(0, np.uint64),
 )
 
 
@@ -192,7 +198,8 @@ class Catalogue:
     def _gathered(self, positions: Positions, ids: list[str]) -> Members:
         skills = np.fromiter(map(self.skills_of, ids), object, len(ids))
         tags = np.fromiter(map(_hash_of, skills), np.int64, len(ids))
-        return Members(positions, np.array(ids, object), skills, tags)
+        keys = np.fromiter(map(question_key, ids), np.uint64, len(ids))
+        return Members(positions, np.array(ids, object), skills, tags, keys)
 
     def _traits_of(self, question_id: str) -> _Traits:
         return self._shards[hash(question_id) % _SHARDS].get(question_id, _UNKNOWN)

@@ -41,7 +41,7 @@ def advise(model: Live, asking: Sequence[Asking]) -> list[Advice | None]:
         wanted = next(stepping)
         while True:
             states = [asking[place].state for place in wanted]
-            moments = [asking[place].turn.wish.at for place in wanted]
+            moments = [asking[place].turn.wish.predicted_for for place in wanted]
             chances = model.predict(states, list(wanted.values()), moments)
             wanted = stepping.send([own.astype(float).round(6).tolist() for own in chances])
     except StopIteration as end:

@@ -10,10 +10,12 @@ from typing import Literal, NamedTuple
 from zlib import crc32
 
 from models.interface import Question
+from models.live.table import Rows
 from models.mastery.attempt import counted_under
 from models.mastery.record import MasteryRecord
 from models.mastery.skill import SkillMastery
 from tutoring.catalogue import Catalogue
+from tutoring.deck import NO_MEMORIES
 from tutoring.limits import Limits
 from tutoring.ranking import Ranking
 from tutoring.reasons import Reason
@@ -76,6 +78,11 @@ class Wish:
         """By when a review must be due."""
         return self.now if self.at is None else self.at
 
+    @property
+    def predicted_for(self) -> float | None:
+        """A review is about what has been forgotten since the last answer."""
+        return self.moment if self.strategy == "review" and self.now > -math.inf else self.at
+
 
 class Recommendation(NamedTuple):
     question: Question
@@ -101,7 +108,9 @@ class Turn:
         record: MasteryRecord,
         latest: Sequence[str],
         ranking: Callable[[str | None], Ranking],
+        memories: Rows = NO_MEMORIES,
     ) -> None:
+        self.memories = memories  # of each question that the learner has answered
         self.wish, self.catalogue, self.record = wish, catalogue, record
         # A retry draws the same lots, and another learner or the next turn draws others.
         self.seed = crc32(f"{record.answers} {wish.learner_id}".encode())
@@ -109,7 +118,9 @@ class Turn:
         self.near = min(NEAR + _NEAR_AT_FIRST / (1 + record.answers), widest)
         self.sitting = record.sitting if wish.answering else record.sitting.at(wish.moment)
         refused = {*wish.skip, *latest[max(0, len(latest) - (wish.recent or 0)) :]}
-        self.limits = Limits(self.sitting, refused, latest[-1] if latest else None)
+        # After a break, the last question may be the very one that is due.
+        follows_on = latest and (self.sitting.answers or wish.strategy != "review")
+        self.limits = Limits(self.sitting, refused, latest[-1] if follows_on else None)
         self._resting = set(latest[-DEFAULT_RECENT:] if wish.recent is None else ())
         self._just_answered = latest[-DEFAULT_RECENT:]
         self._ranking = ranking

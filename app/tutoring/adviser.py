@@ -79,7 +79,9 @@ class Adviser:
         asking = []
         for learner, wish in pairs:
             present = replace(wish, now=learner.now)
-            turn = Turn(present, catalogue, learner.record, learner.recent, ranking)
+            turn = Turn(
+                present, catalogue, learner.record, learner.recent, ranking, learner.memories
+            )
             asking.append(Asking(turn, learner.state))
         found = advise(model, asking)
         names = {str(each.question.id) for own in found if own for each in own.recommendations}

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from app.inference.served import ServedModel
 from models.interface import Interaction, Probabilities, Question
+from models.live.state import memories
+from models.live.table import Rows
 from models.mastery.attempt import Attempt
 from models.mastery.record import MasteryRecord
 from models.mastery.skill import SkillMastery
@@ -23,6 +25,10 @@ class Learner:
     @property
     def interactions(self) -> int:
         return self.record.answers
+
+    @property
+    def memories(self) -> Rows:
+        return memories(self.state)
 
     def chances(self, questions: Sequence[Question], at: float | None) -> Probabilities:
         return self.model.predict([self.state], [questions], [at])[0]

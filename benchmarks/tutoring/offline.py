@@ -3,6 +3,7 @@
 from functools import partial
 from typing import NamedTuple
 
+from models.live.state import memories
 from models.mastery.attempt import Attempt
 from models.mastery.fit import Item, calibrate
 from models.mastery.record import MasteryRecord
@@ -35,7 +36,10 @@ class OfflineTutor:
 
     def advice(self, pupils, wishes):
         asking = [
-            Asking(Turn(wish, self.catalogue, record, record.recent, self._ranking), state)
+            Asking(
+                Turn(wish, self.catalogue, record, record.recent, self._ranking, memories(state)),
+                state,
+            )
             for (state, record), wish in zip(pupils, wishes, strict=True)
         ]
         return advise(self.model, asking)

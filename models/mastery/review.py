@@ -12,7 +12,7 @@ _JUST_MASTERED = Memory(8.3, memory.first(True, xp=FLOATS).difficulty)
 # Less than a day, since daily practice is not always at the same hour.
 _ONE_REVIEW = 0.75 * DAY
 # An interval may pass a month only in proportion to the time for which the skill has been known.
-_MONTH, _TIMES_AS_LONG, _LONGEST = 30 * DAY, 3, 365 * DAY
+_MONTH, _TIMES_AS_LONG, LONGEST = 30 * DAY, 3, 365 * DAY
 
 
 class Schedule(NamedTuple):
@@ -48,7 +48,7 @@ class Schedule(NamedTuple):
     def due_at(self, retention: float, mastered: bool) -> float:
         if self.failed or not mastered:
             return self.recalled_at + DAY
-        longest = min(max(_TIMES_AS_LONG * (self.recalled_at - self.started_at), _MONTH), _LONGEST)
+        longest = min(max(_TIMES_AS_LONG * (self.recalled_at - self.started_at), _MONTH), LONGEST)
         wanted = memory.interval(self.stability, retention) * DAY
         return self.recalled_at + min(max(wanted, DAY), longest)
 

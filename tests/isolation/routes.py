@@ -16,6 +16,7 @@ REQUESTS = {
     ],
     "GET /learners/{learner_id}/skills": [{}],
     "GET /learners/{learner_id}/recommendations": [{}, {"params": {"strategy": "review"}}],
+    "GET /learners/{learner_id}/reviews": [{}],
     "GET /learners/{learner_id}/trajectory": [{"params": {"skill": "Sums"}}],
     "GET /learners/{learner_id}/interactions": [{}, {"params": {"order": "newest"}}],
     "POST /learners/{learner_id}/simulate": [

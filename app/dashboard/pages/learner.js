@@ -36,12 +36,13 @@ export function learnerPage({ id = "", strategy, ticked }, session) {
     const practised = skills.filter(({ answers }) => answers).sort((a, b) => isJudged(b) - isJudged(a) || a.mastery - b.mastery);
     for (const name of lines.keys()) if (!skills.some(({ skill }) => skill === name)) lines.delete(name);
     if (!ticked && !lines.size) practised.slice(0, FIRST_LINES).forEach(({ skill }, n) => lines.set(skill, n));
-    const [advice, recent, { points: trajectory }] = await Promise.all([
+    const [advice, cards, recent, { points: trajectory }] = await Promise.all([
       read("recommendations", { strategy: strategy ?? (skills.length ? "learn" : "target"), limit: RECOMMENDED }),
+      read("reviews", { limit: 1 }),
       recentAnswers(read),
       lines.size ? read("trajectory", { skill: [...lines.keys()], points: 100 }) : { points: [] },
     ]);
-    return { interactions, practised, untouched: skills.length - practised.length, advice, recent, trajectory };
+    return { interactions, practised, untouched: skills.length - practised.length, advice, cards, recent, trajectory };
   }
 
   function changed() {
@@ -75,7 +76,7 @@ export function learnerPage({ id = "", strategy, ticked }, session) {
       : "–",
   ];
 
-  function draw({ interactions, practised, untouched, advice, recent, trajectory }) {
+  function draw({ interactions, practised, untouched, advice, cards, recent, trajectory }) {
     if (!interactions) {
       return card("No answers under this id", null, nothing([
         "The id may be mistyped, or this learner has not answered yet. ",
@@ -85,12 +86,12 @@ export function learnerPage({ id = "", strategy, ticked }, session) {
     const having = (status) => count(practised.filter((own) => own.status === status && !wasMastered(own)).length);
     const faded = practised.filter(wasMastered).length;
     return [
-      card("What to do next", null, attention(practised),
+      card("What to do next", null, attention(practised, cards),
         practised.length + untouched > 0 && segments("Choose questions by", STRATEGIES, advice.strategy, recommendBy),
         advice.recommendations.length
           ? table("Recommended questions", { Question: "", Chance: "number" }, advice.recommendations.map((each) =>
             [[question(each, "next"), h("small", { class: "quiet reason" }, each.reason)], percent(each.probability)]))
-          : nothing(DONE[advice.done_because] ?? "Nothing is left to ask in this way.")),
+          : nothing(whyDone(advice, cards))),
       practised.length > 0 && tiles(["Answers", count(interactions)], ["Skills struggling", having("struggling")],
         ["Skills learning", having("learning")], ["Skills mastered", having("mastered"), faded > 0 && `${count(faded)} more mastered before, and now due`]),
       h("div", { class: practised.length ? "columns" : "stack" },
@@ -109,6 +110,12 @@ export function learnerPage({ id = "", strategy, ticked }, session) {
   return [back, heading(id), page];
 }
 
+function whyDone({ done_because }, { due, questions: [next] }) {
+  if (done_because === "goal mastered" && due) return "Only review is left.";
+  if (done_because === "nothing due" && next) return `No question is due before ${day(next.due_at)}.`;
+  return DONE[done_because] ?? "Nothing is left to ask in this way.";
+}
+
 const whyItDiffers = () =>
   h("details", { class: "why", "data-key": "why" },
     h("summary", { "data-key": "unfold why" }, "Why mastery is not the share of right answers"),
@@ -120,7 +127,7 @@ const whyItDiffers = () =>
       h("li", {}, "It is as the last answer left it. Time since then only brings a review due."),
       h("li", {}, "With few answers, it leans on how the learner does in other skills.")));
 
-function attention(practised) {
+function attention(practised, { due, scheduled }) {
   const groups = [
     ["Help in person with", practised.filter(({ stuck }) => stuck)],
     ["Go over", practised.filter(({ stuck, status }) => !stuck && status === "struggling")],
@@ -129,7 +136,8 @@ function attention(practised) {
   return h("ul", { class: "attention" }, groups.map(([action, skills]) => skills.length > 0 &&
     h("li", {}, h("strong", {}, `${action} `),
       skills.slice(0, NAMED).map(({ skill }, n) => [n > 0 && " · ", linkTo("skill", skill, action)]),
-      skills.length > NAMED && ` and ${count(skills.length - NAMED)} more`)));
+      skills.length > NAMED && ` and ${count(skills.length - NAMED)} more`)),
+    due > 0 && h("li", {}, h("strong", {}, "Review "), `${count(due)} of ${counted(scheduled, "answered question")}`));
 }
 
 async function recentAnswers(read) {

@@ -56,12 +56,14 @@ function reteachCard({ by, columns }) {
   return card("Reteach", "Where most of the class struggles.",
     hard.length
       ? shortList("reteach", hard.map((each) => [columnLink(by, each.name, "reteach"), remark(each)]))
-      : nothing(columns.some(({ judged }) => judged) ? "Most of the class keeps up everywhere." : "Too few answers to tell."));
+      : nothing(columns[0]?.struggling
+        ? ["Nothing for the whole class. The hardest is ", columnLink(by, columns[0].name, "reteach"), `: ${remark(columns[0])}.`]
+        : columns.some(({ judged }) => judged) ? "Nobody is struggling." : "Too few answers to tell."));
 }
 
 function dueCard({ columns, column_count, due: flagged }) {
   const within = (content) => card("Due for review", "Mastered once, and now past the date of review.", content);
-  if (!flagged.total) return within(nothing("Nothing is due."));
+  if (!flagged.total) return within(nothing("No skill is due."));
   // A report keeps the hardest skills, so those that it leaves out are the likeliest to be due.
   if (columns.length < column_count) return within(learnerList("due", flagged));
   const faded = columns.filter(({ due }) => due).sort((a, b) => b.due - a.due);

@@ -82,6 +82,21 @@ def mastery(
     return Call("GET", f"{_learner(prefix, learner_id)}/skills", {"skill": skills, "at": at})
 
 
+def reviews(
+    prefix: str,
+    /,
+    learner_id: Id,
+    question_ids: Sequence[Id] = (),
+    *,
+    skills: Sequence[str] = (),
+    limit: int | None = None,
+    at: Time | None = None,
+) -> Call[types.Reviews]:
+    """When the learner's flashcards are due, the most urgent first."""
+    query = {"question_id": question_ids, "skill": skills, "limit": limit, "at": at}
+    return Call("GET", f"{_learner(prefix, learner_id)}/reviews", query)
+
+
 def answers(
     prefix: str, /, learner_id: Id, *, newest_first: bool = False, page_size: int | None = None
 ) -> Pages[types.StoredInteraction]:

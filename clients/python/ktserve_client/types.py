@@ -128,6 +128,17 @@ class Skills(AboutLearner):
     skills: list[Skill]
 
 
+class ScheduledQuestion(TypedDict):
+    question_id: str
+    due_at: str
+
+
+class Reviews(AboutLearner):
+    scheduled: int
+    due: int
+    questions: list[ScheduledQuestion]
+
+
 class Recommendation(QuestionPrediction):
     skills: list[str]
     skill: str | None
