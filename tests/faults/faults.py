@@ -40,7 +40,7 @@ class ProductionFaults(Faults):
     def __init__(self, *common, postgres, redis, worker):
         super().__init__(*common)
         self.postgres, self.redis, self.worker = postgres, redis, worker
-        self.job = None
+        self.job = self.killed_start = None
         wait_until(worker.output, "the worker")
 
     def kinds(self):
@@ -64,6 +64,7 @@ class ProductionFaults(Faults):
         self.job = ok(client.post("/admin/retrain", json=request), 202)["job_id"]
         job_when(client, self.job, lambda job: job["status"] != "queued")
         self.worker.stop(signal.SIGKILL)
+        self.killed_start = ok(client.get(f"/admin/jobs/{self.job}"))["started_at"]
         self.start_worker()
 
     def start_worker(self):
@@ -111,5 +112,10 @@ class ProductionFaults(Faults):
 
     def check_recovery(self):
         super().check_recovery()
+
+        # A correction may restart the job, which then counts its attempts afresh.
+        def was_taken_up_again(job):
+            return job["started_at"] not in (None, self.killed_start)
+
         if self.job:
-            job_when(self.apis[0].client, self.job, lambda job: job["attempts"] > 1)
+            job_when(self.apis[0].client, self.job, was_taken_up_again)

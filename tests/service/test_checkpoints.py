@@ -4,7 +4,6 @@ import pytest
 from sqlalchemy import select
 
 from app.settings import Settings
-from app.storage.log import learner_merge
 from app.storage.schema import checkpoints
 from tests.support.requests import answer, chances, metric, ok, post, replayed, stored_history
 from tests.support.servers import wait_until
@@ -30,9 +29,9 @@ def study(client, database, prefix=""):
     wait_until(lambda: len(saved(database)) == 2, "checkpoints")
 
 
-def merge(client, database):
+def merge(client, _):
     post(client, answer("other", "q1", False))
-    database.write(learner_merge.merge, {"other": "l1"})
+    ok(client.post("/learners/other/merge", json={"into": "l1"}))
 
 
 CHANGES = {
