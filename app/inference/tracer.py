@@ -4,12 +4,15 @@ import asyncio
 import math
 import time
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from functools import partial
+from typing import TypeVar
 
 from app.answers.admission import Receipt, Submission
 from app.errors import BusyError
 from app.inference.batcher import Batcher, by_course, in_order_of
 from app.inference.loaded import StillLoadingError
+from app.inference.pauses import Pauses
 from app.inference.predictions import Prediction, Read, predict
 from app.inference.question_tables import QuestionTables
 from app.inference.recording import Recorder
@@ -21,6 +24,7 @@ from app.storage.log.statements import Statements
 # A read is not answered while its learner's state or its course's model is missing.
 Attempt = Prediction | StillLoadingError | None
 HeldUp = tuple[CourseRef, Submission | Statements, float]  # with a deadline
+Sent = TypeVar("Sent", bound=Submission | Statements)
 
 _HELD_UP_SECONDS = 3
 # A replay of more answers waits apart, where the short ones do not wait for it.
@@ -38,6 +42,7 @@ class Tracer:
         self._database = database
         self._recorder = recorder
         self._states = states
+        self._pauses = Pauses(database)
         self._writes = Batcher(
             "write",
             recorder.record,
@@ -61,19 +66,13 @@ class Tracer:
         )
 
     async def record(self, course: CourseRef, sent: Submission, sender: Hashable) -> list[Receipt]:
-        try:
-            return await self._writes.submit((course, sent), sender, len(sent.answers))
-        except BusyError:
-            return await self._hold_up(course, sent, sender)
+        return await self._write(self._writes, course, sent, sender, len(sent.answers))
 
     async def record_statements(
         self, course: CourseRef, sent: Statements, sender: Hashable
     ) -> list[Receipt]:
         weight = len(sent.answers) + len(sent.voided)
-        try:
-            return await self._statements.submit((course, sent), sender, weight)
-        except BusyError:
-            return await self._hold_up(course, sent, sender)
+        return await self._write(self._statements, course, sent, sender, weight)
 
     async def predict(self, course: CourseRef, read: Read, sender: Hashable) -> Prediction:
         item, waited_for = (course, read), []
@@ -96,9 +95,22 @@ class Tracer:
         for batcher in (*writing, self._reads, self._replays, self._long_replays):
             await batcher.close()
 
-    async def _hold_up(
-        self, course: CourseRef, sent: Submission | Statements, sender: Hashable
+    async def _write(
+        self,
+        batcher: Batcher[tuple[CourseRef, Sent], list[Receipt]],
+        course: CourseRef,
+        sent: Sent,
+        sender: Hashable,
+        weight: int,
     ) -> list[Receipt]:
+        if course in self._pauses:
+            await self._pauses.wait(course, weight)
+        try:
+            return await batcher.submit((course, sent), sender, weight)
+        except BusyError:
+            if await self._pauses.wait(course, weight):
+                with suppress(BusyError):
+                    return await batcher.submit((course, sent), sender, weight)
         deadline = time.monotonic() + _HELD_UP_SECONDS
         return await self._held_up.submit((course, sent, deadline), sender)
 

@@ -1,8 +1,10 @@
 """A question's answers: listed, regraded, voided, and gone."""
 
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import count, takewhile
 from pathlib import Path
 from random import Random
 
@@ -306,3 +308,22 @@ def test_void_answers_count_nowhere_after_an_export(suffix, embedded, tmp_path):
     ok(embedded.put("/courses/new/questions", json=[{"question_id": "q1", "void": False}]))
     run("import", files["log"], "--course", "new")
     assert counted() == 3
+
+
+@pytest.mark.parametrize("sql_backend", ["postgresql"], indirect=True)
+def test_answers_outwait_a_long_correction_and_hold_up_no_other_course(api, database):
+    ok(api.put("/courses/other"), 201)
+    post(api, answer("l0"))
+
+    def correct_slowly(_):
+        waiting = [pool.submit(post, api, answer(f"l{n}")) for n in range(8)]
+        until = time.monotonic() + 3.5  # A lock is waited for three seconds.
+        for n in takewhile(lambda _: time.monotonic() < until, count()):
+            ok(api.post("/courses/other/interactions", json=answer(f"l{n}")))
+            time.sleep(0.2)
+        assert not any(each.done() for each in waiting)
+        return waiting
+
+    with ThreadPoolExecutor(8) as pool:
+        waiting = database.write_alone(correct_slowly)
+        assert {each.result()["status"] for each in waiting} == {"recorded"}

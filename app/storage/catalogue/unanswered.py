@@ -62,7 +62,7 @@ def sweep(database: CourseDatabase, even_if_void: Collection[str] = ()) -> None:
         return [n for n, row in rows if row.from_answers and (not row.void or n in even_if_void)]
 
     unused = database.read(_without_answers, database.read(questions.brought_by_answers))
-    if unused and database.read(unwanted):
+    if database.read(unwanted):
         database.write_alone(lambda connection: remove(connection, unwanted(connection)))
 
 
