@@ -17,6 +17,7 @@ from models.live.keys import Keys, question_key
 from models.mastery.attempt import counted_under
 from models.mastery.skill import DEFAULT_RETENTION
 from tutoring.entries import UNSET, Skills, StoredQuestion, StoredSkill
+from tutoring.graph import Graph
 
 # A change copies only the block of positions and the shard of ids that it falls in.
 _BLOCK_POSITIONS = 1024
@@ -91,6 +92,7 @@ class Catalogue:
         retention: float = DEFAULT_RETENTION,
     ) -> None:
         self.settings, self.retention = settings or {}, retention
+        self.graph = Graph(self.settings)
         self.origin = Origin()
         self._shards: list[dict[str, _Traits]] = [{}] * _SHARDS
         self._blocks: dict[int, _Block] = {}
@@ -107,7 +109,7 @@ class Catalogue:
     def footprint(self) -> int:
         """About how many bytes of memory it holds, with its rankings."""
         of_skills = _SKILL_BYTES * len(self._skills) + _SETTING_BYTES * len(self.settings)
-        return _EMPTY_BYTES + _QUESTION_BYTES * self._size + of_skills
+        return _EMPTY_BYTES + _QUESTION_BYTES * self._size + of_skills + self.graph.footprint
 
     def prerequisites(self, skill: str) -> Skills:
         return self.settings.get(skill, UNSET).prerequisites
@@ -161,7 +163,7 @@ class Catalogue:
 
     def with_settings(self, settings: Mapping[str, StoredSkill], retention: float) -> Self:
         new = copy(self)
-        new.settings, new.retention = settings, retention
+        new.settings, new.retention, new.graph = settings, retention, Graph(settings)
         return new
 
     def after(self, answers: Sequence[Interaction]) -> Self:

@@ -16,6 +16,7 @@ from models.mastery.record import MasteryRecord
 from models.mastery.skill import SkillMastery
 from tutoring.catalogue import Catalogue
 from tutoring.deck import NO_MEMORIES
+from tutoring.inference import Inference
 from tutoring.limits import Limits
 from tutoring.ranking import Ranking
 from tutoring.reasons import Reason
@@ -69,6 +70,7 @@ class Wish:
     skip: Sequence[str] = ()
     precision: float = DEFAULT_PRECISION
     length: int = DEFAULT_LENGTH
+    since: int | None = None  # the learner's count of answers when the placement began
     at: float | None = None  # without it, mastery and chances are as the last answer left them
     now: float = -math.inf
     answering: bool = False  # The request brings an answer, so its sitting goes on at any moment.
@@ -123,6 +125,7 @@ class Turn:
         self.limits = Limits(self.sitting, refused, latest[-1] if follows_on else None)
         self._resting = set(latest[-DEFAULT_RECENT:] if wish.recent is None else ())
         self._just_answered = latest[-DEFAULT_RECENT:]
+        self.inference = Inference(record, catalogue)
         self._ranking = ranking
         self._read: dict[str, SkillMastery] = {}
 
@@ -137,6 +140,16 @@ class Turn:
 
     def is_mastered(self, name: str) -> bool:
         return name in self.record.practised and self.skill(name).status == "mastered"
+
+    def is_passed(self, name: str) -> bool:
+        """Mastered or inferred. The goal's highest skills must be mastered, as it names them."""
+        return self.is_mastered(name) or (
+            self.inference.is_inferred(name) and name not in self._highest
+        )
+
+    @cached_property
+    def _highest(self) -> Collection[str]:
+        return self.catalogue.graph.highest(self.goal)
 
     def size_of(self, skill: str | None) -> int:
         """How many questions there are to choose from."""

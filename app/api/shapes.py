@@ -1,6 +1,6 @@
 """Parts of replies that several routes share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from pydantic import BaseModel, Field
@@ -30,6 +30,7 @@ class Skill(BaseModel):
     mastered_at: datetime | None = Field(description="Null unless practice left it mastered.")
     due_at: datetime | None = Field(description="Its next review, once it has been mastered.")
     stuck: bool = Field(description="Ten answers without mastery or three right in a row.")
+    inferred: bool = Field(description="Not mastered, but taken as known from other answers.")
 
 
 class FromModel(BaseModel):
@@ -73,22 +74,28 @@ def moment(seconds: float | None) -> datetime | None:
     return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
 
 
-def skill(mastery: SkillMastery) -> dict[str, object]:
-    """The fields of `Skill`."""
+def skills(learner: Learner, names: Sequence[str], at: float | None) -> list[dict[str, object]]:
+    """The fields of `Skill`, for each."""
+    inferred = learner.inference.is_inferred
+    return [_skill(each, inferred(each.skill)) for each in learner.skills(names, at)]
+
+
+def _skill(mastery: SkillMastery, inferred: bool) -> dict[str, object]:
     shown: dict[str, object] = mastery._asdict()
+    shown["inferred"] = inferred
     del shown["practised_at"], shown["last_answer"]
     shown["mastered_at"], shown["due_at"] = moment(mastery.mastered_at), moment(mastery.due_at)
     return shown
 
 
 def outlook(
-    learner: Learner, question_ids: list[str], skills: list[str], at: float | None
+    learner: Learner, question_ids: list[str], names: list[str], at: float | None
 ) -> dict[str, object]:
     """The fields of `Outlook`."""
     chances = learner.chances([learner.catalogue.question(name) for name in question_ids], at)
     return {
         "predictions": predictions(question_ids, chances, map(learner.model.knows, question_ids)),
-        "skills": list(map(skill, learner.skills(skills, at))),
+        "skills": skills(learner, names, at),
     }
 
 

@@ -20,6 +20,8 @@ from tutoring.turn import Advice, Turn, Wish
 _LONGEST_REPLAY = 1000
 # So would one who has practised more skills than this, all of which count without a goal.
 _MOST_SKILLS = 1000
+# And so would a walk through a prerequisite graph with more skills and links than this.
+_LARGEST_GRAPH = 2000
 
 
 class Advised(NamedTuple):
@@ -93,6 +95,6 @@ class Adviser:
 
 
 def _if_quick(learner: Learner | None, wish: Wish) -> tuple[Learner, Wish] | None:
-    if learner and (wish.goal or len(learner.record.practised) <= _MOST_SKILLS):
-        return learner, wish
-    return None
+    if not learner or learner.catalogue.graph.size > _LARGEST_GRAPH:
+        return None
+    return (learner, wish) if wish.goal or len(learner.record.practised) <= _MOST_SKILLS else None

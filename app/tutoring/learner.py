@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from app.inference.served import ServedModel
 from models.interface import Interaction, Probabilities, Question
@@ -11,6 +12,7 @@ from models.mastery.attempt import Attempt
 from models.mastery.record import MasteryRecord
 from models.mastery.skill import SkillMastery
 from tutoring.catalogue import Catalogue
+from tutoring.inference import Inference
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class Learner:
     @property
     def memories(self) -> Rows:
         return memories(self.state)
+
+    @cached_property
+    def inference(self) -> Inference:
+        return Inference(self.record, self.catalogue)
 
     def chances(self, questions: Sequence[Question], at: float | None) -> Probabilities:
         return self.model.predict([self.state], [questions], [at])[0]

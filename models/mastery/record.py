@@ -27,7 +27,7 @@ from models.mastery.skill import (
 )
 
 # Raise it with any change to the layout or the arithmetic, so that cached records are rebuilt.
-FORMAT = 5
+FORMAT = 6
 RECENT = 32
 _MANY = 8  # From this many skills, arrays are faster than floats.
 
@@ -99,6 +99,10 @@ class MasteryRecord:
             others, self.calibration, self.level, map(syllabus.threshold, others)
         )
         return [self.skill(n, syllabus, at) if n in self._rows else next(rest) for n in names]
+
+    def state(self, name: str) -> SkillState | None:
+        """Of a practised skill, as its last answer left it."""
+        return self._state(name, self.level) if name in self._rows else None
 
     def answered(self, question_ids: Sequence[str]) -> NDArray[np.bool_]:
         """For each question, whether the learner has ever answered it."""

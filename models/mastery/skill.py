@@ -24,6 +24,7 @@ from models.mastery.belief import (
     prior,
 )
 from models.mastery.calibration import Calibration, Typical
+from models.mastery.evidence import evidence_after
 from models.mastery.numbers import FLOATS
 from models.mastery.review import UNSCHEDULED, Schedule
 
@@ -108,6 +109,7 @@ class SkillState:
     fades_from: float = 0.0
     mastered_at: float = 0.0
     guessing: float = 1.0  # the odds that the answers are guesses
+    evidence: float = 0.0  # the log likelihood ratio of knowing the skill
     run: float = 0.0  # of right answers that count
     repeated: int = 0  # the key of the last answer's question, if that was a repeat
     last_answer: int = 0
@@ -174,6 +176,7 @@ class SkillState:
         if time < self.practised_at and self.answers:
             time = self.practised_at
         self.belief = advanced(constants, self.belief, seen, FLOATS)
+        self.evidence = evidence_after(self.evidence, seen, terms.bar)
         solves: bool = seen.run > self.run
         if solves:
             self.guessing *= question.guess / _RIGHT_IF_KNOWN
@@ -269,7 +272,7 @@ class SkillState:
         return (time - self.fades_from) / DAY if self.answers and time > self.fades_from else 0.0
 
 
-LAYOUT = Struct("<3d5d?6dQ7I2?")  # the fields of `SkillState`
+LAYOUT = Struct("<3d5d?7dQ7I2?")  # the fields of `SkillState`
 _plain_fields = attrgetter(*(field.name for field in fields(SkillState)[2:]))
 _LEARNING_LOGIT = logit(LEARNING_FROM)
 _make = tuple.__new__  # It takes half the time of a named tuple's own constructor.

@@ -155,3 +155,18 @@ def test_a_large_skill_and_a_long_log_are_served_too_and_follow_the_catalogue(em
     ok(embedded.put("/questions", json=[{"question_id": name, "retired": True} for name in names]))
     later = {each["question_id"] for each in step(embedded, **another_day)["recommendations"]}
     assert len(later - names) == 100
+
+
+def test_placement_passes_over_known_skills_and_the_routes_say_so(client):
+    bank = [{"question_id": f"{s}{n}", "skills": [s]} for s in "VWXYZ" for n in range(9)]
+    ok(client.put("/courses/chain", json={}), 201)
+    ok(client.put("/courses/chain/questions", json=bank))
+    needs = [{"skill": s, "prerequisites": [below]} for s, below in ("WV", "XW", "YX", "ZY")]
+    ok(client.put("/courses/chain/skills", json=needs))
+    learner, step = "/courses/chain/learners/l", {"strategy": "placement", "since": 0}
+    while not (reply := ok(client.post(f"{learner}/next", json=step)))["done"]:
+        name = reply["recommendations"][0]["question_id"]
+        step["answer"] = {"question_id": name, "correct": name < "Y"}
+    for shown in (reply, ok(client.get(f"{learner}/skills"))):
+        assert sorted(each["skill"] for each in shown["skills"] if each["inferred"]) == list("VWX")
+    assert ok(client.post(f"{learner}/next"))["recommendations"][0]["skill"] == "Y"

@@ -41,7 +41,7 @@ def learn(turn: Turn) -> Search[Advice]:
             chosen = [Recommendation(*scored, name, reason) for scored in found]
             return Advice(chosen, in_play, avoid=avoid.union(stuck) - {name})
     goal = turn.goal or turn.skills()
-    reached = goal and all(map(turn.is_mastered, goal))
+    reached = goal and all(map(turn.is_passed, goal))
     return Advice([], in_play, "goal mastered" if reached else "no question left")
 
 
@@ -121,19 +121,23 @@ def _open_skills(turn: Turn) -> Iterator[_Open]:
         roots = chain(latest, turn.skills())
     holds_up: dict[str, bool] = {}
     path: list[str] = []
-    unvisited = [iter(roots)]
+    unvisited, jumped = [iter(roots)], False
     while unvisited:
         if (name := next(unvisited[-1], None)) is None:
             unvisited.pop()
             if path:
                 name = path.pop()
-                ready = not any(holds_up[each] for each in turn.catalogue.prerequisites(name))
+                ready = not any(map(holds_up.get, turn.catalogue.prerequisites(name)))
                 can_advance = _can_advance(turn, name)
                 holds_up[name] = can_advance or not ready
                 if can_advance:
                     yield _Open(name, path[-1] if path else None, ready)
         elif name not in holds_up:
             holds_up[name] = False
-            if not turn.is_mastered(name):
+            if not turn.is_passed(name):
                 path.append(name)
-                unvisited.append(iter(turn.catalogue.prerequisites(name)))
+                below = iter(turn.catalogue.prerequisites(name))
+                if len(path) == MAX_IN_PLAY and not jumped:
+                    # Going straight to the bottom saves walking down a chain of thousands.
+                    below, jumped = filter(turn.size_of, turn.inference.needed([name])), True
+                unvisited.append(below)

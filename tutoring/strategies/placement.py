@@ -1,71 +1,132 @@
-"""`placement`: the questions that tell most about a goal, until enough is known."""
+"""`placement`: the questions that tell most about where a learner stands, until enough is known."""
 
 import math
+from itertools import islice
 from random import Random
 
-from models.mastery.skill import SkillMastery
+from models.interface import Question
+from models.mastery.attempt import counted_under
+from models.mastery.skill import STUCK_AFTER
 from tutoring.reasons import Reason, percent
 from tutoring.search import Scored, Search
 from tutoring.strategies.rotation import in_rotation
-from tutoring.turn import Advice, Turn
+from tutoring.turn import MAX_IN_PLAY, Advice, Ending, Turn
 
 # An answer tells most at a chance of one half, and 97% of that this far from it.
 _SPREAD = 0.08
 # The choice is random among this many questions, of those that tell this share of the best's.
 _SHORTLIST, _SHARE = 5, 0.85
+# However sure it is, it asks this many.
+_FEWEST = 5
+# Puts a skill outside the graph on the scale of `Inference.worth`.
+_WORTH_ALONE = 0.05
 
 
 def placement(turn: Turn) -> Search[Advice]:
-    wish = turn.wish
-    left = wish.length - _answers_on_goal(turn)
-    in_play = [each.skill for each in turn.practised()]
-    if left <= 0:
+    wish, inference = turn.wish, turn.inference
+    linked, alone = _linked(turn), _alone(turn)
+    passed = (n for n in linked if n in turn.record.practised or inference.is_inferred(n))
+    in_play = [*passed, *(each.skill for each in turn.practised())]
+    if (asked := _asked(turn)) >= wish.length:
         return Advice([], in_play, "length reached")
+
+    worth = inference.worth(linked) | {name: _worth_alone(turn, name) for name in alone}
+    unsure = [name for name in worth if asked < _FEWEST or _doubt(turn, name) > wish.precision]
+    if asked < _FEWEST or not set(linked).isdisjoint(unsure):
+        # A settled skill may still be the best way to settle its neighbours.
+        unsure = list(dict.fromkeys([*unsure, *(name for name in linked if name in worth)]))
     dice = Random(turn.seed)
     target = 0.5 + dice.uniform(-_SPREAD, _SPREAD)
-    names = turn.some_skills()
-    unsure = [each for each in map(turn.skill, names) if _doubt(each) > wish.precision]
 
-    def worth(skill: SkillMastery) -> float:
-        """A larger skill is more of the goal, and each answer on it tells less than the last."""
-        return _doubt(skill) * math.log1p(turn.size_of(skill.skill)) / (1 + skill.answers)
+    def fits(question: Question) -> bool:
+        return not any(_is_nearly_stuck(turn, name) for name in counted_under(question.skills))
 
     def search(skill: str) -> Search[list[Scored]]:
-        found = yield from turn.nearest(skill, target, max(wish.limit, _SHORTLIST), new=True)
+        limit = max(wish.limit, _SHORTLIST)
+        found = yield from turn.nearest(skill, target, limit, new=True, fits=fits)
         enough = _SHARE * max(map(_information, found), default=0)
         dice.shuffle(found)
         return sorted(found, key=lambda each: -min(_information(each), enough))
 
     def reason(name: str, probability: float) -> Reason:
-        skill = turn.skill(name)
-        sentence = (
-            f"Mastery of {name} may be anywhere from {percent(skill.low)} to "
-            f"{percent(skill.high)}. The chance of success is {probability:.0%}."
-        )
-        values = {"low": skill.low, "high": skill.high, "probability": probability}
-        return Reason("uncertain", sentence, {"skill": name, **values})
+        return _reason(turn, name, probability)
 
     # Without the lots, every learner would meet the skills in one order.
-    unsure.sort(key=lambda each: -worth(each) * dice.uniform(0.8, 1))
-    ordered = [each.skill for each in unsure]
-    found = yield from in_rotation(ordered, search, reason, min(wish.limit, left))
-    return Advice(
-        found, in_play, "no question left" if unsure or not names else "precision reached"
-    )
+    unsure.sort(key=lambda name: -worth[name] * dice.uniform(0.8, 1))
+    found = yield from in_rotation(unsure, search, reason, min(wish.limit, wish.length - asked))
+    ending: Ending = "no question left"
+    if (linked or alone or in_play) and all(_doubt(turn, name) <= wish.precision for name in worth):
+        ending = "precision reached"
+    elif any(_is_nearly_stuck(turn, name) for name in unsure):
+        ending = "length reached"
+    return Advice(found, in_play, ending)
 
 
-def _answers_on_goal(turn: Turn) -> int:
-    goal, record = set(turn.goal), turn.record
-    if not goal:
-        return record.answers
-    by_skill = sum(turn.skill(name).answers for name in goal if name in record.practised)
-    tags = (len(goal.intersection(turn.catalogue.skills_of(name))) for name in record.recent)
-    counted_again = sum(count - 1 for count in tags if count)
-    return min(by_skill - counted_again, record.answers)
+def _linked(turn: Turn) -> list[str]:
+    """The skills of the graph that the goal needs. Of thousands, the first that are not passed."""
+    needed = filter(turn.size_of, turn.inference.needed(turn.wish.goal))
+    return list(islice((name for name in needed if not turn.is_mastered(name)), 2 * MAX_IN_PLAY))
 
 
-def _doubt(skill: SkillMastery) -> float:
+def _alone(turn: Turn) -> list[str]:
+    return [name for name in turn.some_skills() if name not in turn.catalogue.graph.numbers]
+
+
+def _asked(turn: Turn) -> int:
+    """The answers of this placement.
+
+    The log does not say which those are. So without `since`, they are the sitting's last answers
+    that a placement could have asked, taken as whole placements and the start of this one.
+    """
+    wish, sitting, graph = turn.wish, turn.sitting, turn.catalogue.graph
+    if wish.since is not None:
+        return max(turn.record.answers - wish.since, 0)
+    needed = graph.beneath(graph.numbered(wish.goal))
+
+    def is_foreign(question_id: str) -> bool:
+        skills = turn.catalogue.counted_under(question_id)
+        wanted = not wish.goal or any(name in turn.goal for name in skills)
+        repeated = sitting.of_question(question_id) > 1
+        return repeated or not (wanted or needed[graph.numbered(skills)].any())
+
+    latest = islice(reversed(turn.record.recent), sitting.answers)
+    count = next((n for n, name in enumerate(latest) if is_foreign(name)), sitting.answers)
+    return count and (count - 1) % wish.length + 1
+
+
+def _doubt(turn: Turn, name: str) -> float:
+    """In the graph, the deviation of knowing the skill. Elsewhere, half of mastery's interval."""
+    if name in turn.catalogue.graph.numbers:
+        belief = turn.inference.belief(name)
+        return math.sqrt(belief * (1 - belief))
+    skill = turn.skill(name)
     return (skill.high - skill.low) / 2
+
+
+def _worth_alone(turn: Turn, name: str) -> float:
+    """A larger skill is more of the goal, and each answer on it tells less than the last."""
+    size = math.log1p(turn.size_of(name))
+    return _WORTH_ALONE * _doubt(turn, name) * size / (1 + turn.skill(name).answers)
+
+
+def _is_nearly_stuck(turn: Turn, name: str) -> bool:
+    """These questions are hard on purpose, so none may be the one that makes a learner stuck."""
+    state = turn.record.state(name)
+    return state is not None and state.spinning == STUCK_AFTER - 1
+
+
+def _reason(turn: Turn, name: str, probability: float) -> Reason:
+    chance = f"The chance of success is {probability:.0%}."
+    if name in turn.catalogue.graph.numbers:
+        belief = round(turn.inference.belief(name), 6)
+        sentence = f"The answers so far make it {belief:.0%} likely that {name} is known. {chance}"
+        values = {"belief": belief, "probability": probability}
+        return Reason("frontier", sentence, {"skill": name, **values})
+    skill = turn.skill(name)
+    interval = f"from {percent(skill.low)} to {percent(skill.high)}"
+    sentence = f"Mastery of {name} may be anywhere {interval}. {chance}"
+    values = {"low": skill.low, "high": skill.high, "probability": probability}
+    return Reason("uncertain", sentence, {"skill": name, **values})
 
 
 def _information(scored: Scored) -> float:

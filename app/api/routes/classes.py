@@ -173,7 +173,7 @@ def predict_many(course: CourseDep, key: Key, asked: TableRequest) -> Response:
     ]
     for row, learner in zip(rows, learners, strict=False):
         stop_if_client_left()
-        row["skills"] = list(map(shapes.skill, learner.skills(skills, at)))
+        row["skills"] = shapes.skills(learner, skills, at)
     return json_response({**shapes.from_model(model), "learners": rows})
 
 

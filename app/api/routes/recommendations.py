@@ -56,10 +56,13 @@ class _Options(BaseModel):
         turn.DEFAULT_PRECISION,
         ge=0,
         le=0.5,
-        description="`placement` leaves a skill once half its interval is this narrow.",
+        description="`placement` leaves a skill once its doubt is this small.",
     )
     length: int = Field(
-        turn.DEFAULT_LENGTH, ge=1, description="`placement` ends at this many answers on the goal."
+        turn.DEFAULT_LENGTH, ge=1, description="`placement` asks this many questions at most."
+    )
+    since: int | None = Field(
+        None, ge=0, description="For `placement`: the learner's `interactions` when it began."
     )
     at: At = None
 
@@ -86,6 +89,7 @@ class _Options(BaseModel):
             answering=answering,
             precision=self.precision,
             length=self.length,
+            since=self.since,
             at=seconds(self.at),
         )
 
@@ -252,7 +256,7 @@ def _shown(wish: Wish, advised: Advised, answered: str | None = None) -> dict[st
     names = list(dict.fromkeys(chain(wish.goal, in_play[: turn.MAX_IN_PLAY], tags, asked)))
     return shapes.about(wish.learner_id, learner.model, learner.interactions) | {
         "strategy": wish.strategy,
-        "skills": list(map(shapes.skill, learner.skills(names, wish.at))),
+        "skills": shapes.skills(learner, names, wish.at),
         "recommendations": [
             {
                 "question_id": name,

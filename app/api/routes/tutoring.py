@@ -66,8 +66,7 @@ def read_skills(
     def work(learner: Learner) -> dict[str, object]:
         course.database.read(questions.check_skills, query.skill)
         names, cursor = query.page(query.skill or learner.catalogue.skills)
-        found = learner.skills(names, seconds(query.at))
-        return {"skills": list(map(shapes.skill, found)), "next_cursor": cursor}
+        return {"skills": shapes.skills(learner, names, seconds(query.at)), "next_cursor": cursor}
 
     return _reply(course, learner_id, work)
 

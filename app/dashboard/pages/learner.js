@@ -12,9 +12,9 @@ import {
 } from "../parts.js";
 
 const [FIRST_LINES, MAX_LINES] = [3, 5];
-const [RECOMMENDED, RECENT, NAMED] = [3, 8, 5];
+const [RECOMMENDED, RECENT, NAMED, PASSED] = [3, 8, 5, 100];
 const STRATEGIES = [["learn", "Next to learn"], ["target", "Right level"], ["weakest", "Weakest skills"], ["review", "Review"]];
-const DONE = { "enough for now": "Enough for now. There will be more after a break of some hours.", "goal mastered": "Every skill is mastered.", "nothing due": "Nothing is due for review." };
+const DONE = { "enough for now": "Enough for now. There will be more after a break of some hours.", "goal mastered": "Every skill is mastered or inferred.", "nothing due": "Nothing is due for review." };
 const OUTSIDE = "No learner in your classes has this id. It may be mistyped, or the learner may have moved.";
 
 // The service's status decides where it can, as a browser's clock may differ.
@@ -34,6 +34,7 @@ export function learnerPage({ id = "", strategy, ticked }, session) {
     const { skills, interactions } = await read("skills");
     if (!interactions) return { interactions };
     const practised = skills.filter(({ answers }) => answers).sort((a, b) => isJudged(b) - isJudged(a) || a.mastery - b.mastery);
+    const passed = skills.filter(({ answers, inferred }) => inferred && !answers);
     for (const name of lines.keys()) if (!skills.some(({ skill }) => skill === name)) lines.delete(name);
     if (!ticked && !lines.size) practised.slice(0, FIRST_LINES).forEach(({ skill }, n) => lines.set(skill, n));
     const [advice, cards, recent, { points: trajectory }] = await Promise.all([
@@ -42,7 +43,7 @@ export function learnerPage({ id = "", strategy, ticked }, session) {
       recentAnswers(read),
       lines.size ? read("trajectory", { skill: [...lines.keys()], points: 100 }) : { points: [] },
     ]);
-    return { interactions, practised, untouched: skills.length - practised.length, advice, cards, recent, trajectory };
+    return { interactions, practised, passed, untouched: skills.length - practised.length - passed.length, advice, cards, recent, trajectory };
   }
 
   function changed() {
@@ -67,7 +68,7 @@ export function learnerPage({ id = "", strategy, ticked }, session) {
   const skillRow = (own) => [
     h("div", { class: "check" },
       h("input", { type: "checkbox", checked: lines.has(own.skill), "aria-label": `Plot ${own.skill}`, "data-key": `plot ${own.skill}`, onchange: () => toggle(own.skill) }),
-      h("div", {}, linkTo("skill", own.skill, "skills"), " ", own.stuck ? badge("Stuck", "struggling") : statusBadge(wasMastered(own) ? "was mastered" : own.status),
+      h("div", {}, linkTo("skill", own.skill, "skills"), " ", own.stuck ? badge("Stuck", "struggling") : own.inferred ? badge("Inferred") : statusBadge(wasMastered(own) ? "was mastered" : own.status),
         h("small", { class: "quiet" }, `${count(own.right)} right of ${counted(own.answers, "answer")}, on ${counted(own.questions, "different question")}`),
         own.due_at && h("small", { class: "quiet" }, own.mastered_at ? `Mastered on ${day(own.mastered_at)}` : "Mastered once",
           isDue(own) ? h("span", { class: "due" }, ", due for review") : `, next review on ${day(own.due_at)}`))),
@@ -76,7 +77,7 @@ export function learnerPage({ id = "", strategy, ticked }, session) {
       : "–",
   ];
 
-  function draw({ interactions, practised, untouched, advice, cards, recent, trajectory }) {
+  function draw({ interactions, practised, passed, untouched, advice, cards, recent, trajectory }) {
     if (!interactions) {
       return card("No answers under this id", null, nothing([
         "The id may be mistyped, or this learner has not answered yet. ",
@@ -101,7 +102,10 @@ export function learnerPage({ id = "", strategy, ticked }, session) {
           card("Skills", `Weakest first, each with its 90% interval. Tick up to ${MAX_LINES} to plot them.`,
             whyItDiffers(),
             table("Practised skills", { Skill: "", Mastery: "number" }, practised.map(skillRow)),
-            untouched > 0 && h("p", { class: "quiet footer" }, `Not practised yet: ${count(untouched)} more.`))),
+            untouched > 0 && h("p", { class: "quiet footer" }, `Not practised yet: ${count(untouched)} more.`)),
+          passed.length > 0 && card("Passed over", "Not asked, but inferred from right answers on skills that need them. The tutor goes back if the learner then fails.",
+            h("p", {}, passed.slice(0, PASSED).map(({ skill }, n) => [n > 0 && " · ", linkTo("skill", skill, "passed")]),
+              passed.length > PASSED && ` and ${count(passed.length - PASSED)} more`))),
         h("div", { class: "stack" },
           card("Recent answers", null, table("The latest answers", { Question: "", Result: "end" }, recent.map(answerRow))))),
     ];

@@ -51,6 +51,7 @@ class NextOptions(TypedDict, total=False):
     skip: Sequence[Id] | None
     precision: float
     length: int
+    since: int | None
     at: Time | None
 
 
@@ -122,6 +123,7 @@ class Skill(TypedDict):
     mastered_at: str | None
     due_at: str | None
     stuck: bool
+    inferred: bool
 
 
 class Skills(AboutLearner):
