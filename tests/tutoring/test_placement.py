@@ -125,6 +125,14 @@ def test_earlier_answers_do_not_end_it():
     assert len(room.run("placement", precision=0)) == 20
 
 
+def test_a_whole_test_that_is_fetched_at_once_leaves_nobody_stuck():
+    room = Classroom("AB")
+    found = room.advice("placement", limit=20).recommendations
+    room.answer([each.question.id for each in found], False)
+    assert len(found) == 18
+    assert not any(each.stuck for each in room.record.skills("AB", room.catalogue))
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_it_ends_repeats_nothing_and_leaves_nobody_stuck(seed):
     dice = Random(seed)

@@ -1,6 +1,8 @@
 """`placement`: the questions that tell most about where a learner stands, until enough is known."""
 
 import math
+from collections import Counter
+from collections.abc import Iterator
 from itertools import islice
 from random import Random
 
@@ -10,7 +12,7 @@ from models.mastery.skill import STUCK_AFTER
 from tutoring.reasons import Reason, percent
 from tutoring.search import Scored, Search
 from tutoring.strategies.rotation import in_rotation
-from tutoring.turn import MAX_IN_PLAY, Advice, Ending, Turn
+from tutoring.turn import MAX_IN_PLAY, Advice, Ending, Recommendation, Turn
 
 # An answer tells most at a chance of one half, and 97% of that this far from it.
 _SPREAD = 0.08
@@ -39,7 +41,7 @@ def placement(turn: Turn) -> Search[Advice]:
     target = 0.5 + dice.uniform(-_SPREAD, _SPREAD)
 
     def fits(question: Question) -> bool:
-        return not any(_is_nearly_stuck(turn, name) for name in counted_under(question.skills))
+        return all(_room(turn, name) for name in counted_under(question.skills))
 
     def search(skill: str) -> Search[list[Scored]]:
         limit = max(wish.limit, _SHORTLIST)
@@ -57,9 +59,9 @@ def placement(turn: Turn) -> Search[Advice]:
     ending: Ending = "no question left"
     if (linked or alone or in_play) and all(_doubt(turn, name) <= wish.precision for name in worth):
         ending = "precision reached"
-    elif any(_is_nearly_stuck(turn, name) for name in unsure):
+    elif not all(_room(turn, name) for name in unsure):
         ending = "length reached"
-    return Advice(found, in_play, ending)
+    return Advice(list(_within_room(turn, found)), in_play, ending)
 
 
 def _linked(turn: Turn) -> list[str]:
@@ -109,10 +111,19 @@ def _worth_alone(turn: Turn, name: str) -> float:
     return _WORTH_ALONE * _doubt(turn, name) * size / (1 + turn.skill(name).answers)
 
 
-def _is_nearly_stuck(turn: Turn, name: str) -> bool:
-    """These questions are hard on purpose, so none may be the one that makes a learner stuck."""
-    state = turn.record.state(name)
-    return state is not None and state.spinning == STUCK_AFTER - 1
+def _room(turn: Turn, name: str) -> float:
+    """How many more questions a skill may have. They are hard, and must make nobody stuck."""
+    spinning = state.spinning if (state := turn.record.state(name)) else 0
+    return STUCK_AFTER - 1 - spinning if spinning < STUCK_AFTER else math.inf
+
+
+def _within_room(turn: Turn, found: list[Recommendation]) -> Iterator[Recommendation]:
+    taken = Counter[str]()
+    for each in found:
+        skills = counted_under(each.question.skills)
+        if all(taken[name] < _room(turn, name) for name in skills):
+            taken.update(skills)
+            yield each
 
 
 def _reason(turn: Turn, name: str, probability: float) -> Reason:
