@@ -46,6 +46,11 @@ class Inference:
         """Whether it is taken as known, though it was never mastered."""
         if (number := self._graph.numbers.get(skill)) is None:
             return False
+        # A learner who works from the bottom up needs no propagation.
+        if self._passed is not None and number not in self._passed:
+            return False
+        if not _may_be_inferred(self._record.state(skill)):
+            return False
         _, inferred, farther = self._findings
         found = number in inferred or (farther is not None and bool(farther[number]))
         return found and self._catalogue.size_of(skill) > 0
@@ -144,15 +149,29 @@ class Inference:
         return reach * within + (1 - reach) * beyond
 
     @cached_property
+    def _practised(self) -> list[int]:
+        return self._graph.numbered(self._record.practised)
+
+    @cached_property
     def _states(self) -> dict[int, SkillState]:
-        numbers, record = self._graph.numbers, self._record
-        linked = (name for name in record.practised if name in numbers) if numbers else ()
-        return {numbers[name]: state for name in linked if (state := record.state(name))}
+        names, state_of = self._graph.names, self._record.state
+        return {number: state for number in self._practised if (state := state_of(names[number]))}
+
+    @cached_property
+    def _scope(self) -> list[int]:
+        """The practised skills and those beneath them, or the nearest of thousands."""
+        most = _SCOPE + _SCOPE_A_SKILL * len(self._practised)
+        return self._graph.around(reversed(self._practised), most)
+
+    @cached_property
+    def _passed(self) -> set[int] | None:
+        """The skills beneath a practised one, or None if some lie beyond the scope."""
+        passed = set(chain.from_iterable(map(self._graph.below.__getitem__, self._scope)))
+        return passed if passed.issubset(self._scope) else None
 
     @cached_property
     def _findings(self) -> _Findings:
-        graph, states = self._graph, self._states
-        scope = graph.around(reversed(states), _SCOPE + _SCOPE_A_SKILL * len(states))
+        graph, states, scope = self._graph, self._states, self._scope
         ratios = {n: _ratio(states[n]) for n in scope if n in states}
         reach = propagate(graph, steps(graph, scope, self._record.level.mean), ratios)
         inferred, passed, vouched, doubted = set[int](), set[int](), set[int](), set[int]()
@@ -162,7 +181,7 @@ class Inference:
             backed = number in vouched or ratios.get(number, 0) > 1
             if backed and self._known(number, reach[number]) >= SURE:
                 vouched.update(below)
-                if number in passed and number not in doubted and _may_be_inferred(state):
+                if number in passed and number not in doubted:
                     inferred.add(number)
             passed.update(below)
             stuck = state and state.spinning >= STUCK_AFTER
