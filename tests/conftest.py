@@ -39,6 +39,12 @@ def own_environment(monkeypatch, tmp_path):
 
 
 @pytest.fixture
+def learning_off(monkeypatch, own_environment):
+    """Live estimates move predictions in the background, and a worker would queue jobs."""
+    monkeypatch.setenv("KTSERVE_LEARN", "off")
+
+
+@pytest.fixture
 def learning(monkeypatch, own_environment):
     """Live estimates and retraining, as with no settings."""
     monkeypatch.delenv("KTSERVE_LEARN")

@@ -113,7 +113,7 @@ class ProductionFaults(Faults):
     def check_recovery(self):
         super().check_recovery()
 
-        # A correction may restart the job, which then counts its attempts afresh.
+        # `attempts` would not tell: a correction that restarts the job takes one back.
         def was_taken_up_again(job):
             return job["started_at"] not in (None, self.killed_start)
 
