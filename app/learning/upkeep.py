@@ -57,6 +57,7 @@ class Upkeep:
         self._missed_due = 0.0
         self._to_measure: set[CourseRef] = set()
         self._pauses: dict[Callable[[], None], float] = {
+            self.catch_up: 2,
             self.schedule: 2,
             self.prune: 2,
             self.calibrate: 2,
@@ -74,16 +75,22 @@ class Upkeep:
                     pass  # The outage has been logged, or a course has just been deleted.
                 except Exception:
                     logger.exception("Upkeep failed to %s", task.__name__)
-                # These read whole tables, so a large log gets longer pauses. Calibration also
-                # pauses by course, and a long rest here would hold up all the other courses.
-                rest = (5 if task == self.calibrate else 50) * (time.monotonic() - began)
+                # These read whole tables, so a large log gets longer pauses. Two go course by
+                # course, and a long rest there would hold up all the other courses.
+                by_course = task in (self.catch_up, self.calibrate)
+                rest = (5 if by_course else 50) * (time.monotonic() - began)
                 self._due[task] = time.monotonic() + max(pause, rest)
+
+    def catch_up(self) -> None:
+        """After a correction, queue the training that is due, or note that none is."""
+        for course in self._database.read(courses.catching_up):
+            database = CourseDatabase(self._database, course)
+            database.write(finish_catching_up, self._settings)
+            queue_if_due(database, self._settings)
 
     def schedule(self) -> None:
         self._notice_answers()
-        for course in self._database.read(courses.catching_up):
-            self._to_schedule[course] = 0
-            CourseDatabase(self._database, course).write(finish_catching_up, self._settings)
+        self.catch_up()
         for course in [c for c, due in self._to_schedule.items() if due <= time.monotonic()]:
             del self._to_schedule[course]
             database = CourseDatabase(self._database, course)

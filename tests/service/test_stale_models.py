@@ -1,13 +1,15 @@
 """A model that was trained on much that is gone gives way. The answers are simulated."""
 
 import shutil
+import time
+from types import SimpleNamespace
 
 import pytest
 
-from app.learning import refitting, retrain
+from app.learning import refitting, retrain, upkeep
 from app.learning.upkeep import Upkeep
 from app.settings import Settings
-from app.storage.control import jobs, registry, workers
+from app.storage.control import courses, jobs, registry, workers
 from app.storage.log import lessons, samples
 from models.kinds import DEFAULT_MODEL
 from tests.fixtures.bundles import tiny_settings
@@ -88,6 +90,29 @@ def test_it_gives_way_and_the_course_is_trained_as_if_for_the_first_time(
     train(better=False)
     assert school.learning()["up_to_date"]
     assert school.learning()["next_retraining"] == 2 * len(honest)
+
+
+@ON_SQLITE
+def test_a_training_after_a_correction_waits_for_no_slow_look_at_other_courses(
+    school, train, monkeypatch
+):
+    train()
+    clock = SimpleNamespace(now=0, thread_time=time.thread_time)
+    clock.monotonic = lambda: clock.now
+    monkeypatch.setattr(upkeep, "time", clock)
+
+    def slowly(*_):
+        clock.now += 1
+        return {}
+
+    monkeypatch.setattr(courses, "with_answers_since", slowly)
+    worker = Upkeep(school.database.shared, Settings())
+    clock.now += 2
+    worker.run_what_is_due()
+    erase(school)
+    clock.now += 2
+    worker.run_what_is_due()
+    assert school.database.shared.write(jobs.claim_next)
 
 
 @ON_SQLITE
