@@ -15,7 +15,7 @@ from tutoring.catalogue import Catalogue
 
 NO_MEMORIES: Rows = np.empty(0, cards.CARD)
 # A learner studies cards once they have come back, after a night, to this many and this share.
-_LEAST_RETURNED, _SHARE_RETURNED = 10, 1 / 3
+_LEAST_RETURNED, _SHARE_RETURNED = 10, 0.5
 # No number of answers on one day takes a memory's stability beyond this.
 _UNSPACED = 1.01 * memory.DEFAULT.first_passed
 

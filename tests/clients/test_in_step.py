@@ -32,6 +32,13 @@ USES = {
     "predictions": {"learner_id": "l1", "question_ids": ["q1"], "at": "now"},
     "all_predictions": {"learner_id": "l1", "skills": ["a"], "at": "now", "page_size": 1},
     "mastery": {"learner_id": "l1", "skills": ["a"], "at": "now"},
+    "reviews": {
+        "learner_id": "l1",
+        "question_ids": ["q1"],
+        "skills": ["a"],
+        "limit": 5,
+        "at": "now",
+    },
     "answers": {"learner_id": "l1", "newest_first": True, "page_size": 1},
     "learners": {"group": "g", "page_size": 1},
     "questions": {"skills": ["a"], "statuses": ["retired", "void"], "page_size": 1},

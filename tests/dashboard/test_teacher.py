@@ -168,7 +168,7 @@ def test_a_question_leads_back_to_the_view_of_a_course_without_classes(page, api
 
 def test_a_learner_leads_to_a_skill_and_a_question(page, api, sign_in):
     sign_in()
-    page.get_by_role("link", name=JONES).click()
+    card(page, "Who needs help").get_by_role("link", name=JONES).click()
     expect(page.get_by_role("region").first).to_contain_text(f"Go over {LIKE}")
     expect(card(page, "Skills")).to_contain_text("1 right of 4 answers, on 4 different questions")
     expect(card(page, "Skills")).to_contain_text(re.compile(r"\d+ to \d+%"))
@@ -193,7 +193,7 @@ def test_a_learner_leads_to_a_skill_and_a_question(page, api, sign_in):
     page.get_by_label("Mastered from").fill("85")
     press(page, "Save")
     expect(page.get_by_text("Saved.")).to_be_visible()
-    stored = ok(api.client.get("/skills"))["skills"][1]
+    stored = ok(api.client.get("/skills"))["skills"][-1]
     assert (stored["prerequisites"], stored["threshold"]) == ([LIKE], 0.85)
     page.get_by_role("link", name="unli0").click()
     expect(page.locator(".value")).to_have_text(["99%", re.compile(r"^.\d\.\d$"), "30 s"])
@@ -209,6 +209,25 @@ def test_a_learner_leads_to_a_skill_and_a_question(page, api, sign_in):
         expect(tab.get_by_role("region")).to_have_accessible_name("No answers under this id")
         press(tab, "Sign out")
         expect(page.get_by_role("heading")).to_have_text("Sign in")
+
+
+def test_a_deck_shows_its_cards_and_an_old_mastery_is_due_on_every_page(page, api, sign_in):
+    ok(api.client.put("/courses/deck"), 201)
+    old = [answer("ann", f"c{n}", timestamp="2020-01-15T12:00:00Z") for n in range(12)]
+    ok(api.client.post("/courses/deck/interactions", json=old))
+    sign_in()
+    page.goto(f"{api.url}/?course=deck#/class?by=skill")
+    expect(page.locator(".heat .was-mastered")).to_have_attribute("data-mark", "↻")
+    names(page).get_by_role("link").click()
+    expect(card(page, "What to do next")).to_contain_text("Review 12 of 12 answered questions")
+    expect(card(page, "What to do next")).not_to_contain_text("Every skill is mastered")
+    expect(card(page, "Skills")).to_contain_text("(untagged) Was mastered")
+
+    page.goto(f"{api.url}/?course=deck#/courses")
+    page.get_by_label("Retention, in per cent: deck").fill("85")
+    page.keyboard.press("Tab")
+    expect(page.get_by_text("falls to 85%")).to_be_visible()
+    assert ok(api.client.get("/courses/deck"))["retention"] == 0.85
 
 
 def test_no_page_passes_off_old_data_as_current(page, api, sign_in):

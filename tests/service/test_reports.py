@@ -119,7 +119,7 @@ def test_questions_without_skills_count_as_one_skill_everywhere(client, monkeypa
     assert report(client, "class")["rows"] == rows
     for strategy in ("learn", "weakest"):
         asked = {"strategy": strategy, "question_ids": ["q0", "q1", "q2", "q3"]}
-        (first,) = ok(client.post("/learners/bob/next", json=asked))["recommendations"]
+        (first,) = ok(client.post("/learners/cy/next", json=asked))["recommendations"]
         assert (first["skill"], first["skills"]) == (name, [])
 
     tagged = [{"question_id": f"q{n}", "skills": ["Area"]} for n in range(12)]

@@ -139,7 +139,7 @@ def test_an_untagged_deck_is_reviewed_card_by_card_from_its_first_day(embedded):
     assert list(dates(embedded, question_id=["c5", "c0", "unseen"])) == ["c5"]
     assert asked(review(embedded, now, limit=5, question_ids=["c7", "c5"])) == ["c5", "c7"]
     reply, seen = review(embedded, now), []
-    while not reply["done"]:
+    while not reply["done"] and len(seen) < 30:
         seen += asked(reply)
         now += timedelta(seconds=10)
         reply = review(embedded, now, seen[-1], correct=len(seen) != 3)

@@ -8,7 +8,7 @@ import { count, counted, day, moment, percent, points } from "../format.js";
 import { isJudged } from "../heat-map.js";
 import { live } from "../live.js";
 import {
-  address, addressValues, badge, bar, card, classView, heading, linkTo, nothing, question, segments, statusBadge, statusClass, table, tiles,
+  UNTAGGED, address, addressValues, badge, bar, card, classView, heading, linkTo, nothing, question, segments, statusBadge, statusClass, table, tiles,
 } from "../parts.js";
 
 const [FIRST_LINES, MAX_LINES] = [3, 5];
@@ -94,12 +94,14 @@ export function learnerPage({ id = "", strategy, ticked }, session) {
             [[question(each, "next"), h("small", { class: "quiet reason" }, each.reason)], percent(each.probability)]))
           : nothing(whyDone(advice, cards))),
       practised.length > 0 && tiles(["Answers", count(interactions)], ["Skills struggling", having("struggling")],
-        ["Skills learning", having("learning")], ["Skills mastered", having("mastered"), faded > 0 && `${count(faded)} more mastered before, and now due`]),
+        ["Skills learning", having("learning")], ["Skills mastered", having("mastered"), faded > 0 && `and ${count(faded)} mastered before, now due`]),
       h("div", { class: practised.length ? "columns" : "stack" },
         practised.length > 0 && h("div", { class: "stack" },
           card("Mastery over time", "After each answer. Until a skill's first answer, its line is a guess from the other skills.",
             trajectory.length ? masteryChart(trajectory, lines) : nothing("Tick a skill below.")),
           card("Skills", `Weakest first, each with its 90% interval. Tick up to ${MAX_LINES} to plot them.`,
+            cards.scheduled > 0 && h("p", { class: "note" },
+              `Mastery is about questions not seen yet. Of the ${count(cards.scheduled)} that are reviewed one by one, ${count(cards.scheduled - cards.due)} are not due.`),
             whyItDiffers(),
             table("Practised skills", { Skill: "", Mastery: "number" }, practised.map(skillRow)),
             untouched > 0 && h("p", { class: "quiet footer" }, `Not practised yet: ${count(untouched)} more.`)),
@@ -135,7 +137,7 @@ function attention(practised, { due, scheduled }) {
   const groups = [
     ["Help in person with", practised.filter(({ stuck }) => stuck)],
     ["Go over", practised.filter(({ stuck, status }) => !stuck && status === "struggling")],
-    ["Review", practised.filter(isDue)],
+    ["Review", practised.filter((own) => isDue(own) && !(due && own.skill === UNTAGGED))],
   ];
   return h("ul", { class: "attention" }, groups.map(([action, skills]) => skills.length > 0 &&
     h("li", {}, h("strong", {}, `${action} `),

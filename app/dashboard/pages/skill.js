@@ -60,7 +60,7 @@ function draw({ asked, report, standing }, chooseCoverage) {
 const summary = ({ columns: [own] }) => own &&
   tiles(
     ["Mean mastery", own.mean === null ? "–" : `${points(own.mean)}%`, `of ${counted(own.judged, "learner")} with enough answers`],
-    ["Struggling", count(own.struggling)], ["Stuck", count(own.stuck)], ["Mastered", count(own.mastered), own.reached > own.mastered && `${count(own.reached - own.mastered)} more had mastered it, and are due`]);
+    ["Struggling", count(own.struggling)], ["Stuck", count(own.stuck)], ["Mastered", count(own.mastered), own.reached > own.mastered && `and ${count(own.reached - own.mastered)} before, now due`]);
 
 function helpCard({ rows, need_help, columns: [all] }) {
   const item = ({ learner_id, cells: [own] }) =>

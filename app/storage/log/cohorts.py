@@ -129,8 +129,8 @@ def _select_on_skill(bulk: Bulk) -> Any:
 
 @BulkStatement
 def _select_on_untagged(bulk: Bulk) -> Any:
-    ids = select(_q.question_id).where(in_course(questions), HAS_NO_SKILL)
-    return _select_results(bulk).where(one_of(_i.question_id, ids))
+    own = select(HAS_NO_SKILL).where(in_course(questions), _q.question_id == _i.question_id)
+    return _select_results(bulk).where(own.scalar_subquery().is_(True))
 
 
 @BulkStatement
