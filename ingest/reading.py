@@ -8,7 +8,7 @@ import polars as pl
 
 from ingest.containers.table import Batches, check_size
 from ingest.fields.events import without_repeats, without_skill_rows
-from ingest.fields.ids import as_meant
+from ingest.fields.ids import as_meant, note_lookalikes
 from ingest.fields.order import check_order, in_order
 from ingest.fields.spelling import AS_WRITTEN
 from ingest.fields.times import TIME, settle_times, split_times
@@ -142,6 +142,7 @@ def read_answers(batches: Batches, report: ReadReport, progress: Progress) -> Re
     rows = with_every_field(in_order(rows, report)).drop("order", strict=False)
     rows = without_skill_rows(without_repeats(rows, report), report)
     check_order(rows, report)
+    note_lookalikes(rows, report)
     questions = as_meant(_questions(rows, texts, void), report)
     return Reading(as_meant(rows.select(*ROWS), report), questions, report)
 

@@ -19,7 +19,7 @@ from ingest.containers.records import is_json, open_records
 from ingest.containers.source import COMPRESSIONS, Source, open_file
 from ingest.containers.table import OPTIONAL, Batches, Table
 from ingest.fields.columns import OF_A_BANK, OF_SKILLS, USUAL, key
-from ingest.formats import datashop, quizzes
+from ingest.formats import datashop, headers
 from ingest.problems import FileError
 from ingest.report import ReadReport
 
@@ -85,5 +85,5 @@ def _decoded_batches(table: Table, wanted: Mapping[str, int]) -> Batches:
 
 def _score_header(known: set[str], names: Sequence[str]) -> int:
     """A known name is a sure sign. Without any, the first line with several cells is taken."""
-    hits = len(known.intersection(map(key, names))) + 2 * quizzes.is_moodle(names)
+    hits = len(known.intersection(map(key, names))) + 2 * headers.is_moodle(names)
     return hits + (sum(map(bool, names)) > 1)

@@ -33,7 +33,10 @@ USUAL: Names = {
         "result outcome",
     ),
     "score": ("score", "points mark marks grade"),
-    "max_score": ("maxscore", "maxpoints pointspossible maxmark maxmarks maxgrade outof"),
+    "max_score": (
+        "maxscore",
+        "maxpoints pointspossible possiblepoints maxmark maxmarks maxgrade outof",
+    ),
     "skills": (
         "skills skill",
         "skillname skillnames",
@@ -62,6 +65,8 @@ USUAL: Names = {
     "prior_difficulty": (),
     "prerequisites": (),
     "threshold": (),
+    "total": (),
+    "version": (),
 }
 OF_A_BANK: Names = {
     # Beside an id, a column named `question` is the text.
@@ -84,6 +89,7 @@ OF_SKILLS: Names = {
 }
 # Fields that an answer can do without. `own_score` and `own_max` stand beside a `correct`.
 _EXTRAS = ("own_score", "own_max", "duration_seconds", "hints")
+_MARKDOWN = r"^(```|~~~|:?-{3,}:?)$"
 _SHOWN_AS = {"own_score": "score", "own_max": "max_score"}
 
 
@@ -95,6 +101,16 @@ def has(table: Table, keys: str) -> bool:
     return set(keys.split()) <= set(map(key, table.header))
 
 
+def named(table: Table, tiers: Sequence[str]) -> list[int]:
+    names = " ".join(tiers).split()
+    return [at for at, name in enumerate(table.header) if key(name) in names]
+
+
+def named_fields(table: Table, names: Names, report: ReadReport) -> set[str]:
+    given = {field for field, name in report.options.columns.items() if name}
+    return given | {field for field, tiers in {**USUAL, **names}.items() if named(table, tiers)}
+
+
 def find(table: Table, names: Names, report: ReadReport) -> Positions:
     """The columns that the user named, and for the other fields those that `names` finds."""
     given = report.options.columns
@@ -102,7 +118,7 @@ def find(table: Table, names: Names, report: ReadReport) -> Positions:
         raise FileError(f"--column: {listed(sorted(unknown))} is not one of {', '.join(USUAL)}.")
     if "" in (given.get("learner_id"), given.get("question_id")):
         raise FileError("--column: learner_id and question_id cannot be left out.")
-    found = {field: _named(table, name) for field, name in given.items() if name}
+    found = {field: _given(table, name) for field, name in given.items() if name}
     taken = {at for positions in found.values() for at in positions}
     keys = [None if at in taken else key(name) for at, name in enumerate(table.header)]
     for field, tiers in names.items():
@@ -154,8 +170,12 @@ def read(table: Table, found: Positions, report: ReadReport) -> Batches:
     fields = {field: _joined(field, list(own)) for field, own in names.items()}
     empty = pl.all_horizontal(pl.col(list(needed)).is_null())
     header = pl.all_horizontal(pl.col(name) == table.header[at] for name, at in needed.items())
+    markup = pl.all_horizontal(pl.col(list(needed)).str.contains(_MARKDOWN).fill_null(value=True))
     for batch in table.batches(wanted):
         cells = report.skip(report.skip(batch, empty, "empty"), header, "the header again")
+        # A fence is the last line of a table, and a rule the first.
+        if pl.concat([cells.head(1), cells.tail(1)]).select(markup.any()).item():
+            cells = report.skip(cells, markup, "Markdown")
         yield cells.select("line", **fields)
 
 
@@ -175,7 +195,7 @@ def unused(table: Table, found: Positions) -> dict[int, str]:
 
 def note_unused(table: Table, found: Positions, report: ReadReport) -> None:
     if left_out := unused(table, found):
-        report.note(f"Columns left out: {listed(left_out.values())}.")
+        report.note(f"Columns left out: {listed(left_out.values(), 200)}.")
 
 
 def _joined(field: str, names: list[str]) -> pl.Expr:
@@ -189,11 +209,11 @@ def _joined(field: str, names: list[str]) -> pl.Expr:
     return pl.concat_str(parts, separator=separator, ignore_nulls=field == "skills")
 
 
-def _named(table: Table, name: str) -> list[int]:
+def _given(table: Table, name: str) -> list[int]:
     exact = [at for at, column in enumerate(table.header) if column == name]
     alike = exact or [at for at, column in enumerate(table.header) if key(column) == key(name)]
     if not exact and "+" in name:
-        return [at for part in name.split("+") for at in _named(table, part.strip())]
+        return [at for part in name.split("+") for at in _given(table, part.strip())]
     if len(alike) != 1:
         check_header(table.header, table.header_line)
         raise FileError(

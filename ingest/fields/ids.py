@@ -3,6 +3,7 @@
 import polars as pl
 
 from ingest.cells import NUMBER_LIKE_ID, ROUNDED, WHOLE
+from ingest.containers.encoding import beyond_ascii
 from ingest.report import ReadReport
 
 IDS = ("learner_id", "question_id", "event_id")
@@ -25,6 +26,22 @@ def rounded(ids: pl.Expr, report: ReadReport) -> pl.Expr:
 def marked(ids: pl.Expr) -> pl.Expr:
     """With an apostrophe before those that would be taken for rewritten ones."""
     return ids.str.replace(f"^{NUMBER_LIKE_ID}", "'$1")
+
+
+def note_lookalikes(rows: pl.DataFrame, report: ReadReport) -> None:
+    """Ids that differ in a no-break space, an invisible mark or a letter's width stay apart."""
+    for name in IDS[:2]:
+        ids = rows[name].unique().cast(pl.String)
+        if not beyond_ascii(ids).any():
+            continue
+        looks = ids.str.normalize("NFKC").str.replace_all(r"\p{Cf}", "")
+        for look in looks.filter(looks.is_duplicated()).sort().head(1):
+            alike = rows.filter(pl.col(name).is_in(ids.filter(looks == look).to_list()))
+            one, other, *_ = alike.unique(name, keep="first")["line"].sort()
+            report.note(
+                f"The {name} on line {one} and that on line {other} look alike, but count as two: "
+                "they differ in a character such as a no-break space."
+            )
 
 
 def as_meant(rows: pl.DataFrame, report: ReadReport) -> pl.DataFrame:

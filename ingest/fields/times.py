@@ -12,6 +12,7 @@ from functools import lru_cache
 import polars as pl
 
 from ingest.fields.months import dates_by_language
+from ingest.fields.zones import AMBIGUOUS, minutes_from_utc
 from ingest.limits import EARLIEST_TIME, MAX_TIME_AHEAD
 from ingest.problems import FileError, Rule, quoted
 from ingest.read_options import DateOrder
@@ -25,9 +26,12 @@ _PARTS = (
     r"^(?<date>.+?)(?:(?:[t ,]+|,? at )(?<hour>[01]?[0-9]|2[0-3]):(?<minute>[0-5][0-9])"
     r"(?::(?<second>[0-5][0-9])(?:[.,](?<fraction>[0-9]+))?)?\s*(?<half>am|pm)?\s*"
     r"(?<zone>z|utc|gmt|(?:utc|gmt)?(?<sign>[+-])(?<zone_hours>[01]?[0-9])"
-    r":?(?<zone_minutes>[0-5][0-9])?)?)?$"
+    r":?(?<zone_minutes>[0-5][0-9])?(?: \([a-z]+\))?|\(?(?<zone_name>[a-z]{3,4})\)?)?)?$"
 )
 _COMPACT_DAY = r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])"
+_RESPELLED = {"sept ": "sep "} | {
+    f"{half}.{space}m.": f"{half}m" for half in "ap" for space in ("", " ", "\xa0", "\u202f")
+}
 _CLEAR_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _READINGS = {
     DateOrder.DAY_FIRST: (*_CLEAR_DATES, "%d %m %Y", "%d %m %y", "%d %b %y"),
@@ -42,11 +46,23 @@ _MONTHS = 12
 
 def split_times(cells: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
     """Replace `timestamp` by `day`, `clock` and `zoned`. With no day, the clock runs from 1970."""
-    cells = cells.hstack(_split(cells["timestamp"]))
+    zone = report.options.timezone
+    cells = cells.hstack(_split(cells["timestamp"], zone))
+    if "zone_name" in cells and not zone:
+        for line, name in (
+            cells.select("line", "zone_name")
+            .filter(pl.col("zone_name").is_in(AMBIGUOUS))
+            .head(1)
+            .rows()
+        ):
+            raise FileError(
+                f"line {line}, column {report.columns.get('timestamp', 'timestamp')}: several "
+                f"zones are called {name.upper()}. Give yours with --timezone."
+            )
     unreadable = pl.col("timestamp").is_not_null() & pl.col("clock").is_null()
     cause = "is not a time such as 2024-03-15T09:30:00Z (--column timestamp= leaves times out)"
     cells = report.check(cells, [Rule("timestamp", unreadable, cause)])
-    return cells.drop("timestamp").cast({"day": pl.Categorical})
+    return cells.drop("timestamp", "^zone_name$").cast({"day": pl.Categorical})
 
 
 def look_like_times(texts: pl.Series) -> bool:
@@ -80,7 +96,7 @@ def settle_times(rows: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
     return report.check(rows, rules)
 
 
-def _split(texts: pl.Series) -> pl.DataFrame:
+def _split(texts: pl.Series, zone: str | None = None) -> pl.DataFrame:
     text, part = pl.col("text"), pl.col("parts").struct.field
     cells = texts.to_frame("text").with_columns(instant=pl.lit(None, pl.Int64))
     # The patterns are slow, so each sees only the cells that are left.
@@ -93,7 +109,7 @@ def _split(texts: pl.Series) -> pl.DataFrame:
             return cells.select(day=pl.lit(None, pl.String), clock="instant", zoned=zoned)
     spelled = (
         rest.str.to_lowercase()
-        .str.replace_many(["a.m.", "p.m.", "sept "], ["am", "pm", "sep "])
+        .str.replace_many(_RESPELLED)
         .str.replace(_COMPACT_DAY + "t?([0-9]{2})([0-9]{2})([0-9]{2})(z?)$", "$1-$2-$3 $4:$5:$6$7")
         .str.replace(_COMPACT_DAY + "t?([0-9]{2})([0-9]{2})$", "$1-$2-$3 $4:$5")
         .str.replace(_COMPACT_DAY + "$", "$1-$2-$3")
@@ -105,9 +121,11 @@ def _split(texts: pl.Series) -> pl.DataFrame:
     )
     days = cells.select(part("date")).to_series().drop_nulls().unique()
     real = [day for day in days if _is_english(day) or dates_by_language(day)]
+    clock = pl.when(part("date").is_in(real)).then(_clock(zone))
     return cells.select(
+        part("zone_name"),
         day=part("date"),
-        clock=pl.coalesce("instant", "serial", pl.when(part("date").is_in(real)).then(_clock())),
+        clock=pl.coalesce("instant", "serial", clock),
         zoned=pl.col("instant").is_not_null() | part("zone").is_not_null(),
     )
 
@@ -222,7 +240,7 @@ def _date(text: str, order: DateOrder) -> date | None:
     return None
 
 
-def _clock() -> pl.Expr:
+def _clock(own_zone: str | None) -> pl.Expr:
     """Microseconds from midnight of the written day, in UTC if a zone is written too."""
     part = pl.col("parts").struct.field
 
@@ -233,9 +251,13 @@ def _clock() -> pl.Expr:
     hour = pl.coalesce(written % 12 + (half == "pm") * 12, written)
     absurd = ((half == "am") & (written > 12)) | ((half == "pm") & (written == 0))
     zone = number("zone_hours") * 60 + number("zone_minutes")
-    minutes = (
-        hour * 60 + number("minute") + pl.when(part("sign") == "-").then(zone).otherwise(-zone)
+    named = (
+        part("zone_name")
+        .fill_null("")
+        .replace_strict(minutes_from_utc(own_zone) | {"": 0}, default=None)
     )
+    zone = pl.when(part("sign") == "-").then(-zone).otherwise(zone) + named
+    minutes = hour * 60 + number("minute") - zone
     clock = (minutes * 60 + number("second")) * 1_000_000 + _microseconds(part("fraction"))
     return pl.when(absurd).then(None).otherwise(clock)
 

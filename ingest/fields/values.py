@@ -24,8 +24,17 @@ from ingest.xapi import ROUNDING
 from models.spelling import MAX_ID_LENGTH, canonical
 
 NO_SKILLS = "[]"
+SUMMARY = r"(?i)^(class |overall |grand )?(total|sum|mean|average)s?:?$"
+# Full-width, Arabic and Persian digits, and the signs that go with them.
+_NUMERALS = {chr(zero + n): str(n) for zero in (0xFF10, 0x660, 0x6F0) for n in range(10)} | dict(
+    zip("\uff0e\u066b\uff0c\uff0d\u2212", "..,--", strict=True)
+)
 _WORDS = dict.fromkeys(("true", "t", "yes", "y", "correct", "right"), "1") | dict.fromkeys(
     ("false", "f", "no", "n", "incorrect", "wrong"), "0"
+)
+_MAXIMUM_ADVICE = (
+    "Name a column of maxima with --column max_score=NAME or, only if all questions have the same "
+    "maximum, give it with --max-score"
 )
 _REQUIRED = ("learner_id", "question_id", "correct", "score", "max_score", "order")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -53,7 +62,7 @@ def read_values(cells: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
         "options": (_option_count, f"a whole number from 2 to {MAX_OPTIONS:,}"),
         "prior_difficulty": (_open_share, "a share above 0 and below 1, such as 0.3 or 30%"),
         "score": (_score, "a number"),
-        "max_score": (lambda text: number(pl.col(text.name)), "a number"),
+        "max_score": (lambda text: each_once(text, number), "a number"),
         "order": (lambda text: number(pl.col(text.name)), "a number"),
         "fold": (_whole, "a whole number"),
         "metadata": (lambda text: mapped(text, _json_object), "a JSON object"),
@@ -83,7 +92,7 @@ def settle_scores(rows: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
     """One score above an assumed maximum of 1 shows that the file's other scores are points too."""
     if "above_one" not in rows or not rows["above_one"].any():
         return rows
-    cause = "has values above 1. Give the maximum with --max-score, or --column max_score=NAME"
+    cause = f"has values above 1. {_MAXIMUM_ADVICE}"
     for line in rows.filter("by_score")["line"].head(1):
         raise FileError(f"line {line} has only a score, and the column score {cause}.")
     report.note(f"The column {report.columns.pop('score')} is left out, since it {cause}.")
@@ -98,10 +107,21 @@ def mapped(texts: pl.Series, change: Callable[[str], str | None]) -> pl.Series:
 
 
 def number(text: pl.Expr) -> pl.Expr:
+    plain = text.str.replace_many(_NUMERALS)
     # In 1,000 the comma may mean either.
-    point = text.str.replace(r",([0-9]{1,2}|[0-9]{4,})$", ".$1").str.replace(r"^0,", "0.")
+    point = plain.str.replace(r",([0-9]{1,2}|[0-9]{4,})$", ".$1").str.replace(r"^0,", "0.")
     value = point.cast(pl.Float64, strict=False)
     return pl.when(value.is_finite()).then(value)
+
+
+def score_of(text: pl.Expr) -> pl.Expr:
+    """A number, a percentage as a share, or a word for right or wrong."""
+    text = text.str.to_lowercase().replace(_WORDS)
+    return pl.coalesce(number(text), number(text.str.strip_chars_end("%\uff05 ")) / 100)
+
+
+def is_percentage(text: pl.Expr) -> pl.Expr:
+    return text.str.ends_with("%") | text.str.ends_with("\uff05")
 
 
 def may_be_results(texts: pl.Series) -> bool:
@@ -159,28 +179,37 @@ def _rules(cells: pl.DataFrame, report: ReadReport) -> Iterator[Rule]:
     yield Rule("max_score", pl.col("read_max_score") <= 0, "is not above 0")
     # Extra credit may pass a maximum that is known. One that is assumed would then be wrong.
     if "max_score" not in cells and report.options.max_score is None:
-        cause = "is above 1. Give the maximum with --max-score, or --column max_score=NAME"
-        yield Rule("score", pl.col("read_score") > 1, cause)
+        yield Rule("score", pl.col("read_score") > 1, f"is above 1. {_MAXIMUM_ADVICE}")
 
 
 def _share(cells: pl.DataFrame, name: str, maximum: str, report: ReadReport) -> pl.Expr:
     """The score in the column `name`, as a share of the column `maximum` or else of the option."""
-    most = number(pl.col(maximum)) if maximum in cells else pl.lit(report.options.max_score or 1)
+    most = (
+        each_once(cells[maximum], number)
+        if maximum in cells
+        else pl.lit(report.options.max_score or 1)
+    )
     score = _score(cells[name])
-    return pl.when(pl.col(name).str.ends_with("%")).then(score).when(most > 0).then(score / most)
+    return pl.when(is_percentage(pl.col(name))).then(score).when(most > 0).then(score / most)
 
 
 def _truth(texts: pl.Series) -> pl.Expr:
-    text = pl.col(texts.name)
-    value = number(text.str.to_lowercase().replace(_WORDS))
-    spellings = texts.drop_nulls().unique().to_frame()
-    right, wrong = (spellings.filter(value == n).to_series().implode() for n in (1, 0))
-    return pl.when(text.is_in(right)).then(True).when(text.is_in(wrong)).then(False)
+    def read(text: pl.Expr) -> pl.Expr:
+        value = number(text.str.to_lowercase().replace(_WORDS))
+        return pl.when(value.is_in([0.0, 1.0])).then(value == 1)
+
+    return each_once(texts, read)
 
 
 def _score(texts: pl.Series) -> pl.Expr:
-    text = pl.col(texts.name).str.to_lowercase().replace(_WORDS)
-    return pl.coalesce(number(text), number(text.str.strip_chars_end("% ")) / 100)
+    return each_once(texts, score_of)
+
+
+def each_once(texts: pl.Series, read: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
+    """Marks recur, so each different one is read only once."""
+    text = pl.col(texts.name)
+    spellings, values = texts.drop_nulls().unique().to_frame().select(text, value=read(text))
+    return text.replace_strict(spellings, values, default=None, return_dtype=values.dtype)
 
 
 def _open_share(texts: pl.Series) -> pl.Expr:

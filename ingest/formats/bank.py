@@ -1,7 +1,5 @@
 """A question bank: each question's skills, its text, and what else an author says of it."""
 
-from collections.abc import Sequence
-
 import polars as pl
 
 from ingest.containers.table import Table
@@ -10,7 +8,7 @@ from ingest.fields.ambiguities import read_checked
 from ingest.fields.columns import OF_A_BANK, USUAL, key
 from ingest.fields.events import TOO_MANY_SKILLS, united
 from ingest.fields.ids import as_meant
-from ingest.fields.values import NO_SKILLS, mapped, may_be_results, read_values
+from ingest.fields.values import NO_SKILLS, SUMMARY, mapped, may_be_results, read_values
 from ingest.problems import FileError, Rule, listed
 from ingest.reading import CATALOGUE, ROWS, Reading, skill_lists
 from ingest.report import ReadReport
@@ -22,12 +20,12 @@ _RESULTS = ("correct", "score")
 def is_bank(table: Table, report: ReadReport) -> bool:
     """It describes questions, and names no learners."""
     given = {field for field, name in report.options.columns.items() if name}
-    named = given | {field for field, tiers in {**USUAL, **OF_A_BANK}.items() if _at(table, tiers)}
+    named = columns.named_fields(table, OF_A_BANK, report)
     of_a_log = "learner_id" in named or given & set(_RESULTS) or report.options.learner
     # A column named `question` is the text only beside an id.
-    if "question_id" not in given and not _at(table, OF_A_BANK["question_id"][:-1]):
-        texts = {key(table.header[at]) for at in _at(table, OF_A_BANK["text"])}
-        ids = _at(table, OF_A_BANK["question_id"])
+    if "question_id" not in given and not columns.named(table, OF_A_BANK["question_id"][:-1]):
+        texts = {key(table.header[at]) for at in columns.named(table, OF_A_BANK["text"])}
+        ids = columns.named(table, OF_A_BANK["question_id"])
         if texts == {"question"} and len(ids) == 1 and "text" not in given:
             named.remove("text")
     return "question_id" in named and bool(named & set(_CONTENT)) and not of_a_log
@@ -39,7 +37,7 @@ def read_unless_a_log(table: Table, report: ReadReport) -> Reading:
     if report.options.columns.keys() & set(_RESULTS):
         return reading
     left_out = columns.unused(table, columns.find(table, OF_A_BANK, report))
-    named = {str(at): at for field in _RESULTS for at in _at(table, USUAL[field])}
+    named = {str(at): at for field in _RESULTS for at in columns.named(table, USUAL[field])}
     sample = next(table.batches(named)) if named else pl.DataFrame()
     results = [table.header[at] for name, at in named.items() if may_be_results(sample[name])]
     if results or (left_out and report.repeats):
@@ -64,7 +62,9 @@ def read_questions(table: Table, report: ReadReport) -> Reading:
             f"line {table.header_line} has {listed(table.header)}; a question bank needs a header "
             "with question_id, and skills, text, retired or void."
         )
-    batches = [read_values(cells, report) for cells in read_checked(table, found, report)]
+    batches = list(read_checked(table, found, report))
+    batches[-1:] = [_without_total(cells, report) for cells in batches[-1:]]
+    batches = [read_values(cells, report) for cells in batches]
     if not any(map(len, batches)):
         raise FileError("there are no questions below the header.")
     kinds = {**CATALOGUE, "skills": pl.String()}
@@ -85,9 +85,11 @@ def read_questions(table: Table, report: ReadReport) -> Reading:
     return Reading(ROWS.to_frame(), bank.select(*CATALOGUE), report)
 
 
-def _at(table: Table, tiers: Sequence[str]) -> list[int]:
-    names = " ".join(tiers).split()
-    return [at for at, name in enumerate(table.header) if key(name) in names]
+def _without_total(cells: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
+    """A last row that only counts. A question may be called `sum` too, but has more to it."""
+    counts = pl.exclude("line", "question_id").str.contains(r"^[\d.,]+( \w+)?$")
+    last = (pl.col("line") == pl.col("line").max()) & pl.col("question_id").str.contains(SUMMARY)
+    return report.skip(cells, last & pl.all_horizontal(counts.fill_null(value=True)), "totals")
 
 
 def _contradicted(field: str) -> Rule:

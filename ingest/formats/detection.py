@@ -13,15 +13,15 @@ from ingest.formats import (
     assistments,
     bank,
     datashop,
+    py_irt,
     pykt,
     quizzes,
     sequences,
     skills,
 )
 from ingest.formats.matrix import read_matrix
-from ingest.formats.plain import names_a_question, read_plain
+from ingest.formats.plain import read_plain, refuse_without_header
 from ingest.formats.statements import holds_statements, read_statements
-from ingest.formats.wide import read_wide
 from ingest.platforms import Platform
 from ingest.read_options import ReadOptions
 from ingest.reading import Progress, Reading, read_answers
@@ -51,7 +51,9 @@ def parse_file(
                 return skills.read_skills(table, report)
             if batches is None and bank.is_bank(table, report):
                 return bank.read_unless_a_log(table, report)
-            batches = batches or read_matrix(table, report) or read_plain(table, report)
+            if batches is None:
+                refuse_without_header(table)
+                batches = read_matrix(table, path, report) or read_plain(table, report)
         return read_answers(batches, report, progress)
 
 
@@ -78,11 +80,6 @@ def _known_export(table: Table, path: Path, report: ReadReport) -> Batches | Non
         return datashop.read_steps(table, report)
     if pykt.is_table(table):
         return pykt.read_table(table, report)
-    layout = quizzes.canvas(table, report) or quizzes.canvas_new_quizzes(table, report)
-    if layout is None and not names_a_question(table, report):
-        layout = (
-            quizzes.moodle(table, path, report)
-            or quizzes.google_forms(table, path, report)
-            or quizzes.microsoft_forms(table, path, report)
-        )
-    return read_wide(table, layout, report) if layout else None
+    if py_irt.is_py_irt(table):
+        return py_irt.read_responses(table, report)
+    return quizzes.read_quiz(table, path, report)

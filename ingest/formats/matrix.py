@@ -1,108 +1,185 @@
-"""A table of anyone's making with a row for each learner and a column for each question."""
+"""A table of anyone's making with a row for each learner and columns for each question."""
 
 import re
 from collections import Counter
 from functools import partial
+from itertools import pairwise
+from pathlib import Path
 
 import polars as pl
 
-from ingest.containers.encoding import check_header
 from ingest.containers.table import Batches, Table
 from ingest.fields import columns
-from ingest.fields.columns import USUAL, Positions, key
+from ingest.fields.columns import USUAL, key
 from ingest.fields.values import are_truths, may_be_results, number
-from ingest.formats.plain import names_a_question
-from ingest.formats.wide import Layout, Question, cell, read_wide
+from ingest.formats.headers import Question, is_total, split_maximum
+from ingest.formats.totals import HEADER_ADVICE
+from ingest.formats.wide import Export, read_wide
 from ingest.ids import fingerprint
 from ingest.problems import FileError, Rule, listed
 from ingest.report import ReadReport
 
 _NAMES = {
     "learner_id": (*USUAL["learner_id"], "id subjectid personid", "name subject person"),
-    "timestamp": USUAL["timestamp"][:-1],
+    "timestamp": (*USUAL["timestamp"][:-1], "submissiontime submissiondate"),
+    "version": ("keyversion",),
 }
 _SKILLS = " ".join(USUAL["skills"]).split()
-_SUMMARY = r"(?i)^(class |overall )?(total|sum|mean|average)s?:?$"
 _MARK = r"\w"
+_NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)*")
+# What the words in the names of a numbered series say that it holds. The first to match counts.
+_ROLES = {
+    "max_score": r"possible|\bmax|out of|weight|available",
+    "other": r"time|duration|\bsec(ond)?s?\b|\b(rt|ms|id|key|tries)\b|latency|attempt|hint"
+    r"|confidence|total|percent|average|graded|(correct|right) answer",
+    "score": r"score|point|\bpts\b|mark|correct|result|grade",
+    "reply": r"answer|response|choice|option",
+}
+_MAXIMA = r"(?i)^(points possible|out of|maximum|(possible|max(imum|\.)?) (points|score|marks?))$"
 
 
-def read_matrix(table: Table, report: ReadReport) -> Batches | None:
+def read_matrix(table: Table, path: Path, report: ReadReport) -> Batches | None:
     """None for a table that is no matrix."""
     header, given = table.header, report.options.columns
-    if names_a_question(table, report) or given.keys() - _NAMES.keys():
+    others = given.keys() - {*_NAMES, "total", "score", "max_score"}
+    if others or columns.named(table, USUAL["question_id"]):
         return None
-    if len(header) > 1 and set(header) <= {"0", "1", "", "NA"}:
-        raise FileError(
-            "this looks like a matrix of results without a header. With a row for each learner, "
-            "add a first line that names the questions, such as Q1,Q2,Q3."
-        )
     cells = columns.sample(table, range(len(header)))
     cells = cells.remove(pl.all_horizontal(pl.exclude("line").is_null()))
-    marks = _marks(header, cells)
-    if not marks:
+    if not (questions := _questions(header, cells, report)):
         return None
     fields = columns.find(table, _NAMES, report)
+    fields = {name: at for name, at in fields.items() if name not in ("score", "max_score")}
     if not header[0] and "learner_id" not in fields and not report.options.learner:
         # R and pandas give the column of row names no name.
         fields["learner_id"] = [0]
-    marks = [at for at in marks if not any(at in positions for positions in fields.values())]
-    used = fields | {"score": marks}
-    others = [cells[str(at)].drop_nulls() for at in columns.unused(table, used)]
+    taken = {at for positions in fields.values() for at in positions}
+    questions = [each for each in questions if each.columns["score"] not in taken]
+    used = fields | {"score": [at for each in questions for at in each.columns.values()]}
+    rest = [cells[str(at)].drop_nulls() for at in columns.unused(table, used)]
     if "learner_id" in fields:
         learners = cells[str(fields["learner_id"][0])].drop_nulls()
-        if others and learners.n_unique() < 0.8 * len(learners):
+        if rest and learners.n_unique() < 0.8 * len(learners):
             return None  # A log, whose questions are in one of the other columns.
-    elif not report.options.learner and any(len(c) == c.n_unique() == len(cells) for c in others):
+    elif not report.options.learner and any(len(c) == c.n_unique() == len(cells) for c in rest):
         columns.require(table, fields, ["learner_id"])
-    return _read(table, fields, marks, report)
+    return _read(table, questions, fields, cells, path, report) if questions else None
 
 
-def _marks(header: list[str], cells: pl.DataFrame) -> list[int]:
-    """Columns of a numbered series that hold marks or, if there are none, of right and wrong."""
-    texts = {at: cells[str(at)] for at, name in enumerate(header) if name}
+def _questions(header: list[str], cells: pl.DataFrame, report: ReadReport) -> list[Question]:
+    """Columns with a maximum, and numbered series of marks or, without any, of right and wrong."""
+    texts = {at: cells[str(at)] for at, name in enumerate(header) if name and not is_total(name)}
     texts = {at: own.filter(own.str.contains(_MARK)) for at, own in texts.items()}
-    # The numbered columns of a Q-matrix are skills.
     stems = {at: re.split("[0-9]", key(header[at]))[0] for at in texts}
-    numbered = [at for at in texts if re.search("[0-9]", header[at])]
+    numbered = [at for at in texts if _NUMBER.search(header[at])]
+    # The numbered columns of a Q-matrix are skills.
     if any(stems[at] in _SKILLS for at in numbered):
         return []
     numbered = [at for at in numbered if may_be_results(texts[at])]
-    series = Counter(stems[at] for at in numbered)
-    if any(size > 1 for size in series.values()):
-        return [at for at in numbered if series[stems[at]] > 1 or are_truths(texts[at])]
-    truths = [at for at, own in texts.items() if len(own) and are_truths(own)]
-    return truths if len(truths) >= max(3, len(header) / 2) else []
+    headed = [at for at in numbered if split_maximum(header[at])[1]]
+    marks, maxima = _marks(header, sorted({*numbered} - {*headed}), report)
+    sizes = Counter(stems[at] for at in marks + headed)
+    if max(sizes.values(), default=0) > 1 or len(headed) > 1:
+        marks = [at for at in marks if sizes[stems[at]] > 1 or are_truths(texts[at])] + headed
+    elif not report.options.columns.get("score"):
+        marks = [at for at, own in texts.items() if len(own) and are_truths(own)]
+        marks = marks if len(marks) >= max(3, len(header) / 2) else []
+    return [Question({"score": at} | maxima.get(_label(header[at]), {})) for at in sorted(marks)]
 
 
-def _read(table: Table, fields: Positions, marks: list[int], report: ReadReport) -> Batches:
-    names, quiz = [table.header[at] for at in marks], report.options.quiz
-    check_header(names, table.header_line)
+def _label(name: str) -> tuple[str, ...]:
+    return tuple(_NUMBER.findall(name))
+
+
+def _marks(
+    header: list[str], numbered: list[int], report: ReadReport
+) -> tuple[list[int], dict[tuple[str, ...], dict[str, int]]]:
+    """Of numbered columns of numbers, those that hold marks, and by number those of maxima."""
+    series: dict[str, list[int]] = {}
+    for at in numbered:
+        words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", _NUMBER.sub(" 0 ", header[at]))
+        series.setdefault(" ".join(words.lower().split()), []).append(at)
+    roles: dict[str, list[list[int]]] = {role: [] for role in (*_ROLES, "")}
+    for words, own in series.items():
+        # The name of a lone column may be a question's text.
+        is_text = len(own) == 1 and not re.fullmatch(r"(\w+ )?(0 )?(sub)?total( 0)?", words)
+        fitting = (role for role in _ROLES if not is_text and re.search(_ROLES[role], words))
+        roles[next(fitting, "")].append(own)
+    for role in ("score", "max_score"):
+        if (name := report.options.columns.get(role)) is not None:
+            roles[role] = [own for own in series.values() if name in (header[at] for at in own)]
+            if role == "score" and not roles[role]:
+                return [], {}
+    described = {_label(header[at]) for own in roles["score"] for at in own}
+    unnamed = [own for own in roles[""] if _label(header[own[0]]) not in described]
+    marks = [own for own in roles["score"] + unnamed if own not in roles["max_score"]]
+    marks = marks or roles["reply"]
+    for one, other in pairwise(sorted(own for own in marks if len(own) > 1)):
+        names = header[one[0]], header[other[0]]
+        # Parts such as 1a and 1b alternate too.
+        parts = all(re.search(r"[0-9]\W?([a-z]|[ivx]+)\)?$", name, re.I) for name in names)
+        if other[0] < one[1] and _label(names[0]) == _label(names[1]) and not parts:
+            raise FileError(
+                f"{listed(names)} may each hold the mark of one question. Name the first column of "
+                "marks with --column score=NAME and, if there is one, the first of maxima with "
+                "--column max_score=NAME. If each is a question, give each a number of its own."
+            )
+    maxima = {_label(header[at]): {"max_score": at} for own in roles["max_score"][:1] for at in own}
+    return [at for own in marks for at in own], maxima
+
+
+def _read(
+    table: Table,
+    questions: list[Question],
+    fields: columns.Positions,
+    sample: pl.DataFrame,
+    path: Path,
+    report: ReadReport,
+) -> Batches:
+    marks, quiz = [each.columns["score"] for each in questions], report.options.quiz
+    names = [table.header[at] for at in marks]
     if twice := [name for name, times in Counter(names).items() if times > 1]:
         raise FileError(f"line {table.header_line} has {listed(twice)} twice. Rename one.")
     ids = [f"{quiz} / {name}" if quiz else name for name in names]
-    most = pl.lit(str(report.options.max_score or 1))
-    questions = [
-        Question([at], pl.lit(name), cell(at), most) for at, name in zip(marks, ids, strict=True)
-    ]
     report.note(f"The questions are {listed(ids, 6)}; --quiz puts a name before each.")
-    columns.note_unused(table, fields | {"score": marks}, report)
-    prepare = partial(_with_learners, ids=ids, report=report)
-    layout = Layout("matrix of results", questions, fields, prepare, _MARK)
-    negative = "is below 0. Leave a cell empty where there is no answer"
-    for cells in read_wide(table, layout, report):
-        # The maximum is only assumed, so it is left to the rules of any other score.
-        cells = cells.drop("max_score")
-        yield report.check(cells, [Rule("score", number(pl.col("score")) < 0, negative)])
+    maxima = sample.filter(
+        pl.any_horizontal(pl.exclude("line", *map(str, marks)).str.contains(_MAXIMA), False)
+    )
+    assumed = {}
+    for question, at, question_id in zip(questions, marks, ids, strict=True):
+        most = split_maximum(table.header[at])[1] or next(iter(maxima[str(at)]), None)
+        question.facts = {"question_id": question_id, "max_score": most}
+        if not most and "max_score" not in question.columns:
+            question.facts |= {"max_score": str(report.options.max_score or 1), "assumed": ""}
+            assumed[question_id] = at
+    prepare = partial(_with_learners, marks=marks, ids=ids, maxima=maxima["line"].to_list())
+    export = Export("matrix of results", lambda _: questions, _NAMES, attempts=prepare, mark=_MARK)
+    mark, unknown = number(pl.col("score")), pl.col("question_id").is_in(list(assumed))
+    rules = [Rule("score", mark < 0, "is below 0. Leave a cell empty where there is no answer")]
+    if assumed and not report.options.max_score:
+        advice = _advice(sample, list(assumed.values()))
+        rules.append(Rule("score", unknown & (mark > 1), f"is above 1. {advice}"))
+    for cells in read_wide(table, export, questions, fields, path, report):
+        yield report.check(cells, rules)
 
 
-def _with_learners(rows: pl.DataFrame, ids: list[str], report: ReadReport) -> pl.DataFrame:
-    if "learner_id" in rows:
-        return report.skip(rows, pl.col("learner_id").str.contains(_SUMMARY), "averages")
-    if report.options.learner:
+def _advice(sample: pl.DataFrame, marks: list[int]) -> str:
+    """One maximum for all would make full marks wrong on the questions that have a lower one."""
+    best = sample.select(number(pl.col(list(map(str, marks)))).max().name.keep()).row(0)
+    if len(set(best) - {None}) == 1:
+        return f"Give the maximum of all questions with --max-score, or {HEADER_ADVICE}"
+    return f"The questions' best marks differ, so {HEADER_ADVICE}"
+
+
+def _with_learners(
+    rows: pl.DataFrame, report: ReadReport, marks: list[int], ids: list[str], maxima: list[int]
+) -> pl.DataFrame:
+    rows = report.skip(rows, pl.col("line").is_in(maxima), "maxima")
+    if "learner_id" in rows or report.options.learner:
         return rows
     # Numbers alone would make one learner of the first in each of two files.
     report.note("The file names no learners, so each id is made from place and answers.")
-    marks = rows.select(pl.concat_str(pl.col("^[0-9]+$").fill_null(""), separator=",")).to_series()
-    made = fingerprint(",".join(ids))
-    learners = [f"{n}-{fingerprint(made + own)}" for n, own in enumerate(marks, 1)]
+    joined = pl.concat_str(pl.col(list(map(str, marks))).fill_null(""), separator=",")
+    made, texts = fingerprint(",".join(ids)), rows.select(joined).to_series()
+    learners = [f"{n}-{fingerprint(made + own)}" for n, own in enumerate(texts, 1)]
     return rows.with_columns(learner_id=pl.Series(learners, dtype=pl.String))

@@ -9,21 +9,35 @@ from ingest.fields import columns
 from ingest.fields.ambiguities import read_checked
 from ingest.fields.columns import USUAL, Positions, key
 from ingest.fields.times import look_like_times
-from ingest.fields.values import number
+from ingest.fields.values import number, score_of
 from ingest.problems import FileError, listed
 from ingest.report import ReadReport
 
 _TIMELY = re.compile(r"(?i:timestamp|datetime)|[_ ](at|on)$|[a-z]At$")
+_RESULT = re.compile(r"(?i)[01]([.,]0+)?|0[.,][0-9]+|true|false")
 _PLACE = re.compile(r"(answer)?(position|order|seq|sequence)(no|nr|num|number|index)?|orderid")
 _EXTRAS = {"duration_seconds": "durationseconds durationsec", "hints": "hints hintcount hintsused"}
 # Beside `correct`, a column such as `grade` or `points` is as likely to be the learner's.
 _OWN_SCORE = {"own_score": "score", "own_max": " ".join(USUAL["max_score"])}
 
 
-def names_a_question(table: Table, report: ReadReport) -> bool:
-    """Whether a column says which question a row answers, as none of a quiz report does."""
-    usual = " ".join(USUAL["question_id"]).split()
-    return "question_id" in report.options.columns or any(key(n) in usual for n in table.header)
+def refuse_without_header(table: Table) -> None:
+    """Naming a column after its first cell would lose the first row."""
+    header = table.header
+    numbers = [float(name) for name in header if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", name)]
+    of_questions = len(numbers) > 1 and sorted(set(numbers)) == numbers and 1 < numbers[-1] < 1000
+    result = any(_RESULT.fullmatch(name) for name in header)
+    if (
+        result
+        and not of_questions
+        and not columns.named(table, [*USUAL["learner_id"], "id name"])
+        and not columns.named(table, USUAL["question_id"])
+    ):
+        raise FileError(
+            f"the header is missing: line {table.header_line} has {listed(header)}. Add a first "
+            "line that names each column, such as learner_id,question_id,correct in the columns' "
+            "order or, for a matrix of results without a header, Q1,Q2,Q3."
+        )
 
 
 def read_plain(table: Table, report: ReadReport) -> Batches:
@@ -59,7 +73,26 @@ def _fields(table: Table, report: ReadReport) -> Positions:
     scored = columns.with_extras(table, found, _OWN_SCORE, report)
     if result == "correct" and "own_score" in scored:
         found = scored
+    found = _without_another_maximum(table, found, report)
     return columns.with_extras(table, found, _EXTRAS, report)
+
+
+def _without_another_maximum(table: Table, found: Positions, report: ReadReport) -> Positions:
+    """Where each right answer scores 1 of several points, the score is a share already."""
+    score, most = ("score", "max_score") if "score" in found else ("own_score", "own_max")
+    results = found.get("correct") or columns.named(table, USUAL["correct"])
+    if not (results and score in found and most in found) or "max_score" in report.options.columns:
+        return found
+    positions = [results[0], found[score][0], found[most][0]]
+    right, share, points = (score_of(pl.col(str(at))) for at in positions)
+    is_share = (share.filter(right == 1) == 1).all() & (share <= 1).all()
+    if (
+        columns.sample(table, positions)
+        .select(is_share & (points.filter(right == 1) > 1).any())
+        .item()
+    ):
+        return {field: at for field, at in found.items() if field != most}
+    return found
 
 
 def _require(table: Table, found: Positions, result: str, report: ReadReport) -> None:

@@ -1,198 +1,92 @@
-"""Each platform's quiz report, as a `Layout` for the reader of wide tables."""
+"""Each platform's report of a quiz, described for the reader of wide tables."""
 
 import re
 from collections.abc import Sequence
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
-from ingest.containers.table import Table
+from ingest.containers.table import Batches, Table
 from ingest.fields import columns
-from ingest.fields.columns import Names, Positions, key
-from ingest.fields.times import look_like_times
-from ingest.fields.values import number
-from ingest.formats.wide import Layout, Question, cell
-from ingest.problems import FileError, quoted
-from ingest.quiz_ids import QUIZ_SEPARATOR
+from ingest.fields.columns import USUAL, Positions
+from ingest.fields.values import each_once, mapped, number
+from ingest.formats.headers import MOODLE_TOTAL, POINTS, Question, by_number, moodle, side_by_side
+from ingest.formats.totals import half_a_step
+from ingest.formats.wide import Export, completed, find_fields, read_wide
+from ingest.ids import fingerprint
+from ingest.problems import FileError
 from ingest.report import ReadReport
 
-_POINTS = r"[0-9]+(?:[.,][0-9]+)?"
-_MOODLE_QUESTION = re.compile(rf"[^\W\d]{{1,2}}\.?\s*([0-9]{{1,4}})\s*/\s*({_POINTS})")
-_MOODLE_TOTAL = re.compile(rf"\D+/\s*{_POINTS}")
-_CANVAS_QUESTION = re.compile(r"([0-9]+):\s*(.*)", re.DOTALL)
-_MOODLE = {
-    "learner_id": ("emailaddress email", "username", "idnumber"),
-    "timestamp": ("completed",),
-}
+_SCORE, _MAXIMUM = pl.col("score"), pl.col("max_score")
+_TEXT = "(?P<text>.*)"
 _CANVAS = {"learner_id": ("id",), "timestamp": ("submitted",)}
 _FORMS = {
     "learner_id": ("emailaddress email", "username"),
     "timestamp": ("completiontime timestamp",),
 }
-# A browser numbers a file that it saves a second time.
-_NOT_THE_QUIZ = re.compile(r"(?:[ -]?grades)?(?: ?\([0-9]+\))?(?:\.[a-z][a-z0-9]{1,6})*$", re.I)
-# Microsoft Forms adds the range of the responses.
-_RESPONSES = re.compile(r" ?\([0-9]+-[0-9]+\)$")
+_MOODLE = {
+    "learner_id": ("emailaddress email", "username", "idnumber"),
+    "timestamp": ("completed",),
+}
+# Name, e-mail address, state and times come before the total.
+_BEFORE_MOODLES_TOTAL = 6
 
 
-def is_moodle(header: Sequence[str]) -> bool:
-    return any(map(_MOODLE_QUESTION.fullmatch, header))
-
-
-def moodle(table: Table, path: Path, report: ReadReport) -> Layout | None:
-    if not is_moodle(table.header):
-        _refuse_moodle_responses(table)
+def read_quiz(table: Table, path: Path, report: ReadReport) -> Batches | None:
+    """None for a table that is no platform's. One that names its question is a log."""
+    if "question_id" in report.options.columns:
         return None
-    quiz = _quiz(_stem(path), report)
-    matches = enumerate(map(_MOODLE_QUESTION.fullmatch, table.header))
-    slots = sorted((int(match[1]), at, match[2]) for at, match in matches if match)
-    questions = [Question([at], _slot(quiz, n), cell(at), pl.lit(most)) for n, at, most in slots]
-    fields = _learner_and_time(table, _MOODLE, questions, report)
-    # Its column tells which attempts are finished, also if their times are left out.
-    finished = fields.get("timestamp") or _completed(table, _MOODLE, questions)
-    if "timestamp" not in report.options.columns:
-        columns.require(table, fields, ["timestamp"])
-    fields |= {"finished": finished} if finished else {}
-    return Layout("Moodle quiz grades", questions, fields, partial(_finished, report=report))
+    of_a_log = set(columns.named(table, USUAL["question_id"]))
+    for export in _EXPORTS:
+        questions = export.questions(table.header) if columns.has(table, export.has) else []
+        if questions and of_a_log <= {at for each in questions for at in each.columns.values()}:
+            fields = find_fields(table, export, questions, report)
+            return read_wide(table, export, questions, fields, path, report)
+    for at, (name, following) in enumerate(pairwise([*table.header, ""])):
+        graded = at >= _BEFORE_MOODLES_TOTAL and re.search(r"\S/\d+[.,]00$", name)
+        responses = re.fullmatch(r"\D{4,} 1", following)
+        if MOODLE_TOTAL.fullmatch(name) and (graded or responses) and not of_a_log:
+            raise FileError(
+                "this looks like a report from Moodle that has no mark for each question. Download "
+                "the quiz's Grades report (Results, then Grades), with marks for each question."
+            )
+    return None
 
 
-def canvas(table: Table, report: ReadReport) -> Layout | None:
-    if not columns.has(table, "id submitted ncorrect nincorrect"):
-        return None
-    questions = [
-        Question([at], pl.lit(match[1]), cell(at), pl.lit(table.header[at]), match[2])
-        for at, name in enumerate(table.header[:-1], 1)
-        if (match := _CANVAS_QUESTION.fullmatch(name))
-    ]
-    fields = columns.find(table, _CANVAS | {"wrong": ("nincorrect",)}, report)
-    prepare = partial(_without_unmarked, questions=questions)
-    return Layout("Canvas student analysis", questions, fields, prepare)
+def _numbered(questions: list[Question]) -> list[Question]:
+    for place, question in enumerate(questions, 1):
+        question.facts["label"] = str(place)
+    return questions
 
 
-def canvas_new_quizzes(table: Table, report: ReadReport) -> Layout | None:
-    """Five columns a question: ItemID, ItemType, its text, EarnedPoints and Status."""
-    keys = list(map(key, table.header))
-    questions = [
-        Question(
-            [at, at + 3, at + 4],
-            cell(at),
-            pl.when(
-                ~cell(at + 4).fill_null("").str.contains("(?i)^(not|un|need|pend|a?wait)")
-            ).then(cell(at + 3)),
-            text=table.header[at + 2],
-        )
-        for at in range(len(keys))
-        if keys[at : at + 2] + keys[at + 3 : at + 5]
-        == ["itemid", "itemtype", "earnedpoints", "status"]
-    ]
-    if not questions:
-        return None
-    fields = _learner_and_time(table, _CANVAS, questions, report)
-    return Layout("Canvas New Quizzes student analysis", questions, fields)
-
-
-def google_forms(table: Table, path: Path, report: ReadReport) -> Layout | None:
-    """`TEXT`, `TEXT [Score]` and `TEXT [Feedback]` in any language, with cells like `1.00 / 2`."""
-    header = table.header
-    scores = [
-        at
-        for at in range(1, len(header) - 1)
-        if all(name.startswith(f"{header[at - 1]} [") for name in header[at : at + 2])
-    ]
-    if not scores:
-        return None
-    quiz = _quiz(_stem(path), report)
-    questions = [
-        Question(
-            [at],
-            _slot(quiz, n),
-            cell(at).str.replace(r"\s*/.*", ""),
-            cell(at).str.extract(r"/\s*(.*)"),
-            header[at - 1],
-        )
-        for n, at in enumerate(scores, 1)
-    ]
-    return Layout(
-        "Google Forms quiz", questions, _learner_and_time(table, _FORMS, questions, report)
+def _by_best_mark(cells: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
+    if report.options.max_score:
+        return cells.with_columns(max_score=pl.lit(str(report.options.max_score)))
+    report.note(
+        "The file gives no maximum, so a question's is the best mark that anyone has for it. If "
+        "all have the same maximum, --max-score sets it."
     )
+    best = number(_SCORE).max().over("question_id" if "question_id" in cells else "label")
+    return cells.with_columns(max_score=pl.when(best > 0).then(best).otherwise(1.0).cast(pl.String))
 
 
-def microsoft_forms(table: Table, path: Path, report: ReadReport) -> Layout | None:
-    """`TEXT` and `Points - TEXT`, in any language."""
-    header = table.header
-    scores = [at for at in range(1, len(header)) if header[at].endswith(f" - {header[at - 1]}")]
-    if not scores:
-        return None
-    quiz = _quiz(_RESPONSES.sub("", _stem(path)), report)
-    questions = [
-        Question([at], _slot(quiz, n), cell(at), text=header[at - 1])
-        for n, at in enumerate(scores, 1)
-    ]
-    fields = _learner_and_time(table, _FORMS, questions, report)
-    return Layout("Microsoft Forms quiz", questions, fields, _refuse_anonymous)
-
-
-def _stem(path: Path) -> str:
-    return _NOT_THE_QUIZ.sub("", path.name).rstrip("_") or path.stem
-
-
-def _quiz(guess: str, report: ReadReport) -> str:
-    if report.options.quiz:
-        return report.options.quiz
-    report.guessed_quiz = guess
-    report.note(f"The quiz is called {quoted(guess)} after the file; --quiz names it.")
-    return guess
-
-
-def _slot(quiz: str, n: int) -> pl.Expr:
-    return pl.lit(f"{quiz}{QUIZ_SEPARATOR}{n}")
-
-
-def _learner_and_time(
-    table: Table, names: Names, questions: list[Question], report: ReadReport
+def _moodle_fields(
+    table: Table, questions: list[Question], found: Positions, report: ReadReport
 ) -> Positions:
-    """By their English names, or else by what they hold."""
-    found = columns.find(table, names, report)
-    if "learner_id" not in found and not report.options.learner:
-        lead = _lead(table, questions)
-        addresses = [at for at, texts in lead.items() if _are_addresses(texts)]
-        found |= {"learner_id": addresses} if len(addresses) == 1 else {}
-        columns.require(table, found, ["learner_id"])
-    if "timestamp" not in found and "timestamp" not in report.options.columns:
-        completed = _completed(table, names, questions)
-        found |= {"timestamp": completed} if completed else {}
+    """The time's column tells which attempts are finished, also if their times are left out."""
+    if finished := found.get("timestamp") or completed(table, _MOODLE, questions):
+        return found | {"finished": finished}
+    if (
+        "timestamp" not in report.options.columns
+        and questions[0].columns["score"] >= _BEFORE_MOODLES_TOTAL
+    ):
+        columns.require(table, found, ["timestamp"])
     return found
 
 
-def _lead(table: Table, questions: list[Question]) -> dict[int, pl.Series]:
-    """What the columns before the first question hold."""
-    positions = range(min(question.columns[0] for question in questions))
-    cells = columns.sample(table, positions)
-    return {at: cells[str(at)].replace("-", None).drop_nulls() for at in positions}
-
-
-def _are_addresses(texts: pl.Series) -> bool:
-    return texts.str.contains(r"^\S+@\S+$").sum() > len(texts) / 2
-
-
-def _completed(table: Table, names: Names, questions: list[Question]) -> list[int]:
-    """The column of the time at which an attempt ended, which follows that of its start."""
-    named = [
-        at for at, name in enumerate(table.header) if key(name) in names["timestamp"][0].split()
-    ]
-    if named:
-        return named[:1]
-    lead = _lead(table, questions)
-    for at, texts in lead.items():
-        if look_like_times(texts):
-            after = lead.get(at + 1)
-            return [at + (after is not None and (after.is_empty() or look_like_times(after)))]
-    return []
-
-
-def _finished(attempts: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
+def _moodle_attempts(attempts: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
     unfinished = pl.col("finished").fill_null("-") == "-" if "finished" in attempts else None
     if "learner_id" in attempts:
         nobody = pl.col("learner_id").is_null()
@@ -203,41 +97,217 @@ def _finished(attempts: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
     return report.skip(attempts, unfinished, "unfinished attempts")
 
 
-def _refuse_moodle_responses(table: Table) -> None:
-    """That report has a total such as `Grade/9.00`, and then `Question 1` or `Response 1`."""
-    for total, following in pairwise(table.header):
-        if _MOODLE_TOTAL.fullmatch(total) and re.fullmatch(r"\D{4,} 1", following):
-            raise FileError(
-                "this looks like Moodle's Responses report, which has no mark for each question. "
-                "Download the quiz's Grades report instead (Results, then Grades)."
-            )
+def _moodle_answers(cells: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
+    """Moodle rounds each mark as it does the maximum, perhaps to a whole number."""
+    rounded = "finished" in cells and "total" in cells
+    return (
+        cells.with_columns(rounding=each_once(cells["max_score"], half_a_step))
+        if rounded
+        else cells
+    )
 
 
-def _refuse_anonymous(attempts: pl.DataFrame) -> pl.DataFrame:
-    if "learner_id" in attempts and "anonymous" in attempts["learner_id"]:
+def _canvas_questions(header: Sequence[str]) -> list[Question]:
+    shape = {"_reply": rf"(?P<question_id>[0-9]+):\s*{_TEXT}", "score": f"(?P<max_score>{POINTS})?"}
+    questions = side_by_side(header, shape)
+    return questions if any(each.facts["max_score"] for each in questions) else []
+
+
+def _canvas_fields(
+    table: Table, questions: list[Question], found: Positions, report: ReadReport
+) -> Positions:
+    """Canvas translates its headers, but keeps their order."""
+    after = range(questions[-1].columns["score"] + 1, len(table.header))
+    placed = {name: [at] for name, at in zip(("right", "wrong", "total"), after, strict=False)}
+    # An anonymous survey lacks the name and id, so that its time comes sooner.
+    if any(at > 3 for at in completed(table, _CANVAS, questions)) and not report.options.learner:
+        placed["learner_id"] = [1]
+    return {name: at for name, at in placed.items() if name not in report.options.columns} | found
+
+
+def _canvas_answers(cells: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
+    """An essay shows 0 whether it awaits marking or was marked 0, and is never `n incorrect`.
+
+    So a row's zeros beyond that count are essays'. They are put down to the questions for which
+    fewest have points, and taken as unmarked where they outnumber its points and other zeros.
+    """
+    cells = cells.with_columns(_MAXIMUM.fill_null("0"))
+    if "wrong" not in cells:
+        return cells
+    rows = cells["line"].n_unique()
+    marks, right, wrong = (
+        column.to_numpy().reshape(rows, -1)
+        for column in cells.select(number(pl.col("score", "right", "wrong")).name.keep())
+    )
+    zeros, scored = marks == 0, (marks > 0).sum(axis=0)
+    surplus = zeros.sum(axis=1) - wrong[:, 0]
+    unmarked = np.zeros_like(zeros)
+    for at in np.lexsort((-np.arange(len(scored)), -zeros[surplus > 0].sum(axis=0), scored)):
+        doubtful = zeros[:, at] & (surplus > 0)
+        if doubtful.sum() > max(scored[at], (zeros[:, at] & ~doubtful).sum()):
+            unmarked[:, at], surplus = doubtful, surplus - doubtful
+    if counted := int(surplus[surplus > 0].sum()):
+        report.note(
+            f"Essays with 0 points count as wrong ({counted:,}), since most others have points. "
+            "If they await marking, import the file again afterwards with --overlap same."
+        )
+    # With every question counted, a score that is not the marks' sum has fudge points.
+    complete = right + wrong == np.isfinite(marks).sum(axis=1, keepdims=True)
+    return cells.with_columns(
+        pl.when(pl.Series(~unmarked.ravel())).then(_SCORE).name.keep(),
+        pl.when(pl.Series(~complete.ravel())).then(pl.col("^total$")).name.keep(),
+    )
+
+
+def _new_quizzes_answers(cells: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
+    waiting = pl.col("status").fill_null("").str.contains("(?i)^(not|un|need|pend|a?wait)")
+    return _by_best_mark(cells.with_columns(score=pl.when(~waiting).then(_SCORE)), report)
+
+
+def _google_answers(cells: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
+    """A cell is `1.00 / 2`."""
+    return cells.with_columns(
+        _SCORE.str.replace(r"\s*/.*", ""), max_score=_SCORE.str.extract(r"/\s*(.*)")
+    )
+
+
+def _microsoft_answers(cells: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
+    if "learner_id" in cells and "anonymous" in cells["learner_id"]:
         raise FileError(
             "the form was answered anonymously. If one of its questions asks who the learner is, "
             "name that with --column learner_id=NAME. Or else --column learner_id=ID takes each "
             "response for a learner."
         )
-    return attempts
+    return _by_best_mark(cells, report)
 
 
-def _without_unmarked(attempts: pl.DataFrame, questions: list[Question]) -> pl.DataFrame:
-    """An essay that awaits marking shows 0, and yet is not counted in its row's `n incorrect`."""
-    names = [str(question.columns[0]) for question in questions]
-    marks, wrong = attempts.select(number(pl.col(names)).name.keep()), number(pl.col("wrong"))
-    zeros = attempts.select("wrong").hstack((marks <= 0).fill_null(value=False))
-    # Where a row has too many zeros, these questions are the likely ones.
-    sure = {name for name in names if zeros.select((pl.col(name) & (wrong == 0)).any()).item()}
-    essays = sure or {name for name in names if marks[name].max() == 0}
-    too_many = zeros.select(
-        essay=pl.sum_horizontal(names) > wrong,
-        other=pl.sum_horizontal(pl.lit(0), *(name for name in names if name not in essays)) > wrong,
-    ).fill_null(value=False)
-    return attempts.with_columns(
-        pl.when(~(zeros[name] & too_many["essay" if name in essays else "other"]))
-        .then(name)
-        .alias(name)
-        for name in names
+def _blackboard_answers(cells: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
+    """A question's number is its place in one learner's test, which may be drawn at random."""
+    label = pl.coalesce(pl.col("label").replace("", None), pl.col("place").str.extract(r"(\d+)"))
+    cells = cells.with_columns(label=label, score=pl.coalesce(pl.col("^manual$"), _SCORE))
+    if not cells.select((pl.col("text").drop_nulls().n_unique().over("label") > 1).any()).item():
+        return cells
+    report.note("Learners had different questions in one place, so each is named by its text.")
+    return cells.with_columns(label=mapped(cells["text"], fingerprint).fill_null(cells["label"]))
+
+
+def _zipgrade_answers(cells: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
+    """The mark C is for full points. A paper that was matched to no student has the id 0."""
+    points, full = number(_SCORE), pl.col("verdict") == "C"
+    best = points.filter(full).max().over("label", *cells.select("^(quiz|version)$").columns)
+    most = pl.when(full).then(points).otherwise(pl.coalesce(best, points.clip(0).floor() + 1))
+    return cells.with_columns(
+        pl.col("^learner_id$").replace("0", None),
+        score=pl.when(pl.col("key").is_not_null() | (points != 0)).then(_SCORE),
+        max_score=pl.coalesce(pl.col("^max_score$"), most.cast(pl.String)),
     )
+
+
+_POINTS_FOR = {"_reply": _TEXT, "score": r".* -\s+(?P=text)"}
+_EXPORTS = (
+    Export(
+        "Canvas student analysis",
+        _canvas_questions,
+        _CANVAS | {"right": ("ncorrect",), "wrong": ("nincorrect",)},
+        locate=_canvas_fields,
+        answers=_canvas_answers,
+        adjusted=True,
+    ),
+    Export(
+        "Canvas New Quizzes student analysis",
+        lambda header: side_by_side(
+            header,
+            {"question_id": "item.?id", "_type": "item.?type", "_reply": _TEXT}
+            | {"score": "earned.?points", "status": "status"},
+        ),
+        _CANVAS,
+        answers=_new_quizzes_answers,
+        adjusted=True,
+    ),
+    Export(
+        "Blackboard test results",
+        lambda header: by_number(
+            header,
+            {"place": "questionid", "text": "question", "_reply": "answer"}
+            | {"max_score": "possiblepoints", "score": "autoscore", "manual": "manualscore"},
+            "place text max_score score",
+        ),
+        {"learner_id": ("username",)},
+        answers=_blackboard_answers,
+    ),
+    Export(
+        "ZipGrade results",
+        lambda header: by_number(
+            header,
+            {"_reply": "stu|studentresponse", "key": "prikey|primaryanswer"}
+            | {
+                "score": "points(earned)?",
+                "max_score": "pointspossible",
+                "verdict": "(grade)?mark",
+            },
+            "key score verdict",
+        ),
+        {
+            "learner_id": ("studentid zipgradeid",),
+            "quiz": ("quizname",),
+            "version": ("keyversion",),
+        },
+        locate=lambda table, questions, found, report: (
+            columns.find(table, {"timestamp": ("papertimestamp",)}, report) | found
+        ),
+        answers=_zipgrade_answers,
+    ),
+    Export(
+        "Gradescope scores",
+        lambda header: side_by_side(
+            header,
+            {"score": rf"(?P<label>[^:]+?)(?::\s*{_TEXT})? \((?P<max_score>{POINTS}) pts?\)"},
+        ),
+        {"learner_id": ("email", "sid"), "timestamp": ("submissiontime",), "status": ("status",)},
+        has="totalscore maxpoints status",
+        attempts=lambda rows, report: report.skip(
+            rows, pl.col("status") == "Missing", "missing submissions"
+        ),
+    ),
+    Export(
+        "PrairieLearn submissions",
+        lambda header: by_number(
+            header,
+            {"question_id": "question", "score": "score|highestsubmissionscore"},
+            "question_id score",
+        ),
+        {"learner_id": ("uid", "submitstudent"), "timestamp": ("submissiondate", "date")},
+        has="assessmentinstance questioninstance",
+        # Its score is a share already.
+        answers=lambda cells, report: cells.with_columns(max_score=pl.lit("1")),
+    ),
+    Export(
+        "Moodle quiz grades",
+        moodle,
+        _MOODLE,
+        locate=_moodle_fields,
+        attempts=_moodle_attempts,
+        answers=_moodle_answers,
+    ),
+    Export(
+        "Google Forms quiz",
+        lambda header: _numbered(
+            side_by_side(
+                header,
+                {"_reply": _TEXT, "score": r"(?P=text)\s+\[.*", "_feedback": r"(?P=text)\s+\[.*"},
+            )
+        ),
+        _FORMS,
+        answers=_google_answers,
+    ),
+    Export(
+        "Microsoft Forms quiz",
+        lambda header: _numbered(
+            side_by_side(header, _POINTS_FOR | {"_comment": _POINTS_FOR["score"]}, _POINTS_FOR)
+        ),
+        _FORMS,
+        answers=_microsoft_answers,
+        # The range of the responses.
+        suffix=r" ?\([0-9]+-[0-9]+\)$",
+    ),
+)

@@ -5,9 +5,9 @@ import polars as pl
 
 from ingest.containers.table import Table
 from ingest.fields import columns
-from ingest.fields.columns import OF_SKILLS, USUAL
+from ingest.fields.columns import OF_SKILLS
 from ingest.fields.joined_skills import split_skills
-from ingest.fields.values import NO_SKILLS, SKILL_LIST, mapped, number, tags_as_json
+from ingest.fields.values import NO_SKILLS, SKILL_LIST, mapped, score_of, tags_as_json
 from ingest.problems import FileError, Rule, quoted
 from ingest.reading import CATALOGUE, ROWS, Reading
 from ingest.report import ReadReport
@@ -20,12 +20,7 @@ _MAX_ROWS = MAX_SKILLS * MAX_PREREQUISITES
 
 def is_skill_table(table: Table, report: ReadReport) -> bool:
     """It describes skills, and names no learners or questions."""
-    given = {field for field, name in report.options.columns.items() if name}
-    named = given | {
-        field
-        for field, tiers in {**USUAL, **OF_SKILLS}.items()
-        if any(columns.has(table, name) for tier in tiers for name in tier.split())
-    }
+    named = columns.named_fields(table, OF_SKILLS, report)
     return bool(named & _CONTENT) and not named & {"learner_id", "question_id"}
 
 
@@ -75,7 +70,7 @@ def _checked(cells: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
     cells = cells.with_columns(
         mapped(cells["skills"], canonical).alias("skills"),
         needed=mapped(cells["prerequisites"], lambda text: tags_as_json(text or NO_SKILLS)),
-        share=pl.coalesce(number(threshold), number(threshold.str.strip_chars_end("% ")) / 100),
+        share=pl.when(threshold.str.contains(r"\d")).then(score_of(threshold)),
     )
     no_share = threshold.is_not_null() & ~share.is_between(0, 1, "none").fill_null(value=False)
     earlier = share.drop_nulls().first().over("skills")

@@ -10,8 +10,9 @@ import polars as pl
 import pytest
 import xlsxwriter
 
+from ingest import isolation
 from ingest.containers import records, source
-from ingest.files import isolation, read_file
+from ingest.files import read_file
 from ingest.problems import FileError
 from ingest.read_options import ReadOptions
 

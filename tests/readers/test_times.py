@@ -39,6 +39,10 @@ def read(*texts, **options):
         "March 15th, 2024 at 2:05 p.m.",
         "2024/03/15 9:05:00 AM GMT-5",
         "2024-03-15 19:35 +5:30",
+        "2024/03/15 9:05:00 AM EST",
+        "2024/03/15 7:05:00 a.\xa0m. PDT",
+        "2024/03/15 4:05:00 PM MESZ",
+        "2024-03-15 09:05:00-05 (CDT)",
         "1710511500",
         "1710511500.0",
         "1710511500000",
@@ -74,7 +78,8 @@ def test_another_row_settles_day_and_month(other, month):
         (["2024-03-15 10:00", "2024-03-15 10:00Z"], "line 2, .* no zone"),
         (["2024-02-30"], "line 2, column timestamp: '2024-02-30' is not a time"),
         (["2024-03-15 25:00"], "is not a time"),
-        (["2024-03-15 10:00 EST"], "is not a time"),
+        (["2024-03-15 10:00 XYZ"], "is not a time"),
+        (["2024-03-15 10:00 CST"], "line 2, .* several zones are called CST. .* --timezone"),
         (["2024-03-15 13:30 AM"], "is not a time"),
         (["2024-03-15 0:30 PM"], "is not a time"),
         (["202413450930"], "is not a time"),
@@ -116,3 +121,19 @@ def test_the_zone_moves_only_the_times_that_have_none():
 def test_any_iso_time_is_read_to_the_microsecond(microseconds, offset):
     moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=microseconds)
     assert read(moment.astimezone(timezone(timedelta(minutes=offset))).isoformat()) == [moment]
+
+
+@pytest.mark.parametrize(
+    ("name", "zone", "hour"),
+    [
+        ("AST", "America/Halifax", 16),
+        ("AST", "Asia/Riyadh", 9),
+        ("CST", "America/Chicago", 18),
+        ("CST", "Asia/Shanghai", 4),
+        ("IST", "Europe/Dublin", 11),
+        ("IST", "Asia/Jerusalem", 10),
+        ("EET", "America/Chicago", 10),
+    ],
+)
+def test_the_zone_tells_which_of_an_abbreviations_meanings_holds(name, zone, hour):
+    assert read(f"2024-07-15 12:00 {name}", timezone=zone)[0].hour == hour

@@ -1,0 +1,119 @@
+"""Finding the questions in the header of a wide table."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ingest.fields.columns import key
+
+POINTS = r"\d+(?:[.,]\d+)?"
+TOTALS = (
+    "total totalscore totalpoints totalmark totalmarks earnedpoints pointsearned overallscore sum",
+    "score points marks rawscore numcorrect numbercorrect totalcorrect",
+    "percent percentage percentcorrect",
+)
+_UNIT = r"(?:pts?|points?|marks?)\.?"
+_MOST = rf"(?:/|out of|max(?:imum)?\.?|total pts) ?(?:{_UNIT}|score)?[ :=]*"
+# In `Quiz 3/14`, the slash is part of a date.
+_MAXIMUM = re.compile(
+    rf"[(\[] ?(?:{_MOST}({POINTS}) ?(?:{_UNIT}|score)?|({POINTS}) ?{_UNIT}) ?[)\]](?: \|\d+)?$"
+    rf"|(?:(?<!\d)/| out of) ?({POINTS})$",
+    re.IGNORECASE,
+)
+_SHORT_FORM = re.compile(rf"([^\W\d]{{1,2}}\.?\s*[0-9]{{1,4}})\s*/\s*({POINTS})")
+MOODLE_TOTAL = re.compile(rf"\D*[^\d\s]/\s*{POINTS}")
+_PREFIX = re.compile(r"[^\W\d]*\W*")
+# Each pattern matches the name of the column that has that role. See `Question`.
+Roles = Mapping[str, str]
+
+
+@dataclass
+class Question:
+    """The columns of one question by role, and what their names say of it.
+
+    Both become columns of its answers: `score`, `max_score`, `text`, and `question_id` or else a
+    `label` within its quiz. A role that starts with `_` is known, but not read.
+    """
+
+    columns: dict[str, int] = field(default_factory=dict)
+    facts: dict[str, str | None] = field(default_factory=dict)
+
+
+def split_maximum(name: str) -> tuple[str, str | None]:
+    """`Q1 (2 pts)`, `Q1 [max 2]` and `Q1 /2` all give `Q1` and `2`."""
+    if short := _SHORT_FORM.fullmatch(name):
+        return short[1], short[2]
+    if match := _MAXIMUM.search(name):
+        return name[: match.start()].strip(), next(filter(None, match.groups()))
+    return name, None
+
+
+def is_total(name: str) -> bool:
+    bare, most = split_maximum(name)
+    # Without a maximum, a grade may be the learner's year at school.
+    return key(bare) in " ".join(TOTALS).split() + ["grade", "mark"] * bool(most)
+
+
+def side_by_side(header: Sequence[str], *shapes: Roles) -> list[Question]:
+    """Each run of columns that has one of the shapes. A pattern may refer to earlier groups."""
+    patterns = [re.compile("\0".join(shape.values()), re.I | re.DOTALL) for shape in shapes]
+    questions, at = [], 0
+    while at < len(header):
+        for shape, pattern in zip(shapes, patterns, strict=True):
+            if match := pattern.fullmatch("\0".join(header[at : at + len(shape)])):
+                places = {role: at + n for n, role in enumerate(shape)}
+                questions.append(Question(places, match.groupdict()))
+                at += len(shape) - 1
+                break
+        at += 1
+    return questions
+
+
+def by_number(header: Sequence[str], roles: Roles, needed: str) -> list[Question]:
+    """Columns with the same number in their names, or with none, are one question's."""
+    patterns = {role: re.compile(pattern) for role, pattern in roles.items()}
+    found: dict[str, Question] = {}
+    for at, name in enumerate(header):
+        words, label = re.sub(r"[\W\d_]", "", name).lower(), re.sub(r"\D", "", name)
+        for role in (role for role, pattern in patterns.items() if pattern.fullmatch(words)):
+            found.setdefault(label, Question(facts={"label": label})).columns[role] = at
+    return [each for each in found.values() if each.columns.keys() >= set(needed.split())]
+
+
+def is_moodle(header: Sequence[str]) -> bool:
+    # A prefix that is a whole word takes a further sign: Moodle's way of writing the total.
+    has_total = any(map(MOODLE_TOTAL.fullmatch, header))
+    pattern = r"[^;,\t]{1,40} /" if has_total else r"[^\W\d]{1,3}[.:].{1,20} /"
+    return any(_SHORT_FORM.fullmatch(n) or re.fullmatch(pattern + POINTS, n) for n in header)
+
+
+def moodle(header: Sequence[str]) -> list[Question]:
+    """`Q. 2a /1.00`: a prefix in any language, a number that is free text, and the maximum.
+
+    The total and any grade items come before these, and have no space before their slash.
+    """
+    parts = {at: split for at, name in enumerate(header) if (split := split_maximum(name))[1]}
+    marks = [at for at in parts if not is_total(header[at])]
+    prefixes = {at: key(_PREFIX.findall(parts[at][0])[0]) for at in marks}
+    sure = [at for at in marks if re.search(r"\s/", header[at])] or [
+        at
+        for at in marks
+        if _SHORT_FORM.fullmatch(header[at]) and (at == min(parts) or prefixes[at] == "q")
+    ]
+    if not sure or not is_moodle(header):
+        return []
+    [(usual, _)] = Counter(prefixes[at] for at in sure).most_common(1)
+    if any(re.fullmatch(rf"{usual}\d+", key(n)) for at, n in enumerate(header) if at not in parts):
+        return []  # A matrix in which only some questions have a maximum.
+    questions, seen = [], Counter[str]()
+    for at in (at for at in marks if at >= sure[0] or prefixes[at] == usual):
+        name, most = parts[at]
+        label = (prefixes[at] == usual and _PREFIX.sub("", name, count=1)) or name
+        label = str(int(label)) if re.fullmatch("[0-9]{1,4}", label) else label
+        seen[label] += 1
+        label += f" ({seen[label]})" if seen[label] > 1 else ""
+        questions.append(Question({"score": at}, {"label": label, "max_score": most}))
+    if all(re.fullmatch("[0-9]{1,4}", label) and seen[label] == 1 for label in seen):
+        questions.sort(key=lambda question: int(question.facts["label"] or 0))
+    return questions

@@ -1,0 +1,152 @@
+"""In a wide table that no platform is known for, each column and total is accounted for."""
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from ingest.problems import FileError
+
+
+def scores(reading):
+    return reading.rows["score"].to_list()
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["Q{} ({} pts)", "Q{} [max {}]", "Q{} /{}", "Task {} (out of {})", "Q{}/{}", "T{} ({} marks)"],
+)
+def test_a_maximum_in_a_header_is_used(read, form):
+    text = f"student,{form.format(1, 2)},{form.format(2, '0.5')},Total /2.5\na,1,0.5,1.5"
+    assert scores(read(text)) == scores(read(text, max_score=2)) == [0.5, 1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "student,Fractions /4,Decimals/2\na,2,2",
+        "student,Q1 /4,Q2\na,2,1",
+        "student,Q1,Q2\nPoints Possible,4,2\na,2,2",
+        "student,Quiz 3/14,Quiz 3/21\na,0.5,1",
+        "student,Max 1,Score 1,Max 2,Score 2\na,4,2,2,2",
+        "student,q1_score,q1_time,q2_score,q2_time\na,0.5,1,1,0",
+        "student,Answer1,Points1,Answer2,Points2\na,1,0.5,0,1",
+        "student,Q1,Q1 Score,Q1 Weight,Q2,Q2 Score,Q2 Weight\na,1,2,4,0,3,3",
+        "student,Q1,Q2,Q1-2 total,Q3-4 total\na,0.5,1,1,0",
+    ],
+)
+def test_only_marks_are_questions(read, text):
+    assert scores(read(text)) == [0.5, 1]
+
+
+@pytest.mark.parametrize("names", ["1a,1b,2a,2b", "A1,A2,B1,B2", "1: Time,2: Max,3: Key,4: Sum"])
+def test_parts_sections_and_titles_are_all_questions(read, names):
+    assert scores(read(f"student,{names}\na,1,0,0,1")) == [1, 0, 0, 1]
+
+
+def test_two_series_for_one_question_are_asked_about(read):
+    text = "student,Möglich 1,Erreicht 1,Möglich 2,Erreicht 2\na,1,0,2,2"
+    with pytest.raises(FileError, match=r"--column score=NAME.* --column max_score=NAME"):
+        read(text)
+    assert scores(read(text, columns={"score": "Erreicht 1", "max_score": "Möglich 1"})) == [0, 1]
+
+
+def test_every_column_that_is_not_read_is_named(read):
+    others = [f"note {letter}" for letter in "abcdefghijklmnop"] + ["Q3", "Essay"]
+    reading = read(f"student,Q1,Q2,{','.join(others)}\na,1,0,{'x,' * 17}4")
+    assert f"Columns left out: {', '.join(map(repr, others))}." in reading.report.notes
+
+
+def test_the_advice_for_a_question_that_the_total_misses_is_right(read):
+    text = "student,Q1,Q2,Essay,Total\na,1,0,4,5\nb,1,1,0,2"
+    with pytest.raises(FileError, match=r"line 2: .* 1, but 'Total' is '5'.* 'Essay'.* \(2 pts\)"):
+        read(text)
+    assert scores(read(text.replace("Essay", "Essay (4 pts)"))) == [1, 0, 1, 1, 1, 0]
+    assert scores(read(text, columns={"total": ""})) == [1, 0, 1, 1]
+
+
+def test_one_maximum_is_not_advised_for_questions_that_differ(read):
+    with pytest.raises(FileError, match=r"as in 'Q1 \(2 pts\)'") as refusal:
+        read("student,Q1,Q2\na,2,10\nb,0,6")
+    assert "--max-score" not in str(refusal.value)
+    assert scores(read("student,Q1 (2 pts),Q2 (10 pts)\na,2,10\nb,0,6")) == [1, 1, 0, 0.6]
+
+
+@pytest.mark.parametrize("options", [{}, {"max_score": 2}])
+def test_an_assumed_maximum_must_add_up_to_the_files(read, options):
+    with pytest.raises(FileError, match="the total is out of 3"):
+        read("student,Q1,Q2,Total,Max Points\na,1,1,2,3", **options)
+
+
+TOTALS = {
+    "Total": lambda got, most: f"{got:g}",
+    "Score": lambda got, most: f"{got / most:.0%}",
+    "Percent": lambda got, most: f"{int(100 * got / most)}",
+    "Grade/20": lambda got, most: f"{20 * got / most:.1f}",
+    "Points": lambda got, most: f"{got:.2f} / {most}",
+}
+
+
+@settings(
+    max_examples=25, derandomize=True, suppress_health_check=[HealthCheck.function_scoped_fixture]
+)
+@given(
+    maxima=st.lists(st.integers(1, 5), min_size=2, max_size=6),
+    shares=st.lists(st.sampled_from([None, 0, 1 / 3, 0.5, 1]), min_size=18, max_size=18),
+    total=st.sampled_from(list(TOTALS)),
+)
+def test_true_totals_pass_on_any_scale_and_miss_a_hidden_question(read, maxima, shares, total):
+    def table(hidden):
+        lines = [",".join(["student", total, *(f"Q{n} ({m} pts)" for n, m in enumerate(maxima))])]
+        for n, own in enumerate([[1] * 6, shares[:6], shares[6:12], shares[12:], [0] * 6]):
+            got = [share and share * most for share, most in zip(own, maxima, strict=False)]
+            stated = TOTALS[total](sum(filter(None, got)) + hidden, sum(maxima) + hidden)
+            lines.append(
+                ",".join([f"s{n}", stated, *("" if m is None else f"{m:.2f}" for m in got)])
+            )
+        return "\n".join(lines)
+
+    assert read(table(0)).rows["correct"][: len(maxima)].all()
+    with pytest.raises(FileError, match="add up to"):
+        read(table(2))
+
+
+@pytest.mark.parametrize(
+    "text", ["ann,add,5,True\nbob,add,7,False", "7,12,1\n7,13,0", "a,0,1\nb,1,1"]
+)
+def test_a_first_row_is_never_lost_as_the_header(read, text):
+    first = text.split("\n")[0].split(",")
+    named = {"learner_id": first[0], "question_id": first[1], "correct": first[-1]}
+    for columns in ({}, named):
+        with pytest.raises(FileError, match="the header is missing"):
+            read(text, columns=columns)
+
+
+def test_questions_may_be_named_by_numbers_alone(read):
+    assert scores(read("Kind,1,2,4\na,1,0,1", columns={"learner_id": "Kind"})) == [1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "score", ["\uff10\uff0e\uff15", "\uff15\uff10\uff05", "\u0660\u066b\u0665"]
+)
+def test_a_score_may_have_the_digits_of_another_script(read, score):
+    for text in ("user,item,correct,score\na,q,0,", "user,item,score\na,q,", "user,Q1,Q2\na,1,"):
+        assert scores(read(text + score))[-1] == 0.5
+
+
+@pytest.mark.parametrize("other", ["Ann\xa0Lee", "Ann Lee\u200b", "\uff21nn Lee"])
+def test_ids_that_look_alike_are_pointed_out(read, other):
+    reading = read(f"user,item,correct\nAnn Lee,q,1\nZoë,q,1\n{other},q,0")
+    assert "learner_id on line 2 and that on line 4 look alike" in reading.report.notes[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "question_id,skills\nsum,Add\nq2,\nTotal,2",
+        "question_id,skills\nsum,Add\nq2,\n\nTotal:,",
+        "```csv\nquestion_id,skills\nsum,Add\nq2,\n```\n",
+        "| question_id | skills |\n|:---|---|\n| sum | Add |\n| q2 | |",
+    ],
+)
+def test_a_total_or_markdown_is_no_question_of_a_bank(read, text):
+    assert read(text).questions["question_id"].to_list() == ["sum", "q2"]
