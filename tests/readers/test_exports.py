@@ -202,8 +202,8 @@ def test_a_forms_question_may_end_in_a_space_and_its_total_is_checked(read):
         "2024/05/03 9:00:00 AM MESZ,b@x.org,1.00 / 3,x,0.00 / 2,,y,1.00 / 1,"
     )
     assert read(text).questions["text"].to_list() == ["A?", "B?"]
-    with pytest.raises(FileError, match=r"add up to 1, .* left out: 'A\?', 'Points'"):
-        read(text.replace("A?  [P]", "Points"))
+    with pytest.raises(FileError, match=r"add up to 1, .* left out: 'A\?', 'Wert'"):
+        read(text.replace("A?  [P]", "Wert"))
 
 
 def test_py_irt_has_a_line_for_each_learner(read):

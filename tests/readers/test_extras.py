@@ -32,7 +32,7 @@ def test_a_plain_table_gives_its_extras_to_the_log(read):
     expected = [(True, 0.8, 12.5, 2), (False, None, None, None), (True, 1, 0, 0)]
     assert facts(reading) == expected
     [history] = reading.log().histories()
-    assert [(answer.correct, *answer[4:]) for answer in history] == expected
+    assert [(answer.correct, *answer[4:7]) for answer in history] == expected
     assert reading.report.notes == []
 
 
