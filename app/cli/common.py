@@ -1,5 +1,6 @@
 """What the commands share. Imports that take time wait until they are needed."""
 
+import atexit
 import json
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -94,7 +95,9 @@ def database() -> "Database":
     from app.settings import Settings
     from app.storage.connection.migrate import open_database
 
-    return open_database(Settings())
+    opened = open_database(Settings())
+    atexit.register(opened.close)  # Only then is all of SQLite's data in its one file.
+    return opened
 
 
 def course_database(course_id: str) -> "CourseDatabase":

@@ -1,5 +1,6 @@
 """The command's entry point."""
 
+import gc
 import sys
 
 import typer
@@ -51,3 +52,6 @@ def main() -> None:
     except UserError as error:
         console.print(f"Error: {error}", style="red")
         sys.exit(1)
+    finally:
+        # Python would otherwise take every module apart as it exits: a third of a short command.
+        gc.freeze()

@@ -81,6 +81,12 @@ def test_a_wrong_setting_is_named(name, value):
     assert name in ktserve("serve", "--port", free_port(), status=1, **{name: value}).stderr
 
 
+def test_a_command_leaves_all_its_data_in_the_databases_file(sqlite_file):
+    ktserve("courses", "create", "algebra")
+    assert b"algebra" in sqlite_file.read_bytes()
+    assert not sqlite_file.with_name("ktserve.db-wal").exists()
+
+
 def test_a_taken_port_is_named():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]

@@ -1,5 +1,6 @@
 """The process that imports an uploaded file; see `app.transfer.importing.uploads`."""
 
+import gc
 import os
 import sys
 import traceback
@@ -36,3 +37,4 @@ def _outcome(request: ImportRequest) -> ImportOutcome:
 
 if __name__ == "__main__":
     print(_outcome(ImportRequest.model_validate_json(sys.stdin.read())).model_dump_json())
+    gc.freeze()  # The client is waiting, and taking every module apart is slow.
