@@ -15,10 +15,10 @@ install: .venv/installed
 demo: install
 	$(BIN)/ktserve demo --port $(PORT)
 
-# Threads that must share a core spin while they wait. Reordering would start the files
-# with a few long tests last.
+# Threads that must share a core spin while they wait. A third process keeps two cores busy while
+# tests wait for leases and polls. Reordering would start the files with a few long tests last.
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .
