@@ -15,7 +15,8 @@ _PATIENCE_MS = 60_000
 # Playwright runs an event loop in the tests' thread, so it ends with each module.
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium")):
+    # The shell opens a page in a third of the time.
+    if not (chromium := shutil.which("chromium-headless-shell") or shutil.which("chromium")):
         go_without("chromium is not installed")
     expect.set_options(timeout=_PATIENCE_MS)
     with sync_playwright() as playwright:
