@@ -3,7 +3,8 @@
     python -m benchmarks.mastery LOG [--fold 1]
 
 The other folds give the calibration. Cases are those of `ktserve backtest`. A return is a case on
-a skill that the learner has left for five answers or more.
+a skill that the learner has left for five answers or more. "As time passes" takes classes of 25 through their
+first 150 answers in 15 steps, each scored under a calibration from the class's own earlier answers.
 """
 
 import json
@@ -21,6 +22,7 @@ from training.data.folds import only_fold, with_folds, without_fold
 from training.evaluation.backtest.mastery import cases, figures, histories_of, items_of
 
 AWAY = 5
+CLASS, OPENING, STEPS = 25, 150, 15
 
 
 def share_right(found):
@@ -59,6 +61,18 @@ def right_answers_to_master(items, bank, calibration):
     return {"median": np.median(needed), "most": max(needed)} if needed else None
 
 
+def as_time_passes(histories, items, bank):
+    for first in range(0, min(len(histories), 4 * CLASS), CLASS):
+        whole = [own[:OPENING] for own in histories[first : first + CLASS]]
+        for step in range(1, STEPS):
+            past = [own[: len(own) * step // STEPS] for own in whole]
+            asked = {a.question_id: items[a.question_id] for own in past for a in own}
+            calibration = calibrate(past, asked)
+            for own, seen in zip(whole, past, strict=True):
+                found = cases(own[: len(own) * (step + 1) // STEPS], bank, calibration)
+                yield from (case for case in found if case.place >= len(seen))
+
+
 def main(file: Path, fold: int = 1):
     log = with_folds(read_log(file), 0)
     items, earlier = items_of(log), histories_of(without_fold(log, fold))
@@ -75,7 +89,9 @@ def main(file: Path, fold: int = 1):
     once_mastered = [c for _, c in returns if c.before.mastered_at is not None]
     refitted = calibrate(histories_of(log), items)
     changed = statuses(earlier, bank, calibration) != statuses(earlier, bank, refitted)
+    passing = figures(list(as_time_passes(histories_of(only_fold(log, fold)), items, bank)))
     results = figures([case for _, case in found]) | {
+        "as time passes": {name: passing[name] for name in ("cases", "bias", "error", "log_loss")},
         "constants": calibration.constants._asdict(),
         "fit": {"answers": sum(map(len, earlier)), "CPU seconds": seconds},
         "statuses changed by calibrating on the fold too": changed.mean(),

@@ -15,13 +15,17 @@ from models.mastery.attempt import KEY, UNTAGGED, Attempt, key_of
 from models.mastery.calibration import QUESTION, Calibration, Typical
 from models.mastery.constants import fit_constants
 from models.mastery.rasch import Floats, Indices, difficulties
-from models.mastery.skill import DEFAULT_RETENTION
+from models.mastery.skill import DEFAULT_RETENTION, MIN_EVIDENCE
 
 # The constants are fitted on a sample of learners, and on the start of a long history.
 _SAMPLE_ANSWERS, _SAMPLE_OF_A_LEARNER = 100_000, 20_000
 _OPENING = 20
 # The usual spread counts as this many questions, and an unanswered question as this many answers.
 _USUAL_SPREAD_WEIGHT, _UNANSWERED_WEIGHT = 2, 0.1
+# The usual variance of skills' typical difficulties, and how many skills it counts as.
+_USUAL_SKILL_VARIANCE, _USUAL_SKILLS = 0.25, 2
+# A learner's next new question may be one that the course has asked, or one that it has yet to ask.
+_UNASKED_SHARE = 0.5
 _MAX_GIVEN = 5.0
 
 
@@ -125,6 +129,9 @@ def _of_questions(
     keys = np.fromiter(map(key_of, items), KEY, len(items))
     order = keys.argsort()
     course = _typical(difficulty, weight)
+    # A smaller skill is judged on its very questions, and a larger one on those still to come.
+    larger = {name: skills[name] for name, own in members.items() if len(own) >= MIN_EVIDENCE}
+    skills |= _shrunk(larger, course.difficulty)
     return Calibration(course=course, skills=skills, keys=keys[order], questions=rows[order])
 
 
@@ -135,3 +142,14 @@ def _typical(difficulty: Floats, weight: Floats) -> Typical:
     squares = size * float(share @ (difficulty - mean) ** 2)
     spread = (squares + _USUAL_SPREAD_WEIGHT * Typical().spread) / (size - 1 + _USUAL_SPREAD_WEIGHT)
     return Typical(round(mean, 4), round(spread, 4), round(spread / size, 4))
+
+
+def _shrunk(skills: Mapping[str, Typical], course: float) -> dict[str, Typical]:
+    """Empirical Bayes: where skills differ little, a few hard questions do not make one hard."""
+    excess = sum((own.difficulty - course) ** 2 - own.error for own in skills.values())
+    squares = max(excess, 0) + _USUAL_SKILLS * _USUAL_SKILL_VARIANCE
+    variance, shrunk = squares / (len(skills) + _USUAL_SKILLS), {}
+    for name, own in skills.items():
+        kept = 1 - _UNASKED_SHARE * own.error / (variance + own.error)
+        shrunk[name] = own._replace(difficulty=round(course + kept * (own.difficulty - course), 4))
+    return shrunk

@@ -31,9 +31,11 @@ def difficulties(
     """
     free, luck = np.isnan(given), guess[question]
     level, difficulty = np.zeros(learner.max(initial=0) + 1), np.nan_to_num(given)
+    weight = _share_of_others(learner, group[question])
 
     def totals(of: Indices, size: int) -> tuple[Floats, Floats]:
         slope, information = evidence(level[learner] - difficulty[question], correct, luck, np)
+        slope, information = weight * slope, weight * information
         return np.bincount(of, slope, size) * 1.0, np.bincount(of, information, size) * 1.0
 
     for _ in range(_ROUNDS):
@@ -59,3 +61,13 @@ def difficulties(
         level -= shift
         difficulty -= shift
     return difficulty
+
+
+def _share_of_others(learner: Indices, group: Indices) -> Floats:
+    """By answer, the share of its group's learners who did not give it.
+
+    Mastery counts a learner's answers already, so a difficulty must rest on those of the others.
+    """
+    groups = group.max(initial=0) + 1
+    learners = np.bincount(np.unique(learner * groups + group) % groups)
+    return 1 - 1 / learners[group]

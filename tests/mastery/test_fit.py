@@ -132,6 +132,37 @@ def test_all_of_a_long_history_shapes_the_constants():
     assert abs(found["bias"]) < 0.04
 
 
+@pytest.mark.parametrize("between_skills", [0, 2])
+def test_a_class_in_step_is_told_its_chance_on_the_next_quiz(between_skills):
+    """Three questions of each skill have been asked so far."""
+    random = np.random.default_rng(0)
+    usual = random.normal(0, between_skills, (30, 1))
+    difficulty = usual + random.normal(0, 1.3, (30, 200))
+    items = {f"{s}-{q}": Item((str(s),)) for s in range(30) for q in range(3)}
+    chances = 1 / (1 + np.exp(difficulty - random.normal(0, 0.8, (25, 1, 1))))
+    results = random.random((25, 90)) < chances[:, :, :3].reshape(25, -1)
+    histories = [
+        [Attempt(*pair, 0) for pair in zip(items, own, strict=True)] for own in results.tolist()
+    ]
+    empty, bank = MasteryRecord.empty(calibrate(histories, items)), Bank(items)
+    found = [
+        [skill.mastery for skill in empty.after(own, bank).skills(map(str, range(30)), bank)]
+        for own in histories
+    ]
+    gaps = (found - chances.mean(2)).mean(0)
+    assert np.sqrt(np.mean(gaps**2)) < 0.105
+
+
+def test_the_only_learner_of_a_skill_does_not_make_it_easy():
+    items = {f"{skill}{n}": Item((skill,)) for skill in "AB" for n in range(10)}
+    others = [[Attempt(f"A{n}", (n + k) % 2 > 0, 0) for n in range(10)] for k in range(20)]
+    found = [
+        calibrate([*others, [Attempt(f"B{n}", correct, 0) for n in range(10)]], items).typical("B")
+        for correct in (True, False)
+    ]
+    assert found[0] == found[1]
+
+
 def test_it_needs_no_library_for_training():
     code = "import sys, models.mastery.fit; assert not {'scipy', 'torch'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
