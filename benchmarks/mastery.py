@@ -3,8 +3,9 @@
     python -m benchmarks.mastery LOG [--fold 1]
 
 The other folds give the calibration. Cases are those of `ktserve backtest`. A return is a case on
-a skill that the learner has left for five answers or more. "As time passes" takes classes of 25 through their
-first 150 answers in 15 steps, each scored under a calibration from the class's own earlier answers.
+a skill that the learner has left for five answers or more. "As time passes" takes the fold's
+learners, in classes of 25, through their first 150 answers in 15 steps. Each step is scored under a
+calibration from the class's own earlier answers.
 """
 
 import json
