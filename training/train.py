@@ -31,13 +31,12 @@ from models.vocabulary import Vocabulary
 from training.batches import answered_questions, has_extras, to_sequences
 from training.data import holdout
 from training.data.folds import check_learners_whole, without_fold
-from training.data.holdout_rule import RULE
+from training.data.holdout_rule import MIN_LEARNERS, RULE
 from training.export import check_export, export, format_of
 from training.fit import fit
 from training.hardware import repeatable, torch_device
 from training.progress import Progress, Report
 
-MIN_LEARNERS = 5
 MIN_ANSWERS = 50
 MAX_SEED = 2**32 - 1
 

@@ -10,11 +10,12 @@ from app.storage.connection.database import shared_now
 from app.storage.control import estimates, jobs, registry, serving, trainings, workers
 from app.storage.log import samples
 from models.starter import STARTER
-from training.data.holdout_rule import RULE
-from training.promotion import next_training
+from training.data.holdout_rule import RULE, leaves_enough
+from training.promotion import FIRST_TRAINING, next_training
 
 # What training takes before it has read an answer, and for each answer of `qdkt-plus`.
 _FIXED_MEGABYTES, _ANSWER_BYTES = 700, 400
+_SURELY_ENOUGH_LEARNERS = 50
 
 
 def most_answers(settings: Settings) -> int:
@@ -76,6 +77,9 @@ def _obstacle(connection: CourseConnection) -> str | None:
     manifest = registry.get(connection, active).manifest
     if manifest and manifest["holdout"] != RULE:
         return f"No learner was held out of the version {active}, so none can be compared with it."
+    some = samples.some_learners(connection, _SURELY_ENOUGH_LEARNERS)
+    if sum(some.values()) >= FIRST_TRAINING and not leaves_enough(some):
+        return "There are too few learners to train a model on, which takes about seven."
     return None
 
 

@@ -26,6 +26,11 @@ def latest(connection: CourseConnection, since: int, answers: int) -> dict[str, 
     return {name: head for head, name in sorted(names.items(), key=itemgetter(1)) if head in taken}
 
 
+def some_learners(connection: CourseConnection, count: int) -> dict[str, int]:
+    """Any that have answers, with how many."""
+    return {row.learner_id: row.interactions for row in connection.execute(_HEADS.limit(count))}
+
+
 def count_answers(connection: CourseConnection) -> int:
     return int(connection.scalar(select(func.sum(_l.interactions)).where(in_course(learners))) or 0)
 
