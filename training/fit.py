@@ -26,6 +26,8 @@ _STEPS_PER_REPORT = 20
 # Less than this off the log loss does not renew the patience.
 _MIN_GAIN = 1e-4
 _MIN_SPREAD = 1e-5
+# Less than this off the stopping learners' log loss may well be chance.
+_MIN_GAIN_OF_EXTRAS = 5e-4
 # A stacked network ends with passes over all learners, in which the stopping ones catch up. Past
 # its best epoch it overfits, so the passes are in proportion to the answers that are new to it.
 _CLOSING_VISITS = 3
@@ -69,9 +71,16 @@ def fit(
     everyone, count, learners = training.joined(stopping), len(training), len(training.starts) - 1
     features = network.solve(everyone, learners, seed)
     descent = _Descent(network, settings, device, random, report)
-    epoch, figures = descent.until_stopped(
-        _Part(training, features[:count]), _Part(stopping, features[count:])
-    )
+    unseen = _Part(stopping, features[count:])
+    epoch, figures = descent.until_stopped(_Part(training, features[:count]), unseen)
+    if stopping.extras.size:
+        plain = deepcopy(descent.average)
+        assert isinstance(plain, Stacked)
+        plain.ignore_extras()
+        lanes = Lanes(stopping, _SCORING_LANES, settings.window, np.random.default_rng(seed))
+        without = metrics(stopping.correct, _score(plain, unseen, lanes, device))
+        if without["log_loss"] < figures["log_loss"] + _MIN_GAIN_OF_EXTRAS:
+            descent.average, figures = plain, without
     network.load_state_dict(descent.average.state_dict())
     visits = np.repeat([1, _CLOSING_VISITS], [learners, len(stopping.starts) - 1])
     share = min(_CLOSING_RATE * len(stopping) / len(everyone), _MAX_CLOSING_SHARE)

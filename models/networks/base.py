@@ -113,6 +113,10 @@ class Stacked(Network):
     ) -> tuple[Tensor, Tensor, State]:
         """From features (B, T, F): the logits of `advance`, the loss, and the next state."""
 
+    @abstractmethod
+    def ignore_extras(self) -> None:
+        """From now on, a learner's scores, durations and hints change no prediction."""
+
 
 def cross_entropy(logits: Tensor, answers: Answers, real: Tensor) -> Tensor:
     return functional.binary_cross_entropy_with_logits(

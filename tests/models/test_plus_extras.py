@@ -77,6 +77,14 @@ def test_extras_improve_later_predictions_and_are_not_needed(log, model, bundles
     assert evaluate(model, bare(unseen))["auc"] > never - 0.003
 
 
+def test_extras_that_do_not_help_unseen_learners_are_ignored(log, tmp_path):
+    noise = np.random.default_rng(0).lognormal(2, 1, len(log.answers))
+    noisy = replace(log, answers=bare(log).answers.with_columns(duration_seconds=noise))
+    train(noisy.filter(TRAINED_ON), tmp_path / "bundle", settings=SETTINGS, device="cpu")
+    model, unseen = load_model(tmp_path / "bundle"), noisy.filter(~TRAINED_ON)
+    assert evaluate(model, unseen) == evaluate(model, bare(log).filter(~TRAINED_ON))
+
+
 @given(steps, extras, steps)
 def test_no_answers_own_extras_reach_its_prediction(model, bank, drawn, other, later):
     changed = [*drawn[:-1], (*drawn[-1][:2], other), *later]

@@ -122,6 +122,10 @@ class QDKTPlus(Stacked):
         loss = cross_entropy(logits, answers, real) + cross_entropy(later, answers, real)
         return logits, loss, memory
 
+    def ignore_extras(self) -> None:
+        for weight in self.backbone.of_all.parameters():
+            weight.zero_()
+
     def optimizer(self, learning_rate: float) -> torch.optim.Optimizer:
         learned = [weight for weight in self.parameters() if weight.requires_grad]
         groups: list[dict[str, Any]] = [
