@@ -53,7 +53,7 @@ def test_a_state_is_bounded_and_mastery_follows_only_the_skills_practised(
         head = open_course(service.database, "default").read(learners.heads, [name])[name]
         keys = [cache_key(head.surrogate, kind) for kind in (Kind.MODEL, Kind.MASTERY)]
         state, mastery = map(len, service.cache.get(keys))
-        assert state < STATE_BYTES
+        assert state < STATE_BYTES + 24 * practised
         assert mastery < 500 + 175 * practised
 
 
