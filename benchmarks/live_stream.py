@@ -25,7 +25,7 @@ def predict_and_post(client, row, previous):
     if previous:
         previous.result()
     learner, question, moment = row["learner_id"], row["question_id"], row["timestamp"]
-    (chance,) = chances(client, learner, question)
+    (chance,) = chances(client, learner, question, **{"at": moment.isoformat()} if moment else {})
     more = {"skills": row["skills"], "timestamp": moment and moment.isoformat()}
     post(client, answer(learner, question, row["correct"], **more))
     return chance
