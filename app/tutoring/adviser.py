@@ -84,6 +84,7 @@ class Adviser:
             turn = Turn(
                 present, catalogue, learner.record, learner.recent, ranking, learner.memories
             )
+            turn.inference = learner.inference  # which the reply needs too
             asking.append(Asking(turn, learner.state))
         found = advise(model, asking)
         names = {str(each.question.id) for own in found if own for each in own.recommendations}
