@@ -60,10 +60,10 @@ def _as_text(value: pl.Expr, kind: pl.DataType) -> pl.Expr:
 
 
 def _optional_text(value: pl.Expr, kind: pl.DataType) -> pl.Expr:
-    """Some kinds of column cannot be cast to text, and none of those holds numbers."""
+    """Some kinds of column cannot be cast to text, and none of those holds numbers or times."""
     if isinstance(kind, pl.Duration):
         return (value.dt.total_microseconds() / 1e6).cast(pl.String)
-    if kind.is_numeric() or kind in (pl.String, pl.Categorical, pl.Enum):
+    if kind.is_numeric() or kind.is_temporal() or kind in (pl.String, pl.Categorical, pl.Enum):
         return _as_text(value, kind)
     return pl.when(value.is_not_null()).then(pl.lit(str(kind)))
 

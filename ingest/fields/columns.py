@@ -87,8 +87,9 @@ OF_SKILLS: Names = {
     ),
     "threshold": ("threshold", "masterythreshold"),
 }
-# Fields that an answer can do without. `own_score` and `own_max` stand beside a `correct`.
-_EXTRAS = ("own_score", "own_max", "duration_seconds", "hints")
+# Fields that an answer can do without. `own_score` and `own_max` stand beside a `correct`, and
+# `first` is a row's first cell.
+_EXTRAS = ("own_score", "own_max", "duration_seconds", "hints", "first")
 _MARKDOWN = r"^(```|~~~|:?-{3,}:?)$"
 _SHOWN_AS = {"own_score": "score", "own_max": "max_score"}
 

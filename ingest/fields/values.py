@@ -125,8 +125,10 @@ def is_percentage(text: pl.Expr) -> pl.Expr:
 
 
 def may_be_results(texts: pl.Series) -> bool:
-    known = texts.drop_nulls().to_frame().select(_score(texts).is_not_null()).to_series()
-    return known.sum() > len(known) / 2
+    half = texts.count() / 2
+    if texts.cast(pl.Float64, strict=False).count() > half:  # The usual case, and far quicker.
+        return True
+    return bool(texts.to_frame().select(_score(texts).count() > half).item())
 
 
 def are_truths(texts: pl.Series) -> bool:

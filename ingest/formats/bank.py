@@ -37,9 +37,9 @@ def read_unless_a_log(table: Table, report: ReadReport) -> Reading:
     if report.options.columns.keys() & set(_RESULTS):
         return reading
     left_out = columns.unused(table, columns.find(table, OF_A_BANK, report))
-    named = {str(at): at for field in _RESULTS for at in columns.named(table, USUAL[field])}
-    sample = next(table.batches(named)) if named else pl.DataFrame()
-    results = [table.header[at] for name, at in named.items() if may_be_results(sample[name])]
+    named = columns.named(table, [*USUAL["correct"], *USUAL["score"]])
+    sample = columns.sample(table, named)
+    results = [table.header[at] for at in named if may_be_results(sample[str(at)])]
     if results or (left_out and report.repeats):
         sign = f"{listed(results)} may hold results" if results else "it repeats its questions"
         raise FileError(

@@ -13,11 +13,12 @@ TOTALS = (
     "score points marks rawscore numcorrect numbercorrect totalcorrect",
     "percent percentage percentcorrect",
 )
-_UNIT = r"(?:pts?|points?|marks?)\.?"
+_UNIT = r"(?:pts?|points?|marks?|punkte?|p[uo]ntos?|分|点)\.?"
 _MOST = rf"(?:/|out of|max(?:imum)?\.?|total pts) ?(?:{_UNIT}|score)?[ :=]*"
 # In `Quiz 3/14`, the slash is part of a date.
 _MAXIMUM = re.compile(
-    rf"[(\[] ?(?:{_MOST}({POINTS}) ?(?:{_UNIT}|score)?|({POINTS}) ?{_UNIT}) ?[)\]](?: \|\d+)?$"
+    rf"[(\[\uff08] ?(?:{_MOST}({POINTS}) ?(?:{_UNIT}|score)?|({POINTS}) ?{_UNIT})"
+    r" ?[)\]\uff09](?: \|\d+)?$"
     rf"|(?:(?<!\d)/| out of) ?({POINTS})$",
     re.IGNORECASE,
 )

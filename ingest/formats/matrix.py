@@ -56,7 +56,8 @@ def read_matrix(table: Table, path: Path, report: ReadReport) -> Batches | None:
     taken = {at for positions in fields.values() for at in positions}
     questions = [each for each in questions if each.columns["score"] not in taken]
     used = fields | {"score": [at for each in questions for at in each.columns.values()]}
-    rest = [cells[str(at)].drop_nulls() for at in columns.unused(table, used)]
+    left_out = columns.unused(table, used)
+    rest = [cells[str(at)].drop_nulls() for at, name in left_out.items() if not is_total(name)]
     if "learner_id" in fields:
         learners = cells[str(fields["learner_id"][0])].drop_nulls()
         if rest and learners.n_unique() < 0.8 * len(learners):
@@ -68,10 +69,10 @@ def read_matrix(table: Table, path: Path, report: ReadReport) -> Batches | None:
 
 def _questions(header: list[str], cells: pl.DataFrame, report: ReadReport) -> list[Question]:
     """Columns with a maximum, and numbered series of marks or, without any, of right and wrong."""
-    texts = {at: cells[str(at)] for at, name in enumerate(header) if name and not is_total(name)}
+    texts = {at: cells[str(at)] for at, name in enumerate(header) if name}
     texts = {at: own.filter(own.str.contains(_MARK)) for at, own in texts.items()}
     stems = {at: re.split("[0-9]", key(header[at]))[0] for at in texts}
-    numbered = [at for at in texts if _NUMBER.search(header[at])]
+    numbered = [at for at in texts if _NUMBER.search(header[at]) and not is_total(header[at])]
     # The numbered columns of a Q-matrix are skills.
     if any(stems[at] in _SKILLS for at in numbered):
         return []

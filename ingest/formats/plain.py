@@ -113,20 +113,12 @@ def _is_only_a_date(table: Table, found: Positions) -> bool:
 
 def _ask_about_times(table: Table, left_out: dict[int, str]) -> None:
     """Without its times, a file that has the newest answer first would be read backwards."""
-    by_content = _holding_times(table, list(left_out))
-    timely = [name for at, name in left_out.items() if at in by_content or _TIMELY.search(name)]
+    cells = columns.sample(table, left_out)
+    timely = [
+        n for at, n in left_out.items() if _TIMELY.search(n) or look_like_times(cells[str(at)])
+    ]
     if timely:
         raise FileError(
             f"{listed(timely)} may hold the time of each answer. Use it with --column "
             "timestamp=NAME (or DATE+TIME), or keep the rows' order with --column timestamp="
         )
-
-
-def _holding_times(table: Table, positions: list[int]) -> list[int]:
-    try:
-        sample = next(table.batches({str(at): at for at in positions}), None)
-    except FileError:
-        # A column that cannot be read holds no times, and does no harm while it is left out.
-        singly = positions if len(positions) > 1 else []
-        return [found for at in singly for found in _holding_times(table, [at])]
-    return [at for at in positions if sample is not None and look_like_times(sample[str(at)])]

@@ -64,11 +64,14 @@ def check(
 
     wholes = pl.col("of_all"), pl.col("of_marked").clip(_EXACT)
     readings = [differing(ours), differing(pl.col("right"))]
-    readings += [differing(ours, top / whole) for top in (stated, 1) for whole in wholes]
+    readings += [differing(ours, stated / whole) for whole in wholes]
+    if (rows["step"] < 0.5).all():  # A share has decimals.
+        readings += [differing(ours, 1 / whole) for whole in wholes]
     # A percentage may be cut off, and not rounded.
     readings += [differing(ours, 100 / whole, 2) for whole in wholes]
+    # Any other scale takes more evidence, and must be fine enough to show one point.
     if rows.filter(ours > 0)["ours"].n_unique() > 2:
-        readings.append(differing(ours, theirs.sum() / ours.sum()))
+        readings.append(differing(ours, (theirs.sum() / ours.sum()).clip(2 * pl.col("step"))))
     misfits = min(readings, key=len)
     if len(misfits) > adjusted * len(rows) / 2:
         line, own, total = misfits.select("line", "ours", "total").row(0)

@@ -31,7 +31,7 @@ _CELLS_A_BATCH = 200_000
 # A browser numbers a file that it saves a second time.
 _NOT_THE_QUIZ = re.compile(r"(?:[ -]?grades)?(?: ?\([0-9]+\))?(?:\.[a-z][a-z0-9]{1,6})*$", re.I)
 _POSSIBLE = {"possible": " ".join([*USUAL["max_score"], "totalpossible"])}
-_FIRST_VERSION = ("A", "1")
+_FIRST_VERSION = ("A", "1", "1.0")
 
 
 @dataclass(frozen=True)
@@ -108,12 +108,11 @@ def read_wide(
     for question in questions:
         for role in (role for role in question.columns if role.startswith("_")):
             del fields[str(question.columns[role])]
-    if not (batches := list(columns.read(table, fields, report))):
+    if not (batches := list(columns.read(table, fields | {"first": [0]}, report))):
         return
     report.columns["score"] = "each question's mark"
-    attempts = pl.concat(batches)
-    if "learner_id" in attempts:
-        attempts = report.skip(attempts, pl.col("learner_id").str.contains(SUMMARY), "averages")
+    summary = pl.coalesce(pl.col("^learner_id$"), "first").str.contains(SUMMARY)
+    attempts = report.skip(pl.concat(batches), summary, "averages").drop("first")
     attempts = export.attempts(attempts, report) if export.attempts else attempts
     size = len(attempts) + 1 if export.answers else max(100, _CELLS_A_BATCH // len(questions))
     sums, assumed = [], False
@@ -186,7 +185,9 @@ def _with_ids(cells: pl.DataFrame, export: Export, path: Path, report: ReadRepor
             "Each version has questions of its own. If all have the same questions in the same "
             "columns, give --column version="
         )
-        version = pl.when(~pl.col("version").is_in(_FIRST_VERSION)).then("version")
+        version = (
+            pl.when(~pl.col("version").is_in(_FIRST_VERSION)).then("version").str.strip_suffix(".0")
+        )
         ids = pl.concat_str("question_id", version, separator=", version ", ignore_nulls=True)
         cells = cells.with_columns(question_id=ids)
     return cells.with_columns(pl.col("^text$").str.head(MAX_TEXT_LENGTH).replace("", None))

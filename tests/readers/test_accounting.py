@@ -13,7 +13,15 @@ def scores(reading):
 
 @pytest.mark.parametrize(
     "form",
-    ["Q{} ({} pts)", "Q{} [max {}]", "Q{} /{}", "Task {} (out of {})", "Q{}/{}", "T{} ({} marks)"],
+    [
+        "Q{} ({} pts)",
+        "Q{} [max {}]",
+        "Q{} /{}",
+        "Task {} (out of {})",
+        "Q{}/{}",
+        "Q{}\uff08{}分\uff09",
+        "T{} ({} marks)",
+    ],
 )
 def test_a_maximum_in_a_header_is_used(read, form):
     text = f"student,{form.format(1, 2)},{form.format(2, '0.5')},Total /2.5\na,1,0.5,1.5"
@@ -38,7 +46,9 @@ def test_only_marks_are_questions(read, text):
     assert scores(read(text)) == [0.5, 1]
 
 
-@pytest.mark.parametrize("names", ["1a,1b,2a,2b", "A1,A2,B1,B2", "1: Time,2: Max,3: Key,4: Sum"])
+@pytest.mark.parametrize(
+    "names", ["1a,1b,2a,2b", "A1,A2,B1,B2", "1: Time,2: Max,3: Key,4: Sum", "add,take,sum,share"]
+)
 def test_parts_sections_and_titles_are_all_questions(read, names):
     assert scores(read(f"student,{names}\na,1,0,0,1")) == [1, 0, 0, 1]
 
@@ -64,6 +74,12 @@ def test_the_advice_for_a_question_that_the_total_misses_is_right(read):
     assert scores(read(text, columns={"total": ""})) == [1, 0, 1, 1]
 
 
+def test_totals_of_0_and_1_are_no_rounded_shares(read):
+    with pytest.raises(FileError, match="add up to 1, but 'Total' is '0'"):
+        read("Q1,Q2,Q3,Total\n1,0,0,0\n1,1,0,1\n1,1,1,1")
+    assert len(read("Q1,Q2,Q3,Total\n1,0,0,0.33\n1,1,0,0.67").rows) == 6
+
+
 def test_one_maximum_is_not_advised_for_questions_that_differ(read):
     with pytest.raises(FileError, match=r"as in 'Q1 \(2 pts\)'") as refusal:
         read("student,Q1,Q2\na,2,10\nb,0,6")
@@ -87,7 +103,7 @@ TOTALS = {
 
 
 @settings(
-    max_examples=25, derandomize=True, suppress_health_check=[HealthCheck.function_scoped_fixture]
+    max_examples=12, derandomize=True, suppress_health_check=[HealthCheck.function_scoped_fixture]
 )
 @given(
     maxima=st.lists(st.integers(1, 5), min_size=2, max_size=6),

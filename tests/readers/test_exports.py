@@ -140,6 +140,7 @@ GRADESCOPE = """Name,SID,Email,Total Score,Max Points,Status,Submission Time,Vie
 A,,a@x.org,10.25,10.25,Graded,2024-05-03 09:00:00 -0400,1,0.0,0.25,10.0
 B,,b@x.org,,10.25,Ungraded,2024-05-03 09:00:00 -0400,1,0.0,0.0,
 C,,c@x.org,,10.25,Missing,,0,0.0,0.0,0.0
+Average,,,5,,,,,0.0,0.125,10.0
 """
 
 
@@ -166,6 +167,11 @@ def test_zipgrades_versions_have_questions_of_their_own(read):
     assert [row[1:] for row in marks(read(ZIPGRADE))] == [
         *[("Maps / Q1", 1), ("Maps / Q2", 1), ("Maps / Q1", 0.5), ("Maps / Q2", 0)],
         *[("Maps / Q1, version B", 0), ("Maps / Q2, version B", 1)],
+    ]
+    numbered = ZIPGRADE.replace(",4,A,", ",4,1.0,").replace(",4,B,", ",4,2.0,")
+    assert marks(read(numbered))[3::2] == [
+        ("12", "Maps / Q2", 0),
+        ("13", "Maps / Q2, version 2", 1),
     ]
     assert len(read(ZIPGRADE, columns={"version": ""}).questions) == 2
     with pytest.raises(FileError, match="line 4, column StudentID: the cell is empty"):
