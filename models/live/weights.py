@@ -64,6 +64,8 @@ class Weights(NamedTuple):
             live = mean[:KNOWN] - alone
             shares = 1 - established * (1 - _LIVE_SHARE), established * _LIVE_SHARE
             mean = np.concatenate([alone + share * live for share in shares])
+            # No model has the cards, so it takes none of their say.
+            mean[:, RECALL:] = np.concatenate([live, established * live])[:, RECALL:]
         return Weights(mean, _KEPT_AT_SWAP * self.precision)
 
     def logits(self, cases: NDArray[Any], features: Floats) -> Floats:
