@@ -1,6 +1,6 @@
 """The catalogue in memory: snapshots that never change, and share what they have in common."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -97,6 +97,7 @@ class Catalogue:
         self._shards: list[dict[str, _Traits]] = [{}] * _SHARDS
         self._blocks: dict[int, _Block] = {}
         self._skills: dict[str, _Skill] = {}
+        self._retired = Counter[str]()  # how many such questions each skill has
         self._members: Members | None = None  # made when it is first asked for
         self._apply((), stored)
 
@@ -117,6 +118,12 @@ class Catalogue:
     def threshold(self, skill: str) -> float | None:
         """Of mastery, where the course has set one."""
         return self.settings.get(skill, UNSET).threshold
+
+    def is_unit(self, skill: str) -> bool:
+        """Whether it has prerequisites and never had a question, and so stands for them."""
+        own = self.settings.get(skill, UNSET)
+        had_questions = skill in self._skills or skill in self._retired or own.emptied
+        return bool(own.prerequisites) and not had_questions
 
     def has_skill(self, skill: str) -> bool:
         return skill in self._skills or skill in self.settings
@@ -216,6 +223,7 @@ class Catalogue:
         blocks: dict[int, dict[int, str]] = {}
         left: dict[str, list[int]] = defaultdict(list)
         joined: dict[str, list[int]] = defaultdict(list)
+        out_of_use = Counter[str]()
 
         def shard_of(question_id: str) -> dict[str, _Traits]:
             number = hash(question_id) % _SHARDS
@@ -232,14 +240,21 @@ class Catalogue:
 
         for position in positions:
             if (name := block_of(position).pop(position, None)) is not None:
-                for skill in counted_under(shard_of(name).pop(name).skills):
+                old = shard_of(name).pop(name)
+                for skill in counted_under(old.skills):
                     left[skill].append(position)
+                    out_of_use[skill] -= old.retired
         for position, name, skills, _, retired, void, *_ in stored:
             block_of(position)[position] = name
             shard_of(name)[name] = _traits(skills, retired or void)
-            for skill in () if retired or void else counted_under(skills):
-                joined[skill].append(position)
+            for skill in counted_under(skills):
+                if retired or void:
+                    out_of_use[skill] += 1
+                else:
+                    joined[skill].append(position)
 
+        if any(out_of_use.values()):
+            self._retired = self._retired + out_of_use
         self._shards = shards
         self._blocks = _with(self._blocks, {n: _block(ids) for n, ids in blocks.items()})
         self._size = sum(len(block.ids) for block in self._blocks.values())

@@ -23,6 +23,7 @@ class StoredQuestion(NamedTuple):
 class StoredSkill(NamedTuple):
     prerequisites: Skills = ()
     threshold: float | None = None
+    emptied: bool = False  # A retagging took its last question since its prerequisites were set.
 
 
 UNSET = StoredSkill()

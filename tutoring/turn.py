@@ -159,14 +159,13 @@ class Turn:
 
     @cached_property
     def goal(self) -> Collection[str]:
-        """A unit, which has prerequisites and no questions, stands for those prerequisites."""
+        """A unit stands for its prerequisites."""
         found, seen, unvisited = dict[str, None](), set[str](), list(reversed(self.wish.goal))
         while unvisited:
             if (name := unvisited.pop()) not in seen:
                 seen.add(name)
-                below = self.catalogue.prerequisites(name)
-                if below and not self.catalogue.size_of(name):
-                    unvisited += reversed(below)
+                if self.catalogue.is_unit(name):
+                    unvisited += reversed(self.catalogue.prerequisites(name))
                 else:
                     found[name] = None
         return found.keys()

@@ -301,6 +301,7 @@ skills = _course_table(
     Column("skill", Id, primary_key=True),
     Column("prerequisites", Text, nullable=False),
     Column("threshold", Double),
+    Column("emptied", Boolean, nullable=False, server_default=false()),
 )
 
 groups = _course_table("groups", Column("group_id", Id, primary_key=True))

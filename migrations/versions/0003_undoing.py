@@ -4,6 +4,7 @@ from migrations.steps_0002 import planner_statistics
 from migrations.steps_0003 import (
     aliases,
     calibrations,
+    emptied_skills,
     imports,
     pending_wipe,
     questions,
@@ -25,4 +26,5 @@ def upgrade() -> None:
     imports.upgrade()
     pending_wipe.upgrade()
     retention.upgrade()
+    emptied_skills.upgrade()
     planner_statistics.upgrade()  # Last, for the new tables.

@@ -121,6 +121,19 @@ def test_a_sitting_ends_whether_answers_are_untimed_or_dated_long_ago(embedded):
     assert [step(embedded, learner)["done"] for learner in ("l1", "l2")] == [True, False]
 
 
+@pytest.mark.parametrize("change", [{"retired": True}, {"void": True}, {"skills": []}])
+def test_a_goal_that_lost_its_questions_is_not_mastered_as_a_unit_is(client, change):
+    fill(client, "AB")
+    needs = [{"skill": name, "prerequisites": ["A"]} for name in ("B", "Unit")]
+    ok(client.put("/skills", json=needs))
+    post(client, [answer(question=f"A{n}") for n in range(16)])
+    assert not step(client, skills=["B"])["done"]
+    ok(client.put("/questions", json=[{"question_id": f"B{n}", **change} for n in range(20)]))
+    ok(client.put("/skills", json=needs))
+    endings = [step(client, skills=[goal])["done_because"] for goal in ("B", "Unit")]
+    assert endings == ["no question left", "goal mastered"]
+
+
 def test_a_learner_can_skip_and_an_app_can_word_the_reason(embedded):
     fill(embedded, "AB", 2)
     ok(embedded.put("/skills", json=[{"skill": "B", "prerequisites": ["A"]}]))

@@ -14,7 +14,6 @@ from app.storage.catalogue import skills
 from ingest.skill_change import MAX_PREREQUISITES, MAX_SKILLS, SkillChange
 from models.mastery.attempt import UNTAGGED
 from models.mastery.skill import MIN_EVIDENCE
-from tutoring.entries import UNSET
 
 reading = course_router(Role.READ, "skills", for_groups=True)
 writing = course_router(Role.WRITE, "skills")
@@ -99,7 +98,8 @@ def list_skills(course: CourseDep) -> Response:
     shown = [
         {
             "skill": name,
-            **catalogue.settings.get(name, UNSET)._asdict(),
+            "prerequisites": catalogue.prerequisites(name),
+            "threshold": catalogue.threshold(name),
             "questions": catalogue.size_of(name),
         }
         for name in names
@@ -107,9 +107,9 @@ def list_skills(course: CourseDep) -> Response:
     thin = [name for name in names if catalogue.size_of(name) < MIN_EVIDENCE and name != UNTAGGED]
     empty = {name for name in thin if not catalogue.size_of(name)}
     never_used = empty - course.database.read(skills.with_questions, empty) if empty else empty
-    units = {name for name in never_used if catalogue.prerequisites(name)}
+    units = set(filter(catalogue.is_unit, empty))
     needed = (each.prerequisites for each in catalogue.settings.values())
-    unmatched = (never_used - units) & set().union(*needed)
+    unmatched = {name for name in never_used & set().union(*needed) if not catalogue.prerequisites(name)}
     return json_response(
         {
             "skills": shown,

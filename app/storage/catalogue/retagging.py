@@ -20,19 +20,24 @@ def save(
     These are the skills that all their questions gained, or in a split, those that are new.
     """
     gains: dict[str, list[set[str]]] = defaultdict(list)
+    losing: set[str] = set()
     for name, row in after.items():
         had, has = set(locked.rows[name].skills), set(row.skills)
+        losing |= had - has
         # Of several lost skills, there is no telling which became which.
         if len(lost := had - has) == 1:
             gains[lost.pop()].append(has - had)
     gained = {skill for own in gains.values() for each in own for skill in each}
     existed = skills.with_questions(connection, gained) if gained else set()
     locked.save(after)
-    if not gained:
+    if not losing:
         return
+    if not (emptied := losing - skills.with_questions(connection, losing)):
+        return
+    skills.mark_emptied(connection, emptied)
     found = {
         old: set.intersection(*gains[old]) or set.union(*gains[old]) - existed
-        for old in sorted(gains.keys() - skills.with_questions(connection, gains))
+        for old in sorted(gains.keys() & emptied)
     }
     if not (heirs := {old: own for old, own in found.items() if own}):
         return

@@ -53,23 +53,11 @@ def named(stored: Mapping[str, StoredSkill]) -> set[str]:
 
 def read(connection: CourseConnection) -> dict[str, StoredSkill]:
     """Those that have a prerequisite or a threshold, sorted."""
-    query = select(_s.skill, _s.prerequisites, _s.threshold).where(in_course(skills))
+    query = select(*_s["skill", *StoredSkill._fields]).where(in_course(skills)).order_by(_s.skill)
     return {
-        skill: StoredSkill(tags.decode(prerequisites), threshold)
-        for skill, prerequisites, threshold in connection.execute(query.order_by(_s.skill)).all()
+        skill: StoredSkill(tags.decode(prerequisites), threshold, emptied)
+        for skill, prerequisites, threshold, emptied in connection.execute(query).all()
     }
-
-
-def retention(connection: CourseConnection) -> float:
-    found: float = connection.execute(select(courses.c.retention).where(_OWN)).scalar_one()
-    return found
-
-
-def set_retention(connection: CourseConnection, wanted: float) -> None:
-    """It is a change of the catalogue, so that every replica follows with its next read."""
-    connection.execute(update(courses).where(_OWN).values(retention=wanted))
-    catalogue_changes.lock(connection)
-    catalogue_changes.record(connection, [POSITION])
 
 
 def check(connection: CourseConnection, changes: Iterable[SkillChange]) -> None:
@@ -81,13 +69,27 @@ def upsert(connection: CourseConnection, changes: Iterable[SkillChange]) -> None
     # Without the lock, two transactions could each add half of a cycle.
     catalogue_changes.lock(connection)
     before = read(connection)
-    after = _after(changes, before)
+    _store(connection, before, _after(changes, before))
+
+
+def mark_emptied(connection: CourseConnection, names: Collection[str]) -> None:
+    """Under the lock: these have lost their last question, and that makes no unit of them."""
+    before = read(connection)
+    like_units = (name for name in names if before.get(name, UNSET).prerequisites)
+    _store(connection, before, {name: before[name]._replace(emptied=True) for name in like_units})
+
+
+def _store(
+    connection: CourseConnection,
+    before: Mapping[str, StoredSkill],
+    after: Mapping[str, StoredSkill],
+) -> None:
     changed = {name: new for name, new in after.items() if new != before.get(name, UNSET)}
     if not changed:
         return
     _delete(connection, zip(changed))
     kept = ((name, new) for name, new in changed.items() if new != UNSET)
-    _insert(connection, ((n, tags.encode(new.prerequisites), new.threshold) for n, new in kept))
+    _insert(connection, ((n, tags.encode(new.prerequisites), *new[1:]) for n, new in kept))
     catalogue_changes.record(connection, [POSITION])
 
 
@@ -119,9 +121,9 @@ def _after(
     after = dict(before)
     for change in changes:
         old = after.get(change["skill"], UNSET)
+        needs = tags.tidy(change.get("prerequisites", old.prerequisites))
         after[change["skill"]] = StoredSkill(
-            tags.tidy(change.get("prerequisites", old.prerequisites)),
-            change.get("threshold", old.threshold),
+            needs, change.get("threshold", old.threshold), old.emptied and bool(needs)
         )
     if sum(each != UNSET for each in after.values()) > MAX_SKILLS:
         detail = f"A course may give prerequisites or thresholds to {MAX_SKILLS:,} skills at most."
