@@ -19,6 +19,8 @@ from tutoring.graph import Mask
 from tutoring.propagation import propagate, steps
 
 SURE = 0.75
+# Teaching on a missing prerequisite costs many questions, and checking it only one or two.
+SURE_TO_BUILD_ON = 0.9
 # No graph is quite right: a learner may know a skill without its prerequisites, or seem not to
 # know one that is within their reach. So no one skill's answers settle all the others.
 _KNOWN_ANYWAY, _FAILED_ANYWAY = 0.005, 0.015
@@ -27,7 +29,7 @@ _RIGHT_IF_NOT, _GAP = 0.4, 0.49
 # The skills and links that are looked at: so many, and so many more for each practised skill.
 _SCOPE, _SCOPE_A_SKILL = 400, 4
 # A probe must be expected to save so many skills, and a skill gets at most so many.
-_WORTH_A_PROBE, _MOST_PROBES = 0.5, 6
+_WORTH_A_PROBE, _MOST_PROBES = 1.0, 6
 
 
 class _Findings(NamedTuple):
@@ -39,7 +41,8 @@ class _Findings(NamedTuple):
 class Inference:
     """Making one costs nothing. It works things out when it is first asked."""
 
-    def __init__(self, record: MasteryRecord, catalogue: Catalogue) -> None:
+    def __init__(self, record: MasteryRecord, catalogue: Catalogue, sure: float = SURE) -> None:
+        self._sure = sure
         self._record, self._catalogue, self._graph = record, catalogue, catalogue.graph
 
     def is_inferred(self, skill: str) -> bool:
@@ -179,7 +182,7 @@ class Inference:
             state, below = states.get(number), graph.below[number]
             # A belief that rests on no right answer is only the prior.
             backed = number in vouched or ratios.get(number, 0) > 1
-            if backed and self._known(number, reach[number]) >= SURE:
+            if backed and self._known(number, reach[number]) >= self._sure:
                 vouched.update(below)
                 if number in passed and number not in doubted:
                     inferred.add(number)

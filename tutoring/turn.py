@@ -16,7 +16,7 @@ from models.mastery.record import MasteryRecord
 from models.mastery.skill import SkillMastery
 from tutoring.catalogue import Catalogue
 from tutoring.deck import NO_MEMORIES
-from tutoring.inference import Inference
+from tutoring.inference import SURE, SURE_TO_BUILD_ON, Inference
 from tutoring.limits import Limits
 from tutoring.ranking import Ranking
 from tutoring.reasons import Reason
@@ -125,7 +125,8 @@ class Turn:
         self.limits = Limits(self.sitting, refused, latest[-1] if follows_on else None)
         self._resting = set(latest[-DEFAULT_RECENT:] if wish.recent is None else ())
         self._just_answered = latest[-DEFAULT_RECENT:]
-        self.inference = Inference(record, catalogue)
+        sure = SURE_TO_BUILD_ON if wish.strategy == "learn" else SURE
+        self.inference = Inference(record, catalogue, sure)
         self._ranking = ranking
         self._read: dict[str, SkillMastery] = {}
 

@@ -15,8 +15,8 @@ from tutoring.entries import StoredSkill
 from tutoring.turn import Wish
 
 KINDS = {"known-or-not": AllOrNone, "gradual": Gradual, "head-start": HeadStart}
-THRESHOLDS = (0.7, 0.75, 0.8, 0.85)
-RUNS = range(2, 11)
+THRESHOLDS = (0.75, 0.8, 0.85)
+RUNS = range(2, 9)
 GOAL = 11
 SYLLABUS = range(len(NEEDS))
 _EARLIER_CLASS = 150

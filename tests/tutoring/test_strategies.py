@@ -1,5 +1,5 @@
 import re
-from itertools import groupby
+from itertools import groupby, pairwise
 from random import Random
 
 import numpy as np
@@ -30,11 +30,29 @@ def test_learn_takes_each_needed_skill_once_after_its_prerequisites(edges, known
     def needed(skill):
         return set() if skill in known else {skill}.union(*map(needed, needs[skill]))
 
-    taken = order(room.run("learn", "AB"))
-    assert sorted(taken) == sorted(needed("A") | needed("B"))
+    def beneath(skills):
+        return {each for skill in skills for each in {*needs[skill], *beneath(needs[skill])}}
+
+    taught = []
+    while found := room.advice("learn", "AB").recommendations:
+        # The learner knows nothing that they have not been taught.
+        name, is_probe = found[0].question.id, found[0].reason.code == "probe"
+        room.answer([name], not is_probe)
+        taught += [] if is_probe else [name]
+    taken, wanted = order(taught), needed("A") | needed("B")
+    assert len(set(taken)) == len(taken)
+    assert wanted - beneath(known) <= set(taken) <= wanted
     for place, skill in enumerate(taken):
-        assert set(needs[skill]) <= known | set(taken[:place])
-    assert not room.advice("learn", "AB").recommendations
+        assert set(needs[skill]) <= known | beneath(known) | set(taken[:place])
+
+
+def test_learn_passes_over_what_a_learner_knows_and_costs_a_beginner_few_questions():
+    needs = {over: under for under, over in pairwise("ABCDEFGH")}
+    asked = Classroom("ABCDEFGH", needs=needs).run("learn", "H")
+    assert len(asked) < 25
+    assert asked[-1][0] == "H"
+    beginner = Classroom("ABCDEFGH", needs=needs).run("learn", "H", right=lambda _: False, most=6)
+    assert [name[0] for name in beginner[3:]] == ["A"] * 3
 
 
 def test_learn_stays_on_the_skill_under_way_and_passes_through_one_without_questions():

@@ -14,6 +14,10 @@ from tutoring.turn import MAX_IN_PLAY, Advice, Recommendation, Turn
 MAX_STINT = 30
 # Their questions on it are easier than the target by this share of the way to 1.
 _EASIER = 0.4
+# For so many answers after leaving it, the reason says that this is a break.
+_BREAK = 5
+# A right answer to a harder question shows more. This share of the target makes 0.7 about even.
+_HARDER = 0.7
 # A class spreads over the first skills that have this many questions between them.
 _OPENING_QUESTIONS = 12
 
@@ -32,10 +36,18 @@ def learn(turn: Turn) -> Search[Advice]:
     practised = turn.record.practised
     stuck = [s.skill for s in open_skills if s.skill in practised and turn.skill(s.skill).stuck]
     in_play = [each.skill for each in open_skills] if turn.wish.goal else stuck
+    if probed := turn.inference.probe([s.skill for s in open_skills if _may_probe(turn, s)]):
+        found = yield from turn.nearest(probed, _HARDER * turn.wish.target, new=True)
+        if found and turn.is_within_reach(found[0]):
+            opening = f"A learner who knows {probed} can pass over what it needs."
+            reason = standing("probe", turn.skill(probed), opening)
+            return Advice([Recommendation(*each, probed, reason) for each in found], in_play)
     for each, fits in _by_preference(turn, open_skills, stuck):
         name, target, avoid = each.skill, turn.wish.target, waiting - {each.skill}
         if name in stuck:
             target += _EASIER * (1 - target)
+        elif turn.goal and name not in turn.goal and not _was_last_wrong(turn, name):
+            target *= _HARDER
         if found := (yield from turn.practice(name, target, avoid, fits)):
             reason = _reason(turn, each, stuck)
             chosen = [Recommendation(*scored, name, reason) for scored in found]
@@ -43,6 +55,17 @@ def learn(turn: Turn) -> Search[Advice]:
     goal = turn.goal or turn.skills()
     reached = goal and all(map(turn.is_passed, goal))
     return Advice([], in_play, "goal mastered" if reached else "no question left")
+
+
+def _may_probe(turn: Turn, each: _Open) -> bool:
+    """One wrong answer ends it. Right ones after that could show only that the probes taught it."""
+    state = turn.record.state(each.skill)
+    return not each.ready and (state is None or state.right == state.answers)
+
+
+def _was_last_wrong(turn: Turn, skill: str) -> bool:
+    state = turn.record.state(skill)
+    return state is not None and not state.streak
 
 
 def _by_preference(
@@ -93,9 +116,10 @@ def _reason(turn: Turn, chosen: _Open, stuck: list[str]) -> Reason:
     skill = turn.skill(name)
     if name in stuck:
         return standing("stuck", skill, f"Stuck on {name}.")
-    if stuck:
-        opening = f"A break from {stuck[0]}, where the learner is stuck."
-        return standing("break", skill, opening, stuck_on=stuck[0])
+    for left in stuck:
+        if turn.record.answers - turn.skill(left).last_answer < _BREAK:
+            opening = f"A break from {left}, where the learner is stuck."
+            return standing("break", skill, opening, stuck_on=left)
     if not ready:
         return standing("moving_on", skill, f"What {name} needs has no question to ask just now.")
     if needed_by:

@@ -109,7 +109,9 @@ def list_skills(course: CourseDep) -> Response:
     never_used = empty - course.database.read(skills.with_questions, empty) if empty else empty
     units = set(filter(catalogue.is_unit, empty))
     needed = (each.prerequisites for each in catalogue.settings.values())
-    unmatched = {name for name in never_used & set().union(*needed) if not catalogue.prerequisites(name)}
+    unmatched = {
+        name for name in never_used & set().union(*needed) if not catalogue.prerequisites(name)
+    }
     return json_response(
         {
             "skills": shown,

@@ -60,6 +60,18 @@ def read(connection: CourseConnection) -> dict[str, StoredSkill]:
     }
 
 
+def retention(connection: CourseConnection) -> float:
+    found: float = connection.execute(select(courses.c.retention).where(_OWN)).scalar_one()
+    return found
+
+
+def set_retention(connection: CourseConnection, wanted: float) -> None:
+    """It is a change of the catalogue, so that every replica follows with its next read."""
+    connection.execute(update(courses).where(_OWN).values(retention=wanted))
+    catalogue_changes.lock(connection)
+    catalogue_changes.record(connection, [POSITION])
+
+
 def check(connection: CourseConnection, changes: Iterable[SkillChange]) -> None:
     """Raises what `upsert` would."""
     _after(changes, read(connection))
