@@ -107,19 +107,20 @@ class Inference:
 
     def probe(self, skills: Collection[str]) -> str | None:
         """Of some open skills, one that is worth a question before teaching from the bottom."""
-        numbers = set(self._graph.numbered(skills))
+        if not (numbers := set(self._graph.numbered(skills))):
+            return None
         scope = self._graph.around(numbers, _SCOPE + _SCOPE_A_SKILL * len(numbers))
         reach = self._reach(scope)
         likely = self._sums(scope, {n: reach[n] for n in numbers if n in reach})
-        worth, names = self.worth(skills), self._graph.names
         probes = [
-            names[n]
+            self._graph.names[n]
             for n in scope
-            if names[n] in worth
+            if n in numbers
             and likely[n] - reach[n] >= _WORTH_A_PROBE
             and (n not in self._states or self._states[n].answers < _MOST_PROBES)
         ]
-        return max(probes, key=worth.__getitem__, default=None)
+        worth = self.worth(skills) if probes else {}
+        return max(filter(worth.__contains__, probes), key=worth.__getitem__, default=None)
 
     def _sums(self, scope: list[int], values: dict[int, float]) -> dict[int, float]:
         """For each skill, about the sum over it and those beneath it."""
