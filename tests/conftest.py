@@ -34,8 +34,6 @@ def own_environment(monkeypatch, tmp_path):
         if name.startswith("KTSERVE_"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("KTSERVE_DATA_DIR", str(tmp_path / "data"))
-    # Most tests compare predictions at two moments, between which estimates would move.
-    monkeypatch.setenv("KTSERVE_LEARN", "off")
 
 
 @pytest.fixture
@@ -46,8 +44,8 @@ def learning_off(monkeypatch, own_environment):
 
 @pytest.fixture
 def learning(monkeypatch, own_environment):
-    """Live estimates and retraining, as with no settings."""
-    monkeypatch.delenv("KTSERVE_LEARN")
+    """Says that a test is about learning, which is on by default."""
+    monkeypatch.delenv("KTSERVE_LEARN", raising=False)
 
 
 @pytest.fixture(params=["memory", "redis"])

@@ -43,6 +43,7 @@ def test_an_empty_service_leads_to_an_upload_whose_questions_can_be_answered(pag
     expect(page.locator(".heat tbody th")).to_have_text(["l1", "l2"])
 
 
+@pytest.mark.usefixtures("learning_off")
 def test_retraining_shows_its_progress_and_can_be_rolled_back(page, api, course):
     post_log(api.client, course)
     page.goto(f"{api.url}/#/models")

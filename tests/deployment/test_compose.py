@@ -56,6 +56,7 @@ def test_only_the_api_is_published_and_nothing_runs_as_root(override):
         assert found[name]["environment"].get("KTSERVE_DEVICE") == ("cuda" if override else None)
 
 
+@pytest.mark.usefixtures("learning_off")
 def test_the_services_own_commands_and_settings_work_together(
     postgres_server, redis_server, course, tmp_path, monkeypatch
 ):

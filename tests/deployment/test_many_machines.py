@@ -36,6 +36,7 @@ def cluster(redis_server):
         yield nodes
 
 
+@pytest.mark.usefixtures("learning_off")
 def test_states_spread_over_a_redis_cluster_that_may_lose_a_node(
     cluster, monkeypatch, start_replica
 ):
@@ -105,6 +106,7 @@ def test_metrics_add_up_over_several_workers():
         assert metric(api.client, "ktserve_request_seconds_count", route="/interactions") == 100
 
 
+@pytest.mark.usefixtures("learning_off")
 def test_a_backup_restores_answers_and_models(
     sql_backend, model, course, redis_url, start_replica, monkeypatch, tmp_path, request
 ):

@@ -5,6 +5,8 @@ import pytest
 from tests.support.relay import Relay
 from tests.support.requests import answer, post, read, refused
 
+pytestmark = pytest.mark.usefixtures("learning_off")
+
 
 @pytest.mark.parametrize("learner", ["known", "new"])
 def test_an_answer_whose_commit_went_unheard_is_not_called_a_duplicate(

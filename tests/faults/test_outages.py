@@ -98,6 +98,7 @@ def test_a_learner_who_is_locked_elsewhere_does_not_stop_the_others(holding, sta
     assert read(client, "held")["interactions"] == 1
 
 
+@pytest.mark.usefixtures("learning_off")
 @pytest.mark.parametrize("slow", ["predictions", "predictions?question_id=q1"])
 def test_a_slow_replay_does_not_hold_up_cached_reads(slow, holding, start_replica):
     post(start_replica(), answer("uncached"))

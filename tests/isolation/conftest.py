@@ -5,7 +5,7 @@ from tests.isolation.school import School
 
 
 @pytest.fixture
-def school(request, sql_backend, database, start_replica, monkeypatch):
+def school(request, learning_off, sql_backend, database, start_replica, monkeypatch):
     """On SQLite with the cache in memory, and on PostgreSQL with Redis."""
     if sql_backend == "postgresql":
         monkeypatch.setenv("KTSERVE_REDIS_URL", request.getfixturevalue("redis_url"))

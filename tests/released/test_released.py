@@ -148,6 +148,7 @@ def test_equivalent_spellings_are_merged_and_repeats_in_either_are_duplicates(re
     assert_same_predictions(client, released.odd_predictions)
 
 
+@pytest.mark.usefixtures("learning_off")
 @pytest.mark.parametrize("release", RELEASES)
 def test_starter_and_a_bundle_of_each_model_give_the_same_predictions(release, embedded, tmp_path):
     frozen = json.loads(unpacked(release, "bundles.json"))

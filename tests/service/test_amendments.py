@@ -2,6 +2,8 @@
 
 from urllib.parse import quote
 
+import pytest
+
 from models.interface import Interaction
 from models.starter import Starter
 from tests.support.imports import load
@@ -45,6 +47,7 @@ def test_pages_give_each_answer_once_in_the_order_that_counts(database, embedded
     assert listed(embedded, "nobody") == []
 
 
+@pytest.mark.usefixtures("learning_off")
 def test_the_state_follows_on_every_replica_and_a_repeat_undoes_nothing(client, start_replica):
     other = start_replica()
     first, second = answer(ADA, event_id=EVENT, metadata={"a": 1}), answer(ADA, event_id="2")

@@ -84,6 +84,7 @@ def test_a_partial_array_keeps_its_good_answers(client):
     assert read(client)["interactions"] == 2
 
 
+@pytest.mark.usefixtures("learning_off")
 def test_racing_clients_on_two_replicas_lose_and_double_nothing(client, start_replica):
     replicas = [client, start_replica()]
 
@@ -117,6 +118,7 @@ def test_an_integer_id_means_its_digits(embedded):
     assert [p["question_id"] for p in read(embedded, "7")["predictions"]] == [str(2**70)]
 
 
+@pytest.mark.usefixtures("learning_off")
 def test_reading_creates_no_learner(client, database):
     reply = read(client, "nobody", "q1")
     assert (reply["interactions"], reply["model_version"]) == (0, "starter")

@@ -1,3 +1,5 @@
+import pytest
+
 from models.interface import Interaction, Question
 from tests.support.requests import answer, chances, ok, post, read, refused, replayed
 
@@ -71,6 +73,7 @@ def test_a_bundle_brings_its_questions(client, model, course):
     assert all(p["known"] for p in predictions)
 
 
+@pytest.mark.usefixtures("learning_off")
 def test_retagging_reaches_queries_and_never_a_stored_state(client, model, course, start_replica):
     first, last = (tuple(course.questions["skills"][n]) for n in (0, -1))
     put(client, {"question_id": "new", "skills": first})

@@ -24,6 +24,8 @@ from tests.support.requests import (
 )
 from tests.support.servers import wait_until
 
+pytestmark = pytest.mark.usefixtures("learning_off")
+
 
 def hours(count):
     return (datetime.now(UTC) + timedelta(hours=count)).isoformat()

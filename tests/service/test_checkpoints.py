@@ -42,6 +42,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.usefixtures("learning_off")
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_change_behind_a_checkpoint_counts_after_a_restart(
     change, model, database, start_replica
@@ -55,8 +56,7 @@ def test_a_change_behind_a_checkpoint_counts_after_a_restart(
     assert metric(restarted, "ktserve_replays_total") == before + 1
 
 
-def test_a_retagging_counts_after_a_restart(database, start_replica, monkeypatch):
-    monkeypatch.setenv("KTSERVE_LEARN", "true")
+def test_a_retagging_counts_after_a_restart(database, start_replica):
     client = start_replica()
     study(client, database)
     ok(client.put("/questions", json=[{"question_id": "q1", "skills": ["t"]}]))
@@ -67,6 +67,7 @@ def test_a_retagging_counts_after_a_restart(database, start_replica, monkeypatch
     assert metric(restarted, "ktserve_replays_total") == before + 2
 
 
+@pytest.mark.usefixtures("learning_off")
 def test_another_model_uses_no_checkpoint_of_the_last(database, start_replica, request):
     study(start_replica(), database)
     model, restarted = request.getfixturevalue("model"), start_replica()

@@ -44,6 +44,7 @@ def cached(client, database):
     return lambda: client.app_state["service"].cache.get([surrogate]) != [None]
 
 
+@pytest.mark.usefixtures("learning_off")
 def test_nothing_of_the_learner_is_left_in_sql_or_any_cache(client, start_replica, database):
     other = start_replica()
     post(client, answer(ADA, event_id="attempt-1", metadata={"note": "dyslexia"}))

@@ -21,6 +21,8 @@ from tests.support.bundles import bundles_of
 from tests.support.requests import answer, chances, metric, ok, post, read, replayed
 from tests.support.servers import free_port, wait_until
 
+pytestmark = pytest.mark.usefixtures("learning_off")
+
 START = datetime(2026, 1, 1, tzinfo=UTC)
 ASKED = ("q1", "q9", "unknown")
 

@@ -69,6 +69,7 @@ def seen(client):
     ]
 
 
+@pytest.mark.usefixtures("learning_off")
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])
 def test_an_export_imports_into_an_empty_service_to_the_same_predictions(
     suffix, tmp_path, monkeypatch

@@ -54,6 +54,7 @@ def key_for(client, role, **limits):
     return {"Authorization": f"Bearer {made['key']}"}
 
 
+@pytest.mark.usefixtures("learning_off")
 def test_a_merged_learner_equals_one_who_gave_all_the_answers_under_one_id(api):
     log = [answer("", f"q{n % 2}", n > 2, timestamp=at(n), skills=["s"]) for n in range(6)]
     post(api, [each | {"learner_id": ("guest", "ann")[n % 2]} for n, each in enumerate(log)])

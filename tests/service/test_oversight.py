@@ -21,6 +21,7 @@ def api(database, start_replica):
     return start_replica()
 
 
+@pytest.mark.usefixtures("learning_off")
 def test_live_quality_is_of_what_was_predicted_after_training(model, api, database):
     assert ok(api.get("/admin/quality"))["auc"] is None
     # This one is older than the bundle, which may have been trained on it.

@@ -123,6 +123,7 @@ def test_platforms_are_limited_in_number(embedded, monkeypatch):
     assert counts(embedded) == {}
 
 
+@pytest.mark.usefixtures("learning_off")
 def test_merged_platforms_share_their_learners_with_all_that_they_had(database, embedded, imported):
     late, erased = by(B, success=False), by(B, "9")
     ok(send(embedded, [unnamed(A), unnamed(B), late, by(B, "7"), erased]))

@@ -68,6 +68,7 @@ def standing(client, learner):
     return read(client, learner, "q1")["interactions"], counts
 
 
+@pytest.mark.usefixtures("learning_off")
 def test_a_learner_always_equals_one_who_gave_only_the_answers_that_count(client):
     random, sent, voided = Random(1), [], set()
     put(client, *({"question_id": f"q{n}"} for n in (1, 2, 3)))
@@ -222,6 +223,7 @@ def test_a_regrade_keeps_scores_consistent_and_a_repeat_undoes_nothing(api):
     )
 
 
+@pytest.mark.usefixtures("learning_off")
 def test_a_list_of_results_is_stored_whole_or_not_at_all(api):
     post(api, [answer(correct=False, event_id=name) for name in ("a", "b", "gone")])
     post(api, answer(question="q2", event_id="other"))

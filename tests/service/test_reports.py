@@ -14,11 +14,7 @@ from ingest.cells import escaped
 from ingest.containers.table import typed
 from tests.support.requests import answer, ok, post, refused
 
-
-@pytest.fixture(autouse=True)
-def fixed_difficulties(own_environment, monkeypatch):
-    """Live estimates would give an answer a difficulty that depends on when it came."""
-    monkeypatch.setenv("KTSERVE_LEARN", "off")
+pytestmark = pytest.mark.usefixtures("learning_off")
 
 
 def practice(learner, skill, results, **more):

@@ -21,6 +21,8 @@ from tests.fixtures.bundles import tiny_settings
 from tests.support.requests import answer, ok, post, post_log, read, refused
 from training.data.holdout import held_out
 
+pytestmark = pytest.mark.usefixtures("learning_off")
+
 TINY = tiny_settings(DEFAULT_MODEL)
 
 

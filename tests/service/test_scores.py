@@ -100,6 +100,7 @@ def test_an_export_carries_them_to_another_course(name, sql_backend, start_repli
         run("export", tmp_path / name, "--overwrite")
 
 
+@pytest.mark.usefixtures("learning_off")
 def test_the_model_gets_them_as_they_arrive_and_in_a_replay(model, start_replica, monkeypatch):
     one, other, seen = start_replica(), start_replica(), []
     advance = type(model).advance

@@ -124,8 +124,8 @@ def test_a_retagging_makes_no_cycle(chain):
 def test_predictions_and_mastery_are_what_they_were(
     trained, learns, database, start_replica, request, course
 ):
-    if learns:
-        request.getfixturevalue("learning")
+    if not learns:
+        request.getfixturevalue("learning_off")
     if trained:
         request.getfixturevalue("model")
     client, upkeep = start_replica(), Upkeep(database.shared, Settings())

@@ -13,6 +13,8 @@ from tests.support.requests import answer, chances, ok, post, read, refused
 from tutoring.catalogue import Catalogue
 from tutoring.entries import StoredQuestion
 
+pytestmark = pytest.mark.usefixtures("learning_off")
+
 START = datetime(2026, 1, 1, tzinfo=UTC)
 SKILLS = {"a": ["a1", "a2", "a3"], "b": ["b1", "b2"], "c": ["c1"]}
 

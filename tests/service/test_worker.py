@@ -11,6 +11,8 @@ from tests.support.processes import Api, Process
 from tests.support.requests import answer, finished, job_when, ok, post, post_log, read
 from tests.support.servers import wait_until
 
+pytestmark = pytest.mark.usefixtures("learning_off")
+
 REQUEST = {"settings": tiny_settings(DEFAULT_MODEL)}
 
 

@@ -49,6 +49,7 @@ def ids(client, learner="l1"):
     return [each["event_id"] for each in listed(client, learner)]
 
 
+@pytest.mark.usefixtures("learning_off")
 def test_a_public_client_library_sends_and_voids():
     with Api("--no-train") as api:
         endpoint = f"{api.url}/xapi/"
@@ -119,6 +120,7 @@ def test_an_id_is_one_statement_whoever_the_learner(database, embedded):
     assert (ids(embedded), ids(embedded, "l2")) == ([first["id"]], [])
 
 
+@pytest.mark.usefixtures("learning_off")
 def test_a_voiding_holds_whether_it_comes_before_with_or_after(client, start_replica):
     other, (early, along, late, kept) = start_replica(), [statement() for _ in range(4)]
     for body in (voiding({"id": early["id"].upper()}), [early, voiding(along), along, late, kept]):
