@@ -18,7 +18,7 @@ from models.runtime.bundle_model import load_model
 from models.starter import Starter
 from training.data.folds import only_fold, without_fold
 from training.evaluation.metrics import metrics
-from tutoring.search import TOLERANCE
+from tutoring.search import NEAR, TOLERANCE
 from tutoring.turn import DEFAULT_LENGTH, Wish
 
 _LEAST_QUESTIONS = 3 * DEFAULT_LENGTH
@@ -100,7 +100,10 @@ def shortlist(file: Path, bundle: Path, fold: int = 1, learners: int = 100):
             wish = Wish(str(number), "target", limit=5, target=target, recent=0)
             (found,) = tutor.advise([pupil], [wish])
             distances = np.sort([abs(each.probability - target) for each in found])
-            gaps[target].append((distances - np.sort(abs(chances - target))[:5]).max())
+            # Any question near the target is as good as the nearest.
+            near = min(NEAR, target / 3, (1 - target) / 3)
+            best = np.sort(abs(chances - target))[:5].clip(near)
+            gaps[target].append((distances - best).max())
     figures = {
         f"target {target}": {
             "within the tolerance": np.mean(np.array(own) <= TOLERANCE + 1e-5),
