@@ -73,6 +73,7 @@ class Routes:
         send(f"GET {_LEARNER}/predictions", params={"limit": 100_000})
         send(f"GET {_LEARNER}/skills")
         send(f"GET {_LEARNER}/trajectory")
+        send(f"GET {_LEARNER}/reviews")
         supposed = [{"question_id": name, "correct": True} for name in self.questions]
         send(f"POST {_LEARNER}/simulate", json={"answers": supposed})
         page = send(f"GET {_LEARNER}/interactions", params={"limit": 10_000}).json()
