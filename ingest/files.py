@@ -5,7 +5,8 @@ format (`plain`, `assistments`, `datashop`, `quizzes`, `sequences`, `statements`
 fields as text, and `reading` checks and gathers them. All keep one `ReadReport` of what they did.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import polars as pl
 from pydantic import ValidationError
 
 from ingest.formats.detection import parse_file
-from ingest.isolation import Request, memory_limit, read_isolated
+from ingest.isolation import Request, bounded, memory_limit, read_isolated
 from ingest.log import QUESTIONS, Log
 from ingest.platforms import Platform
 from ingest.problems import FileError
@@ -21,6 +22,8 @@ from ingest.read_options import ReadOptions
 from ingest.reading import Progress, Reading
 
 _DEFAULTS = ReadOptions()
+# Holds this very process to a number of bytes, by way of a parent that watches it.
+Limiter = Callable[[int], AbstractContextManager[None]]
 
 
 def read_file(
@@ -31,13 +34,16 @@ def read_file(
     *,
     as_bank: bool = False,
     platforms: Sequence[Platform] = (),
+    limiter: Limiter | None = None,
 ) -> Reading:
     """Read and check a file of answers or of questions. `progress` is told the rows so far."""
     try:
-        if limit := memory_limit(path):
+        limit, progress = memory_limit(path), bounded(path, progress)
+        if limit and not limiter:
             request = Request(now=now, options=options, as_bank=as_bank, platforms=list(platforms))
-            return read_isolated(path, request, limit, progress)
-        return parse_file(path, now, options, progress, as_bank=as_bank, platforms=platforms)
+            return read_isolated(path, request, progress, limit)
+        with limiter(limit) if limit and limiter else nullcontext():
+            return parse_file(path, now, options, progress, as_bank=as_bank, platforms=platforms)
     except FileError as error:
         raise FileError("\n".join(f"{path}: {fault}" for fault in str(error).split("\n"))) from None
 

@@ -31,8 +31,6 @@ def _main() -> None:
     except FileError as error:
         _send(Message(refusal=str(error)))
         return
-    except MemoryError:
-        sys.exit(1)
     questions = reading.questions.write_ipc(None, compression="zstd").getvalue()
     _send(Message(report=reading.report, questions_bytes=len(questions)))
     sys.stdout.buffer.write(questions)

@@ -3,16 +3,17 @@
 This takes what Moodle, H5P and Open edX really send, and so checks only the parts that it reads.
 """
 
+import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
-from math import isfinite
+from math import inf, isfinite
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
 from ingest.derived_ids import derived_id
 from ingest.ids import shortened
-from ingest.limits import EARLIEST_TIME, MAX_TEXT_LENGTH
+from ingest.limits import EARLIEST_TIME, MAX_DURATION_SECONDS, MAX_TEXT_LENGTH
 from ingest.platforms import address_of
 from models.errors import UserError
 from models.spelling import MAX_ID_LENGTH, canonical, canonical_learner
@@ -27,6 +28,7 @@ _INTERACTION = "http://adlnet.gov/expapi/activities/cmi.interaction"
 _WHOLES = tuple(f"http://adlnet.gov/expapi/activities/{kind}" for kind in ("assessment", "attempt"))
 _SCORES = ("scaled", "raw", "min", "max")
 _H5P_CONTENT = "http://h5p.org/x-api/h5p-local-content-id"
+_OVERFLOWING = re.compile(r"[A-Z][1-9][0-9]{6}|[0-9][eE]\+?[1-9]")
 _DURATION = TypeAdapter(timedelta)
 # By how much floating point may leave a share below the pass mark that it equals.
 ROUNDING = 1e-9
@@ -168,10 +170,15 @@ def _bounded_share(statement: object) -> float | None:
 def _duration(statement: object) -> float | None:
     """From ISO 8601, such as `PT1M30.5S`. Any other value counts as none."""
     text = _at(statement, "result", "duration")
-    if isinstance(text, str) and text.startswith("P"):
-        with suppress(ValidationError):
-            return _DURATION.validate_python(text).total_seconds()
-    return None
+    if not isinstance(text, str) or not text.startswith("P"):
+        return None
+    try:
+        seconds: float | None = _DURATION.validate_python(text).total_seconds()
+    except ValidationError:
+        seconds = inf if _OVERFLOWING.search(text) else None
+    if seconds is not None and seconds > MAX_DURATION_SECONDS:
+        raise StatementError("result.duration", "is over ten years")
+    return seconds
 
 
 def _score(statement: object, name: str) -> float | None:

@@ -22,7 +22,7 @@ from app.answers import tags
 from app.answers.answer import Answer, made_up_id, respelt
 from app.answers.clock import to_micros
 from app.answers.fields import Id, IdOfLearner, SkillList, Time
-from ingest.limits import MAX_METADATA_BYTES, MAX_TIME_AHEAD
+from ingest.limits import MAX_DURATION_SECONDS, MAX_METADATA_BYTES, MAX_TIME_AHEAD
 
 
 def _one_or_zero(value: object) -> object:
@@ -47,7 +47,7 @@ def _stored_form(metadata: dict[str, JsonValue]) -> str | None:
 
 Correct = Annotated[StrictBool, BeforeValidator(_one_or_zero)]
 Score = Annotated[float, Field(strict=True, ge=0, le=1, description="A share of full marks.")]
-Duration = Annotated[float, Field(strict=True, ge=0, allow_inf_nan=False)]
+Duration = Annotated[float, Field(strict=True, ge=0, le=MAX_DURATION_SECONDS, allow_inf_nan=False)]
 Hints = Annotated[int, Field(strict=True, ge=0, lt=2**31)]
 
 

@@ -29,6 +29,7 @@ class JsonRequest(Request):
     A large body counts against its key's share until the `with` block ends.
     """
 
+    max_bytes = MAX_BODY_BYTES
     _reserved = 0
 
     def __enter__(self) -> Self:
@@ -68,8 +69,8 @@ class JsonRequest(Request):
     def _make_room(self, size: int) -> None:
         if size <= _SMALL_BODY_BYTES:
             return
-        if size > MAX_BODY_BYTES:
-            limit = MAX_BODY_BYTES >> 20
+        if size > self.max_bytes:
+            limit = self.max_bytes >> 20
             raise TooLargeError("body_too_large", f"A body may have {limit} MiB at most.", "body")
         if size > self._reserved:
             self._budget().take(self.scope["key_id"], size - self._reserved)

@@ -74,6 +74,9 @@ def _describe_stored(report: Mapping[str, Any], course: str) -> Iterator[str]:
         if report[name]:
             label = planned if report["dry_run"] else name.capitalize()
             yield count_line(label, report[name], remark)
+    if first := report.get("first_answers"):
+        yield "The first answers, as they were read:"
+        yield from _in_columns([("learner", "question", "result", "time"), *map(_cells, first)])
     if "warning" in report:
         yield f"Warning: {report['warning']}"
     if report["dry_run"]:
@@ -81,3 +84,17 @@ def _describe_stored(report: Mapping[str, Any], course: str) -> Iterator[str]:
     else:
         option = "" if course == DEFAULT_COURSE else f" --course {shlex.quote(course)}"
         yield f"To take it back: ktserve imports undo {report['import_id']}{option}"
+
+
+def _cells(answer: Mapping[str, Any]) -> tuple[str, ...]:
+    result = "right" if answer["correct"] else "wrong"
+    if answer["score"] is not None:
+        result += f" ({answer['score']:.0%})"
+    ids = (answer["learner_id"], answer["question_id"])
+    printable = (text if text.isprintable() else repr(text) for text in ids)
+    return *printable, result, answer["timestamp"] or "none"
+
+
+def _in_columns(rows: list[tuple[str, ...]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,6 +1,7 @@
 """Which container a file is, and which of its lines is the header."""
 
 import lzma
+import re
 import sys
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -34,6 +35,7 @@ _KNOWN_NAMES = {
     for tiers in fields.values()
     for name in " ".join(tiers).split()
 }
+_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, ZstdError, BadZipFile, FastExcelError)
 
 
@@ -68,13 +70,16 @@ def open_table(source: Source, report: ReadReport) -> Table:
         return workbook.open_workbook(source, score, report)
     if not "".join(source.top).strip():
         raise FileError("the file is empty.")
+    # A stray one may lie in a cell, but binary data and UTF-16 are full of them.
+    if len(_CONTROLS.findall(top := "".join(source.top)[:2000])) > max(10, len(top) / 25):
+        raise FileError(
+            "it is binary data, and no table. If it is UTF-16 without a byte-order mark, give "
+            "--encoding utf-16-le or utf-16-be."
+        )
     report.untyped = not is_json(source)
     table = open_delimited(source, score) if report.untyped else open_records(source)
     if any("\0" in name for name in table.header):
-        raise FileError(
-            f"line {table.header_line} holds NUL bytes, so this is no table, or it is UTF-16 "
-            "without a byte-order mark. For that, give --encoding utf-16-le or utf-16-be."
-        )
+        raise FileError(f"line {table.header_line} holds NUL bytes, so this is no table.")
     return replace(table, batches=partial(_decoded_batches, table))
 
 

@@ -1,7 +1,9 @@
 """Bytes that are not text in a file's encoding. They do harm only in a column that is read."""
 
 import codecs
+import re
 from collections.abc import Iterable, Mapping
+from typing import IO
 
 import polars as pl
 
@@ -23,10 +25,31 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
+_WORD_BEYOND_ASCII = re.compile(r"[A-Za-z]{0,10}[^\x00-\x7f]\w{0,10}")
 
 
 def declared_encoding(start: bytes) -> str | None:
     return next((name for mark, name in _BYTE_ORDER_MARKS.items() if start.startswith(mark)), None)
+
+
+def refuse_utf8(file: IO[bytes], encoding: str) -> None:
+    """Most encodings decode any bytes, but their text is hardly ever valid UTF-8 by chance."""
+    if codecs.lookup(encoding).name.startswith("utf-8"):
+        return
+    example = None
+    try:
+        for text in codecs.iterdecode(iter(lambda: file.read(1 << 20), b""), "utf-8"):
+            if "\0" in text:  # UTF-16, or no text at all
+                return
+            example = example or (None if text.isascii() else _WORD_BEYOND_ASCII.search(text))
+    except UnicodeDecodeError:
+        return
+    if example:
+        misread = example[0].encode().decode(encoding, "replace")
+        raise FileError(
+            f"it is in UTF-8, and {encoding} would turn {quoted(example[0])} into "
+            f"{quoted(misread)}. Leave out --encoding."
+        )
 
 
 def beyond_ascii(texts: pl.Series) -> pl.Series:

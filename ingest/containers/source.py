@@ -11,13 +11,27 @@ from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZIP_LZMA, ZIP_STORED, ZipFile
 
 from fsspec.compression import compr
 
-from ingest.containers.encoding import MARK_ERRORS, declared_encoding
+from ingest.containers.encoding import MARK_ERRORS, declared_encoding, refuse_utf8
 from ingest.containers.table import HEADER_WITHIN, check_size
 from ingest.problems import FileError, listed
 
 MAX_LINE_LENGTH = 1_000_000
 COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "xz", b"(\xb5/\xfd": "zstd"}
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_NO_TABLES = {
+    b"%PDF-": "a PDF",
+    b"{\\rtf": "a text document",
+    **dict.fromkeys((b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a"), "a picture"),
+    **dict.fromkeys((b"<!doctype", b"<html", b"<table"), "a web page"),
+    b"<?xml": "XML",
+    b"SQLite format 3": "a SQLite database",
+    **dict.fromkeys((b"7z\xbc\xaf", b"Rar!\x1a"), "a 7z or RAR archive"),
+}
+_DOCUMENT_PARTS = {
+    "word/document.xml": "a text document",
+    "ppt/presentation.xml": "a presentation",
+    "Index/Document.iwa": "a file of Numbers or Pages",
+}
 _ZIP_METHODS = (ZIP_STORED, ZIP_DEFLATED, ZIP_BZIP2, ZIP_LZMA)
 # A file may unpack to this many bytes, or to this many times its size.
 _MAX_UNPACKED, _MAX_RATIO = 1_000_000_000, 500
@@ -33,10 +47,17 @@ class Source:
     def __init__(self, path: Path, encoding: str | None) -> None:
         self.path = path
         with self.open() as file:
-            self.start = file.read(8)
+            self.start = file.read(16)
             if not isinstance(file, io.BufferedReader):
                 _check_unpacked_size(file, path.stat().st_size)
-        self.encoding = declared_encoding(self.start) or encoding or "utf-8"
+        for mark, kind in _NO_TABLES.items():
+            if self.start.lower().startswith(mark.lower()):
+                raise _no_table(kind)
+        declared = declared_encoding(self.start)
+        if encoding and not declared:
+            with self.open() as file:
+                refuse_utf8(file, encoding)
+        self.encoding = declared or encoding or "utf-8"
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -77,6 +98,10 @@ class Source:
             return [text.readline(MAX_LINE_LENGTH) for _ in range(HEADER_WITHIN)]
 
 
+def _no_table(kind: str) -> FileError:
+    return FileError(f"this is {kind}. Give the table as CSV, Excel, Parquet or JSON.")
+
+
 def _check_unpacked_size(content: IO[bytes], packed: int) -> None:
     """By unpacking it, since not every kind states its size, and a stated one may be false."""
     most, size, lines = max(_MAX_UNPACKED, _MAX_RATIO * packed), 0, 0
@@ -91,6 +116,8 @@ def _only_member(file: IO[bytes]) -> IO[bytes] | None:
     archive = ZipFile(file)
     if _WORKBOOK_PARTS & set(archive.namelist()):
         return None
+    for part in _DOCUMENT_PARTS.keys() & archive.namelist():
+        raise _no_table(_DOCUMENT_PARTS[part])
     names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
     if len(names) != 1 or archive.getinfo(names[0]).flag_bits & 1:
         raise FileError(

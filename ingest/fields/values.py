@@ -13,6 +13,7 @@ import polars as pl
 from ingest.fields.ids import IDS, rounded
 from ingest.fields.spelling import respell
 from ingest.limits import (
+    MAX_DURATION_SECONDS,
     MAX_METADATA_BYTES,
     MAX_OPTIONS,
     MAX_SKILLS_PER_QUESTION,
@@ -139,7 +140,11 @@ def _read_extras(cells: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
     """An answer counts without its extras, so a cell that holds none is only left empty."""
     extras = {}
     if "duration_seconds" in cells:
-        extras["duration_seconds"] = _not_negative(number(pl.col("duration_seconds")))
+        seconds = number(pl.col("duration_seconds"))
+        too_long = (seconds > MAX_DURATION_SECONDS).fill_null(False)
+        cause = "is over ten years (--column duration_seconds= leaves durations out)"
+        cells = report.check(cells, [Rule("duration_seconds", too_long, cause)])
+        extras["duration_seconds"] = _not_negative(seconds)
     if "hints" in cells:
         extras["hints"] = _not_negative(_whole(cells["hints"]))
     if "own_score" in cells:

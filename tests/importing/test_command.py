@@ -122,3 +122,11 @@ def test_every_command_takes_the_options_and_says_what_it_understood(
     assert result.exit_code == 0
     for told in ("learner_id=who", "timestamp=answered_at", "left out: 'device'", "Asia/Tokyo"):
         assert told in result.stderr
+
+
+def test_a_dry_run_shows_the_first_answers_as_they_were_read(run):
+    rows = "".join(f"l{n},q1,0.5,13.03.2021 14:0{n}\n" for n in range(9))
+    log, options = f"user,item,score,timestamp\n{rows}", ("--dry-run", "--timezone=Europe/Paris")
+    first = json.loads(run(log, *options, "--json").stdout)["first_answers"]
+    assert [each["learner_id"] for each in first] == ["l0", "l1", "l2", "l3", "l4"]
+    assert "l1 q1 wrong (50%) 2021-03-13T13:01:00Z" in " ".join(run(log, *options).stdout.split())

@@ -1,9 +1,12 @@
 """The queue of uploads, and the process that imports one."""
 
 import asyncio
+import gzip
+import os
 from contextlib import ExitStack
 
 from app.storage.control import courses
+from tests.readers.test_memory import stray_cell
 from tests.support.requests import listed, ok, refused
 
 LOG = "learner_id,question_id,correct\n{},q1,1\n"
@@ -21,6 +24,22 @@ def test_an_upload_goes_to_the_services_database_whatever_the_environment_says(
     monkeypatch.setenv("KTSERVE_DATABASE_URL", f"sqlite:///{tmp_path}/other.db")
     ok(upload(client, LOG.format("Łukasz").encode("cp1250"), encoding="windows-1250"))
     assert len(listed(client, "Łukasz")) == 1
+
+
+def test_one_process_reads_and_imports_an_upload_within_the_limit_on_memory(
+    embedded, monkeypatch, tmp_path
+):
+    starts = tmp_path / "starts"
+    (tmp_path / "sitecustomize.py").write_text(
+        f"with open({str(starts)!r}, 'a') as file: file.write('.')\n"
+        "from ingest import isolation\n"
+        "isolation.MIN_MEMORY = 400_000_000\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    assert ok(upload(embedded, gzip.compress(LOG.format("l1").encode())))["imported"] == 1
+    assert starts.read_text() == "."
+    detail = refused(upload(embedded, stray_cell()), 422, "import_refused", "body")
+    assert detail.startswith("log.csv: reading it takes more memory than its limit of 0.4 GB")
 
 
 def test_a_course_with_a_full_queue_is_refused_and_another_is_not(embedded):

@@ -1,4 +1,6 @@
+import gzip
 import json
+import random
 
 import pytest
 from pydantic import ValidationError
@@ -81,3 +83,33 @@ def test_a_question_bank_takes_the_encoding(save):
 def test_only_an_encoding_of_text_is_accepted(name):
     with pytest.raises(ValidationError, match="Give an encoding"):
         ReadOptions(encoding=name)
+
+
+@pytest.mark.parametrize("encoding", [*NAMES, "windows-1252", "gb18030", "macintosh", "utf-16-le"])
+def test_a_file_in_utf_8_is_not_read_in_another_encoding(read, save, encoding):
+    for form in FORMS.values():
+        with pytest.raises(FileError, match=r"in UTF-8, .* 'José' .* Leave out --encoding"):
+            read(form.replace("NAME", "José"), encoding=encoding)
+    with pytest.raises(FileError, match="Leave out --questions-encoding"):
+        read_bank(save("question_id,skills\nq,Ułamki\n"), encoding)
+
+
+def test_an_encoding_that_changes_nothing_is_accepted(read):
+    assert len(read(FORMS["CSV"], encoding="cp1252").rows) == 2
+    assert len(read(FORMS["CSV"].replace("NAME", "José"), encoding="UTF8").rows) == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b'%PDF-1.7\n1 0 obj, "a"b\n', "a PDF"),
+        (b"\x89PNG\r\n\x1a\n", "a picture"),
+        (b'<!DOCTYPE html>\n<a href="a,b">', "a web page"),
+        (random.Random(0).randbytes(5000), "binary data"),
+    ],
+    ids=range(4),
+)
+def test_a_file_that_is_no_table_is_called_what_it_is(read, content, cause):
+    for packed in (content, gzip.compress(content)):
+        with pytest.raises(FileError, match=cause):
+            read(packed)

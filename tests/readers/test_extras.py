@@ -108,7 +108,7 @@ def test_an_export_gives_the_extras_that_it_has(read, text):
         ({"score": {"raw": 3, "min": 1, "max": 5}, "duration": "PT1M30.5S"}, (0.5, 90.5)),
         ({"score": {"scaled": -0.5}, "duration": "P1DT2H"}, (0, 93_600)),
         ({"score": {"raw": 7}, "duration": 12}, (None, None)),
-        ({"score": {"scaled": "high"}, "duration": "P9999999999999D"}, (None, None)),
+        ({"score": {"scaled": "high"}, "duration": "Plenty"}, (None, None)),
         ({"score": {"raw": 10**400, "max": 1}, "duration": "-PT5S"}, (None, None)),
     ],
 )
@@ -122,3 +122,11 @@ def test_in_a_file_of_statements_success_still_decides(read, options):
     statements = [statement(success=False, score={"scaled": 0.9}, duration="PT2S")]
     reading = read(json.dumps([*statements, statement(success=True)]), **options)
     assert facts(reading) == [(False, 0.9, 2, None), (True, None, None, None)]
+
+
+def test_a_duration_of_over_ten_years_is_refused(read):
+    log = "learner_id,question_id,correct,duration_seconds\na,q,1,9e6\nb,q,1,1e308\nc,q,1,\n"
+    with pytest.raises(FileError, match=r"line 3, column duration_seconds: .* ten years"):
+        read(log)
+    assert read(log, skip_bad_rows=True).rows["duration_seconds"].to_list() == [9e6, None]
+    assert len(read(log, columns={"duration_seconds": ""}).rows) == 3

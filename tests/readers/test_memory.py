@@ -102,3 +102,20 @@ def test_a_wide_header_over_empty_lines_is_refused_and_a_wide_table_is_read(read
         read(f"{HEADER}{',' * 100_000},x\na,q,1")
     rows = read(f"{HEADER}{',' * 2000},x\n" + f"a,q,1{',' * 2000},y\n" * 50).rows
     assert rows.select(pl.len()).item() == 50
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("raise KeyError('ada')", r"crashed \(KeyError\)"),
+        ("import os; os.kill(os.getpid(), 11)", r"crashed \(Segmentation fault"),
+        ("import os; os.kill(os.getpid(), 9)", "killed from outside"),
+        ("raise MemoryError", "more memory than is free"),
+    ],
+)
+def test_a_reader_that_dies_is_reported_with_its_cause(save, monkeypatch, tmp_path, fault, cause):
+    (tmp_path / "ingest").mkdir()
+    (tmp_path / "ingest/__init__.py").write_text(fault)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(FileError, match=cause):
+        read_file(save(gzip.compress(f"{HEADER}\na,q,1".encode())), NOW)

@@ -101,8 +101,23 @@ def test_a_fault_is_a_400_that_names_it_and_stores_nothing(embedded):
     refused(send(embedded, good, method="PUT"), 400, "invalid_field", "statementId")
     refused(send(embedded, good, "PUT", statementId=str(uuid4())), 400, "invalid_statement", "id")
     refused(send(embedded, good, statementid="x"), 400, "invalid_field", "statementid")
-    refused(send(embedded, [{}] * 5001), 413, "too_many_statements", "body")
+    refused(send(embedded, [{}] * 5001), 400, "too_many_statements", "body")
+    refused(send(embedded, " " * (12 << 20)), 400, "body_too_large", "body")
+    for duration in ("P11Y", "PT1e308S", f"PT{10**308}S"):
+        slow = statement(result={"success": True, "duration": duration})
+        refused(send(embedded, slow), 400, "invalid_statement", "result.duration")
     assert ids(embedded) == []
+
+
+def test_a_full_array_of_statements_as_large_as_moodles_is_taken(embedded):
+    viewed = [statement(verb="viewed", context={"platform": "x" * 2000}) for _ in range(4999)]
+    assert len(ok(send(embedded, [*viewed, statement()]))) == 5000
+    assert len(listed(embedded)) == 1
+
+
+def test_a_duration_of_over_ten_years_is_refused_in_an_answer_as_in_a_statement(embedded):
+    slow = {"learner_id": "l1", "question_id": "q", "correct": True, "duration_seconds": 1e308}
+    refused(embedded.post("/interactions", json=slow), 422, "invalid_field", "duration_seconds")
 
 
 def test_basic_auth_opens_no_other_route(embedded):

@@ -1,14 +1,14 @@
 """The part of xAPI 1.0.3 that a platform needs to send statements."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import orjson
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.security import HTTPBasic, HTTPBasicCredentials
 
 from app.api import problems
-from app.api.bodies import json_response
+from app.api.bodies import JsonRequest, json_response
 from app.api.guard import (
     Bearer,
     Caller,
@@ -32,6 +32,8 @@ from app.monitoring import metrics
 from ingest.platforms import TooManyPlatformsError
 
 MAX_STATEMENTS = 5000
+# Moodle's statements have about 2 kB each.
+MAX_BYTES = 12 << 20
 _VERSION_HEADER, _VERSION = "X-Experience-API-Version", "1.0.3"
 _PATH = "/xapi/statements"
 
@@ -115,7 +117,7 @@ async def post_statements(request: Request, caller: CallerDep) -> Response:
     body = await _body(request)
     if isinstance(body, list) and len(body) > MAX_STATEMENTS:
         detail = f"An array may hold {MAX_STATEMENTS} statements at most."
-        raise TooLargeError("too_many_statements", detail, "body")
+        raise MalformedError("too_many_statements", detail, "body")
     return json_response(await _take(caller, body))
 
 
@@ -161,9 +163,13 @@ async def _body(request: Request, *parameters: str) -> Any:
     for name in request.query_params.keys() - set(parameters):
         field = problems.field_name([name])
         raise MalformedError("invalid_field", f"{field}: There is no such parameter.", field)
+    cast(JsonRequest, request).max_bytes = MAX_BYTES
     try:
         # As files are read. Unlike `json`, it refuses what could not be stored as text.
         return orjson.loads(await request.body())
+    except TooLargeError as error:
+        # Moodle's plugin sends a batch again in halves after a 400, and never after a 413.
+        raise MalformedError(error.code, str(error), "body") from None
     except orjson.JSONDecodeError as error:
         raise MalformedError("malformed_json", f"Not JSON: {error}.", "body") from None
 

@@ -21,10 +21,11 @@ from app.transfer.importing.importer import Importer, Summary
 from app.transfer.importing.options import ImportOptions
 from app.transfer.importing.platforms import read_with_platforms, register_platforms
 from app.transfer.importing.voiding import check_statements, follow_voidings
-from ingest.files import read_file
+from ingest.files import Limiter, read_file
 from ingest.reading import Reading
 
 _DEFAULTS = ImportOptions()
+_ANSWERS_SHOWN = 5
 
 
 def _unseen(stage: str, done: int, total: int | None) -> None:
@@ -38,11 +39,14 @@ def import_file(
     options: ImportOptions,
     progress: Progress = _unseen,
     by: str = COMMAND_LINE,
+    limiter: Limiter | None = None,
 ) -> dict[str, Any]:
     """Read a file, store it, and learn from its answers."""
     now = datetime.now(UTC)
     read = partial(read_file, path, now, options, lambda rows: progress("Reading", rows, None))
-    reading = read_with_platforms(database, lambda platforms: read(platforms=platforms))
+    reading = read_with_platforms(
+        database, lambda platforms: read(platforms=platforms, limiter=limiter)
+    )
     report = store(database, reading, path.name, options, progress, by)
     if len(reading.rows) and not options.dry_run:
         progress("Learning", 0, None)
@@ -98,9 +102,17 @@ def store(
 
     report = {"import_id": import_id, **summary._asdict(), "withdrawn": withdrawn, **understood}
     report["dry_run"] = options.dry_run
+    if options.dry_run:
+        report["first_answers"] = _first_answers(reading)
     warning = warning or _left_out_warning(summary.erased, summary.kept)
     del report["kept"]
     return report | {"warning": warning} if warning else report
+
+
+def _first_answers(reading: Reading) -> list[dict[str, Any]]:
+    time = pl.col("timestamp").dt.strftime("%Y-%m-%dT%H:%M:%S%.fZ")
+    first = reading.rows.head(_ANSWERS_SHOWN)
+    return first.select("learner_id", "question_id", "correct", "score", time).to_dicts()
 
 
 def _left_out_warning(erased: int, kept: int) -> str:

@@ -4,7 +4,8 @@ import gc
 import os
 import sys
 import traceback
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
 from app.errors import UnavailableError, unknown_course
 from app.settings import Settings
@@ -15,6 +16,20 @@ from app.transfer.importing.uploads import ImportOutcome, ImportRequest
 from models.errors import UserError
 
 
+@contextmanager
+def _limited(memory: int) -> Iterator[None]:
+    """The parent takes this process's end under a limit for a failure of the reader."""
+    print(memory, flush=True)
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception:
+        traceback.print_exc()
+        os._exit(1)
+    print(0, flush=True)
+
+
 def _outcome(request: ImportRequest) -> ImportOutcome:
     try:
         settings = Settings(**request.settings)
@@ -23,7 +38,9 @@ def _outcome(request: ImportRequest) -> ImportOutcome:
             own = open_course(database, course_id)
             if own.course.number != number:  # It was deleted, and another has its id.
                 raise unknown_course()
-            report = import_file(own, settings, request.file, request.options, by=request.actor)
+            report = import_file(
+                own, settings, request.file, request.options, by=request.actor, limiter=_limited
+            )
             return ImportOutcome(report=report)
     except UnavailableError as error:
         return ImportOutcome(unavailable=(error.code, str(error)))

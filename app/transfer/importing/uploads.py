@@ -1,11 +1,11 @@
 """Each uploaded file is imported in a process of its own.
 
 The two processes exchange JSON over standard input and output. The settings hold secrets, which
-other users of the machine could read on a command line.
+other users of the machine could read on a command line. While the child reads the file its
+memory is limited: a line with a number sets the limit, and one with 0 lifts it.
 """
 
 import json
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,7 @@ from app.errors import InvalidError, UnavailableError
 from app.settings import Settings
 from app.storage.connection.course import CourseRef
 from app.transfer.importing.options import ImportOptions
-
-# -P keeps the working folder off the import path.
-_CHILD = (sys.executable, "-P", "-X", "utf8", "-m", "app.transfer.importing.process")
+from ingest.child import Child, started
 
 
 class ImportRequest(BaseModel):
@@ -50,10 +48,19 @@ async def import_upload(
         actor=actor,
     )
     sent = json.dumps(request.model_dump(), default=_revealed).encode()
-    done = await anyio.run_process(_CHILD, input=sent, check=False)
-    if done.returncode:
-        raise RuntimeError(f"The import ended with status {done.returncode}.")
-    return _report(ImportOutcome.model_validate_json(done.stdout))
+    with started("app.transfer.importing.process", sent) as child:
+        outcome = await anyio.to_thread.run_sync(_outcome, child, file, abandon_on_cancel=True)
+    return _report(outcome)
+
+
+def _outcome(child: Child, file: Path) -> ImportOutcome:
+    while (line := child.output.readline()).strip().isdigit():
+        child.limit = int(line)
+    if not (failure := child.failure()):
+        return ImportOutcome.model_validate_json(line)
+    if not child.limit:
+        raise RuntimeError(f"The import ended with status {child.process.returncode}.")
+    return ImportOutcome(refusal=f"{file.name}: {failure}")
 
 
 def _revealed(value: object) -> object:
