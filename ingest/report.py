@@ -47,6 +47,8 @@ class ReadReport:
     may_be_empty: bool = False
     # The quiz's name, where it is part of question ids and only the file's name gave it.
     guessed_quiz: str | None = None
+    # Whether the question ids are a matrix's column numbers, which any other quiz may have too.
+    only_numbers: bool = False
     # Events that the file voids, which may be stored already.
     voided: set[str] = field(default_factory=set)
     # What a table of skills says.

@@ -18,7 +18,7 @@ from app.settings import Settings
 from app.storage.catalogue import priors, unanswered
 from app.storage.connection.course import CourseConnection, CourseDatabase
 from app.storage.control import estimates as stored
-from app.storage.control import registry, trainings, workers
+from app.storage.control import registry, trainings
 from app.storage.control.registry import StoredModel
 from app.storage.log import histories, lessons, renamed, samples
 from app.storage.log.lessons import Receipts
@@ -37,11 +37,9 @@ QUICK_ANSWERS = 150_000
 
 
 def refit_after_import(database: CourseDatabase, settings: Settings) -> None:
-    """Refit here and now, unless that takes long and a worker is there to do it."""
+    """Refit here and now, unless that takes long. It then stays due, for the next worker."""
     database.write(stored.outdate)
-    if database.read(samples.count_answers) <= QUICK_ANSWERS or not database.shared.read(
-        workers.alive
-    ):
+    if database.read(samples.count_answers) <= QUICK_ANSWERS:
         with suppress(BundleError):  # The answers are stored, so the import has not failed.
             refit_course(database, settings, take_over=True)
 

@@ -142,6 +142,7 @@ def _read(
     if twice := [name for name, times in Counter(names).items() if times > 1]:
         raise FileError(f"line {table.header_line} has {listed(twice)} twice. Rename one.")
     ids = [f"{quiz} / {name}" if quiz else name for name in names]
+    report.only_numbers = not quiz and all(re.search("[0-9]", name) for name in names)
     report.note(f"The questions are {listed(ids, 6)}; --quiz puts a name before each.")
     maxima = sample.filter(
         pl.any_horizontal(pl.exclude("line", *map(str, marks)).str.contains(_MAXIMA), False)

@@ -128,18 +128,32 @@ def test_an_import_is_undone_after_the_page_has_said_what_will_go(page, api, tmp
         "learner_id,question_id,correct\na,q1,1\nb,q1,0\n"
     )
     page.locator("[type=file]").set_input_files(log)
+    first = card(page, "Dry run: nothing was stored").locator("tbody tr")
+    expect(first).to_contain_text(["aq1Right", "bq1Wrong"])
     press(page, "Import")
     past = card(page, "Past files")
     expect(past).to_contain_text("2 answers, 2 learners, 1 question")
     ok(api.client.post("/courses/undoing/interactions", json=answer("a")))
     for reply, left in (("dismiss", "<b>wrong.csv"), ("accept", "None yet.")):
+        page.once("dialog", lambda dialog, reply=reply: getattr(dialog, reply)())
         with page.expect_event("dialog") as asked:
             past.get_by_role("button").click()
         assert "takes back 2 answers, 1 learner." in asked.value.message
-        getattr(asked.value, reply)()
         expect(past).to_contain_text(left)
     expect(card(page, "Imported")).to_have_count(0)
     assert len(ok(api.client.get("/courses/undoing/learners"))["learners"]) == 1
+
+
+def test_options_that_were_cleared_stay_cleared(page, api):
+    open_course(page, api, "clearing", "Upload")
+    page.get_by_text("Options", exact=True).click()
+    page.get_by_label("Pass mark").fill("0.5")
+    page.locator("[type=file]").set_input_files(moodle_export())
+    expect(card(page, "Dry run: nothing was stored")).to_contain_text("Pass mark: 0.5")
+    press(page, "Clear the options")
+    page.reload()
+    expect(card(page, "Dry run: nothing was stored")).to_be_visible()
+    expect(page.get_by_label("Pass mark")).to_have_value("")
 
 
 def test_uploads_keep_their_options_and_results_and_wait_for_each_other(page, api, tmp_path):
@@ -150,12 +164,13 @@ def test_uploads_keep_their_options_and_results_and_wait_for_each_other(page, ap
     (bank := tmp_path / "bank.csv").write_text("question_id,skills\nQ1,Sums\n")
 
     chooser.set_input_files(log)
+    expect(page.get_by_role("alert")).to_contain_text("no answers in it")
     page.get_by_text("Options", exact=True).click()
     page.get_by_label("Quiz's name").fill("Quiz")
     mark.fill("50")
     page.get_by_text("Options", exact=True).click()
     press(page, "Import")
-    expect(page.get_by_role("alert")).to_contain_text("“Pass mark”")
+    expect(page.get_by_role("alert").first).to_contain_text("“Pass mark”")
     expect(mark).to_be_focused()
     mark.fill("0.5")
     page.get_by_label("A bad row").select_option("Is left out")
@@ -166,9 +181,8 @@ def test_uploads_keep_their_options_and_results_and_wait_for_each_other(page, ap
 
     held = []
     page.route("**/admin/import?*", lambda route: held.append(route), times=1)
-    chooser.set_input_files(log)
     with page.expect_request("**/admin/import?*"):
-        press(page, "Dry run")
+        chooser.set_input_files(log)
     chooser.set_input_files(bank)
     expect(page.get_by_text("meant for log.csv: Quiz's name: Quiz")).to_be_visible()
     expect(mark).to_have_value("0.5")

@@ -94,3 +94,12 @@ def test_an_import_does_not_take_its_own_writes_for_a_services(database):
     paced = pace.Pace(database.shared)
     list(paced.write_all(lambda _: database.write(estimates.outdate), range(20)))
     assert paced.newcomer_rows() == pace.BULK_ROWS
+
+
+def test_the_refit_of_a_large_log_is_left_to_the_next_worker(database, tmp_path, monkeypatch):
+    monkeypatch.setattr("app.learning.refitting.QUICK_ANSWERS", 1)
+    (file := tmp_path / "log.csv").write_text("learner_id,question_id,correct\na,q,1\nb,q,0")
+    import_file(database, Settings(learn=True), file, ImportOptions())
+    status = database.read(estimates.status)
+    assert status.outdated_at
+    assert status.behind_since

@@ -37,7 +37,6 @@ def test_the_import_says_what_it_understood_and_stores_no_bad_file(run):
         "imported": 2,
         "duplicates": 0,
         "regraded": 0,
-        "retimed": 0,
         "erased": 0,
         "withdrawn": 0,
         "format": "table of answers",
@@ -92,6 +91,32 @@ def test_another_quiz_with_the_same_file_name_is_asked_about(run):
     assert counts(run(other, "--json", "--quiz", "Areas", name="grades.csv")) == (2, 0)
     later = MOODLE + "b@x.org,2 March 2021  1:03 PM,1.00,0.00\n"
     assert counts(run(later, "--json", name="grades.csv")) == (2, 2)
+
+
+@pytest.mark.parametrize("overlap", [(), ("--overlap=same",), ("--overlap=new",)])
+def test_two_quizzes_of_one_name_length_class_and_day_are_asked_about(run, overlap):
+    first = MOODLE.replace("1 March 2021  1:03 PM", "2021-03-01")
+    other = first.replace("1.00,1.00", "1.00,0.00")
+    run(first)
+    with pytest.raises(UserError, match="called 'log' is stored already"):
+        run(other, *overlap)
+    assert counts(run(other, "--json", "--quiz", "Areas", *overlap)) == (2, 0)
+
+
+def test_a_matrix_with_the_numbered_columns_of_an_earlier_one_is_asked_about(run):
+    header = "student,Q1,Q2,Q3\n"
+    run(header + "ada,1,0,1")
+    for row in ("ada,1,0,0", "bo,1,0,1"):
+        with pytest.raises(UserError, match=r"'Q1' have answers already.* --quiz.* --overlap new"):
+            run(header + row)
+    assert counts(run(header + "ada,1,0,0", "--json", "--quiz=Areas")) == (3, 0)
+    assert counts(run(header + "bo,1,0,1", "--json", "--overlap=new")) == (3, 0)
+
+
+def test_a_longer_download_of_a_quiz_without_times_is_that_quiz(run):
+    first = "student,Q1,Q2,Q3\nada,1,0,1\n"
+    run(first)
+    assert counts(run(first + "bo,1,1,0\n", "--json")) == (3, 3)
 
 
 def test_answers_that_share_a_line_can_be_extended(run):

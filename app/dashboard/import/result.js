@@ -2,8 +2,8 @@
 
 import { warning } from "../actions.js";
 import { h } from "../dom.js";
-import { count, counted } from "../format.js";
-import { address, card, failure, tiles, waiting } from "../parts.js";
+import { count, counted, moment } from "../format.js";
+import { address, card, failure, table, tiles, waiting } from "../parts.js";
 import { described, reworded } from "./options.js";
 
 export function result({ name, options, dryRun, state, report, message }) {
@@ -14,6 +14,7 @@ export function result({ name, options, dryRun, state, report, message }) {
   return card(dryRun ? "Dry run: nothing was stored" : "Imported", remark,
     report.warning && warning(reworded(report.warning).text, !report.answers && [" ", h("a", { href: address("tags") }, "Get the questions as a file to fill in"), "."]),
     figures(report),
+    report.first_answers?.length > 0 && firstAnswers(report.first_answers),
     h("ul", { class: "facts" }, facts(report).map((fact) => h("li", {}, fact))),
     !dryRun && nextSteps(report));
 }
@@ -26,6 +27,14 @@ const figures = (report) =>
     ] : []),
     ["Questions", count(report.questions)], ["Skills", count(report.skills)]);
 
+const firstAnswers = (answers) => [
+  h("p", { class: "quiet" }, "The first answers, as they were read, with times in your zone:"),
+  table("The first answers", { Learner: "", Question: "", Result: "", Time: "" }, answers.map(({ learner_id, question_id, correct, score, timestamp }) => [
+    ...[learner_id, question_id].map((id) => h("span", { class: "name", dir: "auto" }, id)),
+    `${correct ? "Right" : "Wrong"}${score === null ? "" : ` (${Math.round(100 * score)}%)`}`, moment(timestamp),
+  ])),
+];
+
 function facts(report) {
   const columns = Object.entries(report.columns).map(([meant, own]) => (meant === own ? own : `${meant}=${own}`));
   const did = (past, verb) => (report.dry_run ? `Would ${verb}` : past);
@@ -34,7 +43,6 @@ function facts(report) {
     columns.length > 0 && `Columns: ${columns.join(", ")}`,
     report.answers > 0 && `${counted(report.answers, "answer")} in the file, ${count(report.right)} right`,
     report.regraded > 0 && `${did("Regraded", "regrade")} ${counted(report.regraded, "answer")}, stored with another result`,
-    report.retimed > 0 && `${did("Corrected", "correct")} the time of ${counted(report.retimed, "answer")}`,
     report.withdrawn > 0 && `${did("Withdrew", "withdraw")} ${counted(report.withdrawn, "answer")} that the file voids`,
     report.merged > 0 && `${did("Merged", "merge")} ${counted(report.merged, "row")} that only add a skill`,
     report.repeated > 0 && `Repeated in the file: ${counted(report.repeated, "row")}`,

@@ -22,12 +22,21 @@ class Uploads extends EventTarget {
   /** Newest first. */
   runs = JSON.parse(sessionStorage.getItem(this.#stored)) ?? [];
 
+  /** Those in the form, whether or not they have been sent. */
+  get options() {
+    return JSON.parse(sessionStorage.getItem(`${this.#stored} options`)) ?? {};
+  }
+
+  set options(values) {
+    sessionStorage.setItem(`${this.#stored} options`, JSON.stringify(values));
+  }
+
   add(file, options, dryRun) {
     const asked = JSON.stringify([file.name, file.size, file.lastModified, options, dryRun]);
     if (this.runs.some((run) => isPending(run) && run.asked === asked)) return;
     const run = { asked, name: file.name, options, dryRun };
     // The next attempt at a file replaces its dry run or its refusal.
-    const kept = this.runs.filter((old) => old.name !== file.name || isPending(old) || (old.report && !old.dryRun));
+    const kept = this.runs.filter((old) => old.name !== file.name || (!old.dryRun && (isPending(old) || old.report)));
     this.runs = [run, ...kept.filter((old, n) => n < KEPT || isPending(old))];
     this.#update(run, { state: "waiting" });
     this.#last = this.#last.then(() => this.#send(run, file));
@@ -40,6 +49,7 @@ class Uploads extends EventTarget {
   }
 
   async #send(run, file) {
+    if (!this.runs.includes(run)) return;
     if (key.get() !== this.#key) return this.#update(run, { state: "refused", message: "It was not sent, because you signed out." });
     this.#update(run, { state: "running" });
     const column = run.options.column?.split("\n").map((line) => line.trim());

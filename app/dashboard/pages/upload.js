@@ -24,7 +24,7 @@ export function uploadPage(_, { signal }) {
   const clear = (some) => some.forEach((control) => (control.value = ""));
 
   function showOptions(cleared) {
-    const set = described(valuesOf(controls));
+    const set = described((queue.options = valuesOf(controls)));
     fill(inUse,
       cleared && h("p", {}, `Cleared, as it was meant for ${sent.name}: ${cleared}.`),
       set && h("div", { class: "controls" }, h("p", {}, h("strong", {}, "Options in use. "), set), actionButton("Clear the options", clearAll)));
@@ -48,19 +48,23 @@ export function uploadPage(_, { signal }) {
     const cleared = described(valuesOf(spent));
     clear(spent);
     showOptions(cleared);
-    mark(new Set());
-    fill(fault);
     sent = undefined;
+    // It shows how the file is read, before anything is stored.
+    submit(true);
   }
 
   function onsubmit(event) {
     event.preventDefault();
+    submit(event.submitter?.name === "dry_run");
+  }
+
+  function submit(dryRun) {
     // The browser's own check says nothing of a field that is folded away.
     const bad = [file, ...controls].find(({ validity }) => !validity.valid);
     fill(fault, bad && failure(new Error(bad === file ? "Choose a file." : `“${OPTIONS[bad.name].label}”: ${bad.validationMessage}`)));
     mark(new Set(bad?.name ? [bad.name] : []));
     if (bad) return bad.focus();
-    queue.add(file.files[0], valuesOf(controls), event.submitter?.name === "dry_run");
+    queue.add(file.files[0], valuesOf(controls), dryRun);
     [sent] = queue.runs;
   }
 
@@ -74,7 +78,7 @@ export function uploadPage(_, { signal }) {
     if (run.state !== "running") results.firstChild.scrollIntoView({ block: "nearest" });
   }
 
-  for (const control of controls) control.value = sent?.options[control.name] ?? "";
+  for (const control of controls) control.value = queue.options[control.name] ?? "";
   queue.addEventListener("change", showRuns, { signal });
   showOptions();
   showRuns();

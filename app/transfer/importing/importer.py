@@ -37,7 +37,6 @@ class Summary(NamedTuple):
     imported: int = 0
     duplicates: int = 0  # stored already, erased, or repeated in the file
     regraded: int = 0
-    retimed: int = 0  # of the duplicates and the regraded
     erased: int = 0  # of the duplicates
     kept: int = 0  # of the duplicates: those with another result than one set over HTTP
 
@@ -179,9 +178,7 @@ class Importer:
 
 
 def _counted(changes: Changes) -> dict[str, int]:
-    columns = Counter(column for _, values in changes.revised for column in values)
-    revised = {"regraded": columns["correct"], "retimed": columns["answered_at"]}
-    return revised | {"imported": len(changes.new), "kept": changes.kept}
+    return {"imported": len(changes.new), "regraded": len(changes.revised), "kept": changes.kept}
 
 
 def _check_longest_history(reading: Reading) -> None:

@@ -255,7 +255,6 @@ class Import(TypedDict):
     learners: int
     questions: int
     regraded: int
-    retimed: int
     withdrawn: int
     edits: int
     shared: int
