@@ -49,6 +49,8 @@ class ReadReport:
     guessed_quiz: str | None = None
     # Whether the question ids are a matrix's column numbers, which any other quiz may have too.
     only_numbers: bool = False
+    # The ids that an earlier release made of the same questions.
+    former_ids: list[str] = field(default_factory=list)
     # Events that the file voids, which may be stored already.
     voided: set[str] = field(default_factory=set)
     # What a table of skills says.

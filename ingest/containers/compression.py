@@ -90,5 +90,8 @@ def _decoded_batches(table: Table, wanted: Mapping[str, int]) -> Batches:
 
 def _score_header(known: set[str], names: Sequence[str]) -> int:
     """A known name is a sure sign. Without any, the first line with several cells is taken."""
+    # A row of figures, such as Points Possible, is a header only if it has a column of learners.
+    if any(names[1:]) and all(re.fullmatch(r"[0-9.,%]*", name) for name in names[1:]):
+        known = set(" ".join(USUAL["learner_id"]).split())
     hits = len(known.intersection(map(key, names))) + 2 * headers.is_moodle(names)
     return hits + (sum(map(bool, names)) > 1)

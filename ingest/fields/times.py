@@ -29,9 +29,9 @@ _PARTS = (
     r":?(?<zone_minutes>[0-5][0-9])?(?: \([a-z]+\))?|\(?(?<zone_name>[a-z]{3,4})\)?)?)?$"
 )
 _COMPACT_DAY = r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])"
-_RESPELLED = {"sept ": "sep "} | {
-    f"{half}.{space}m.": f"{half}m" for half in "ap" for space in ("", " ", "\xa0", "\u202f")
-}
+# After the time of day, as Google Forms writes them in its users' languages.
+_AM = r"(:[0-9]{2})\s?(?:a\.\s?m\.|午前|上午|오전|da manhã|vorm\.|\u03c0\.\u03bc\.|öö|ص)"
+_PM = r"(:[0-9]{2})\s?(?:p\.\s?m\.|午後|下午|오후|da tarde|nachm\.|\u03bc\.\u03bc\.|ös|م)"
 _CLEAR_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _READINGS = {
     DateOrder.DAY_FIRST: (*_CLEAR_DATES, "%d %m %Y", "%d %m %y", "%d %b %y"),
@@ -109,7 +109,9 @@ def _split(texts: pl.Series, zone: str | None = None) -> pl.DataFrame:
             return cells.select(day=pl.lit(None, pl.String), clock="instant", zoned=zoned)
     spelled = (
         rest.str.to_lowercase()
-        .str.replace_many(_RESPELLED)
+        .str.replace("sept ", "sep ", literal=True)
+        .str.replace(_AM, "$1 am")
+        .str.replace(_PM, "$1 pm")
         .str.replace(_COMPACT_DAY + "t?([0-9]{2})([0-9]{2})([0-9]{2})(z?)$", "$1-$2-$3 $4:$5:$6$7")
         .str.replace(_COMPACT_DAY + "t?([0-9]{2})([0-9]{2})$", "$1-$2-$3 $4:$5")
         .str.replace(_COMPACT_DAY + "$", "$1-$2-$3")

@@ -25,14 +25,16 @@ from ingest.xapi import ROUNDING
 from models.spelling import MAX_ID_LENGTH, canonical
 
 NO_SKILLS = "[]"
-SUMMARY = r"(?i)^(class |overall |grand )?(total|sum|mean|average)s?:?$"
+SUMMARY = (
+    r"(?i)^((class |overall |grand )?(total|sum|mean|median|average)s?( score)?|(%|percent) correct"
+    r"|st(andar)?d\.? ?dev(iation)?):?$"
+)
 # Full-width, Arabic and Persian digits, and the signs that go with them.
 _NUMERALS = {chr(zero + n): str(n) for zero in (0xFF10, 0x660, 0x6F0) for n in range(10)} | dict(
     zip("\uff0e\u066b\uff0c\uff0d\u2212", "..,--", strict=True)
 )
-_WORDS = dict.fromkeys(("true", "t", "yes", "y", "correct", "right"), "1") | dict.fromkeys(
-    ("false", "f", "no", "n", "incorrect", "wrong"), "0"
-)
+_WORDS = dict.fromkeys(("true", "t", "yes", "y", "correct", "right", "✓", "✔"), "1")
+_WORDS |= dict.fromkeys(("false", "f", "no", "n", "incorrect", "wrong", "✗", "✘"), "0")
 _MAXIMUM_ADVICE = (
     "Name a column of maxima with --column max_score=NAME or, only if all questions have the same "
     "maximum, give it with --max-score"

@@ -4,13 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from statistics import mode
 
 from ingest.fields.columns import key
 
 POINTS = r"\d+(?:[.,]\d+)?"
 TOTALS = (
-    "total totalscore totalpoints totalmark totalmarks earnedpoints pointsearned overallscore sum",
-    "score points marks rawscore numcorrect numbercorrect totalcorrect",
+    "total totalscore totalpoints totalmark totalmarks earnedpoints pointsearned overallscore sum "
+    "gesamt gesamtpunktzahl summe suma somme totaal totale totaldepuntos totaldepontos "
+    "totaldespoints итого 合計 合計点数 总分 總分",
+    "score points marks rawscore numcorrect numbercorrect totalcorrect correctanswers "
+    "numberofcorrectanswers",
     "percent percentage percentcorrect",
 )
 _UNIT = r"(?:pts?|points?|marks?|punkte?|p[uo]ntos?|分|点)\.?"
@@ -71,6 +75,30 @@ def side_by_side(header: Sequence[str], *shapes: Roles) -> list[Question]:
     return questions
 
 
+def by_title(header: Sequence[str], *shapes: Roles) -> list[Question]:
+    """A form's questions, by position: a title, then its `points` and perhaps a `comment`.
+
+    Those two repeat the title, with words in the form's language. A title may be cut or renamed
+    in them, so the words that most have are enough.
+    """
+    if not (sure := [question.facts for question in side_by_side(header, *shapes)]):
+        return []
+    points, comment = (mode(facts.get(role) for facts in sure) for role in ("points", "comment"))
+
+    def having(words: str | None) -> list[int]:
+        has = str.endswith if words and words[0] == "[" else str.startswith
+        return [at for at, name in enumerate(header) if at and words and has(name, words)]
+
+    comments = set(having(comment))
+    return [
+        Question(
+            {"_reply": at - 1, "score": at} | ({"_comment": at + 1} if at + 1 in comments else {}),
+            {"label": str(place), "text": header[at - 1]},
+        )
+        for place, at in enumerate(having(points), 1)
+    ]
+
+
 def by_number(header: Sequence[str], roles: Roles, needed: str) -> list[Question]:
     """Columns with the same number in their names, or with none, are one question's."""
     patterns = {role: re.compile(pattern) for role, pattern in roles.items()}
@@ -104,7 +132,7 @@ def moodle(header: Sequence[str]) -> list[Question]:
     ]
     if not sure or not is_moodle(header):
         return []
-    [(usual, _)] = Counter(prefixes[at] for at in sure).most_common(1)
+    usual = mode(prefixes[at] for at in sure)
     if any(re.fullmatch(rf"{usual}\d+", key(n)) for at, n in enumerate(header) if at not in parts):
         return []  # A matrix in which only some questions have a maximum.
     questions, seen = [], Counter[str]()

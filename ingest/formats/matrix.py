@@ -20,12 +20,17 @@ from ingest.problems import FileError, Rule, listed
 from ingest.report import ReadReport
 
 _NAMES = {
-    "learner_id": (*USUAL["learner_id"], "id subjectid personid", "name subject person"),
+    "learner_id": (
+        *USUAL["learner_id"],
+        "id subjectid personid",
+        "name subject person",
+        "zipgradeid",
+    ),
     "timestamp": (*USUAL["timestamp"][:-1], "submissiontime submissiondate"),
     "version": ("keyversion",),
 }
 _SKILLS = " ".join(USUAL["skills"]).split()
-_MARK = r"\w"
+_MARK = r"[\w✓✔✗✘]"
 _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)*")
 # What the words in the names of a numbered series say that it holds. The first to match counts.
 _ROLES = {
@@ -35,7 +40,11 @@ _ROLES = {
     "score": r"score|point|\bpts\b|mark|correct|result|grade",
     "reply": r"answer|response|choice|option",
 }
-_MAXIMA = r"(?i)^(points possible|out of|maximum|(possible|max(imum|\.)?) (points|score|marks?))$"
+_MOST = (
+    r"(?:(?:points|marks) (?:possible|available)|out of|maximum"
+    r"|(?:possible|available|max(?:imum|\.)?) (?:points|score|marks?))"
+)
+_KEY = r"(?i)^(answer key|key|correct answers?):?$"
 
 
 def read_matrix(table: Table, path: Path, report: ReadReport) -> Batches | None:
@@ -69,6 +78,8 @@ def read_matrix(table: Table, path: Path, report: ReadReport) -> Batches | None:
 
 def _questions(header: list[str], cells: pl.DataFrame, report: ReadReport) -> list[Question]:
     """Columns with a maximum, and numbered series of marks or, without any, of right and wrong."""
+    if len(pairs := _with_named_maxima(header)) > 1:
+        return pairs
     texts = {at: cells[str(at)] for at, name in enumerate(header) if name}
     texts = {at: own.filter(own.str.contains(_MARK)) for at, own in texts.items()}
     stems = {at: re.split("[0-9]", key(header[at]))[0] for at in texts}
@@ -86,6 +97,14 @@ def _questions(header: list[str], cells: pl.DataFrame, report: ReadReport) -> li
         marks = [at for at, own in texts.items() if len(own) and are_truths(own)]
         marks = marks if len(marks) >= max(3, len(header) / 2) else []
     return [Question({"score": at} | maxima.get(_label(header[at]), {})) for at in sorted(marks)]
+
+
+def _with_named_maxima(header: list[str]) -> list[Question]:
+    """As in a gradebook that has `Essay` and `Essay - Max Points`."""
+    matches = (re.search(rf"\W{{1,4}}{_MOST}\W?$", name, re.IGNORECASE) for name in header)
+    maxima = {header[at][: match.start()]: at for at, match in enumerate(matches) if match}
+    marks = (at for at, name in enumerate(header) if name in maxima and not is_total(name))
+    return [Question({"score": at, "max_score": maxima[header[at]]}) for at in marks]
 
 
 def _label(name: str) -> tuple[str, ...]:
@@ -145,7 +164,9 @@ def _read(
     report.only_numbers = not quiz and all(re.search("[0-9]", name) for name in names)
     report.note(f"The questions are {listed(ids, 6)}; --quiz puts a name before each.")
     maxima = sample.filter(
-        pl.any_horizontal(pl.exclude("line", *map(str, marks)).str.contains(_MAXIMA), False)
+        pl.any_horizontal(
+            pl.exclude("line", *map(str, marks)).str.contains(f"(?i)^{_MOST}:?$"), False
+        )
     )
     assumed = {}
     for question, at, question_id in zip(questions, marks, ids, strict=True):
@@ -169,7 +190,9 @@ def _advice(sample: pl.DataFrame, marks: list[int]) -> str:
     """One maximum for all would make full marks wrong on the questions that have a lower one."""
     best = sample.select(number(pl.col(list(map(str, marks)))).max().name.keep()).row(0)
     if len(set(best) - {None}) == 1:
-        return f"Give the maximum of all questions with --max-score, or {HEADER_ADVICE}"
+        return (
+            f"If all questions have one maximum, give it with --max-score; or else {HEADER_ADVICE}"
+        )
     return f"The questions' best marks differ, so {HEADER_ADVICE}"
 
 
@@ -177,6 +200,12 @@ def _with_learners(
     rows: pl.DataFrame, report: ReadReport, marks: list[int], ids: list[str], maxima: list[int]
 ) -> pl.DataFrame:
     rows = report.skip(rows, pl.col("line").is_in(maxima), "maxima")
+    if "learner_id" in rows:
+        for line in rows.filter(pl.col("learner_id").str.contains(_KEY))["line"]:
+            raise FileError(
+                f"line {line} is an answer key, so the cells are replies. Download a report with "
+                "each question's marks. If that line has the maxima, call it Points Possible."
+            )
     if "learner_id" in rows or report.options.learner:
         return rows
     # Numbers alone would make one learner of the first in each of two files.

@@ -12,7 +12,15 @@ from ingest.containers.table import Batches, Table
 from ingest.fields import columns
 from ingest.fields.columns import USUAL, Positions
 from ingest.fields.values import each_once, mapped, number
-from ingest.formats.headers import MOODLE_TOTAL, POINTS, Question, by_number, moodle, side_by_side
+from ingest.formats.headers import (
+    MOODLE_TOTAL,
+    POINTS,
+    Question,
+    by_number,
+    by_title,
+    moodle,
+    side_by_side,
+)
 from ingest.formats.totals import half_a_step
 from ingest.formats.wide import Export, completed, find_fields, read_wide
 from ingest.ids import fingerprint
@@ -53,12 +61,6 @@ def read_quiz(table: Table, path: Path, report: ReadReport) -> Batches | None:
                 "the quiz's Grades report (Results, then Grades), with marks for each question."
             )
     return None
-
-
-def _numbered(questions: list[Question]) -> list[Question]:
-    for place, question in enumerate(questions, 1):
-        question.facts["label"] = str(place)
-    return questions
 
 
 def _by_best_mark(cells: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
@@ -203,7 +205,38 @@ def _zipgrade_answers(cells: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
     )
 
 
-_POINTS_FOR = {"_reply": _TEXT, "score": r".* -\s+(?P=text)"}
+def _prairielearn_answers(cells: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
+    """A submission's score is a share. It is 0 for a question never tried, or marked by hand."""
+    if {"tries", "percent"} <= set(cells.columns):
+        by_hand = pl.any_horizontal(number(pl.col("^manual$")).name.keep() > 0, False)
+        graded = pl.any_horizontal(pl.col("^grader$").is_not_null(), number(pl.col("percent")) > 0)
+        percent = pl.when(graded).then(pl.col("percent") + "%")
+        automatic = ~by_hand.fill_null(value=False) & (number(pl.col("tries")) > 0)
+        cells = cells.with_columns(score=pl.when(automatic).then(_SCORE).otherwise(percent))
+    return cells.with_columns(max_score=pl.lit("1"))
+
+
+_GOOGLE = {
+    "_reply": _TEXT,
+    "score": r"(?P=text)\s+(?P<points>\[.*)",
+    "_comment": r"(?P=text)\s+(?P<comment>\[.*)",
+}
+_MICROSOFT = (
+    {
+        "_reply": _TEXT,
+        "score": r"(?P<points>.{1,30}?[-\u2013:])\s+(?P=text)",
+        "_comment": r"(?P<comment>.{1,30}?[-\u2013:])\s+(?P=text)",
+    },
+    {"_reply": _TEXT, "score": r"(?P<points>.{1,30}? -)\s+(?P=text)"},
+)
+_SAME_NUMBER = r"\D{0,30}(?P=label)"
+# In any language, by their order.
+_BLACKBOARD = {
+    "place": r"\D{1,30}(?P<label>\d+)",
+    **dict.fromkeys(("text", "_reply", "max_score"), _SAME_NUMBER),
+    "score": r"\D{0,20}auto" + _SAME_NUMBER,
+    "manual": r"\D{0,20}(?:manu|handm)" + _SAME_NUMBER,
+}
 _EXPORTS = (
     Export(
         "Canvas student analysis",
@@ -226,11 +259,14 @@ _EXPORTS = (
     ),
     Export(
         "Blackboard test results",
-        lambda header: by_number(
-            header,
-            {"place": "questionid", "text": "question", "_reply": "answer"}
-            | {"max_score": "possiblepoints", "score": "autoscore", "manual": "manualscore"},
-            "place text max_score score",
+        lambda header: (
+            by_number(
+                header,
+                {"place": "questionid", "text": "question", "_reply": "answer"}
+                | {"max_score": "possiblepoints", "score": "autoscore", "manual": "manualscore"},
+                "place text max_score score",
+            )
+            or side_by_side(header, _BLACKBOARD)
         ),
         {"learner_id": ("username",)},
         answers=_blackboard_answers,
@@ -263,7 +299,8 @@ _EXPORTS = (
             header,
             {"score": rf"(?P<label>[^:]+?)(?::\s*{_TEXT})? \((?P<max_score>{POINTS}) pts?\)"},
         ),
-        {"learner_id": ("email", "sid"), "timestamp": ("submissiontime",), "status": ("status",)},
+        {"learner_id": ("email", "sid"), "timestamp": ("submissiontime",), "status": ("status",)}
+        | {"version": ("version",)},
         has="totalscore maxpoints status",
         attempts=lambda rows, report: report.skip(
             rows, pl.col("status") == "Missing", "missing submissions"
@@ -273,13 +310,14 @@ _EXPORTS = (
         "PrairieLearn submissions",
         lambda header: by_number(
             header,
-            {"question_id": "question", "score": "score|highestsubmissionscore"},
+            {"question_id": "question", "score": "score|highestsubmissionscore"}
+            | {"percent": "questionscore", "tries": "numberattempts"}
+            | {"manual": "maxmanualpoints", "grader": "lastmanualgrader"},
             "question_id score",
         ),
         {"learner_id": ("uid", "submitstudent"), "timestamp": ("submissiondate", "date")},
         has="assessmentinstance questioninstance",
-        # Its score is a share already.
-        answers=lambda cells, report: cells.with_columns(max_score=pl.lit("1")),
+        answers=_prairielearn_answers,
     ),
     Export(
         "Moodle quiz grades",
@@ -291,20 +329,13 @@ _EXPORTS = (
     ),
     Export(
         "Google Forms quiz",
-        lambda header: _numbered(
-            side_by_side(
-                header,
-                {"_reply": _TEXT, "score": r"(?P=text)\s+\[.*", "_feedback": r"(?P=text)\s+\[.*"},
-            )
-        ),
+        lambda header: by_title(header, _GOOGLE),
         _FORMS,
         answers=_google_answers,
     ),
     Export(
         "Microsoft Forms quiz",
-        lambda header: _numbered(
-            side_by_side(header, _POINTS_FOR | {"_comment": _POINTS_FOR["score"]}, _POINTS_FOR)
-        ),
+        lambda header: by_title(header, *_MICROSOFT),
         _FORMS,
         answers=_microsoft_answers,
         # The range of the responses.

@@ -1,5 +1,7 @@
 """The check of the marks that were read from a wide table against the file's own totals."""
 
+from math import inf
+
 import polars as pl
 
 from ingest.fields.values import each_once, is_percentage, number, score_of
@@ -9,6 +11,7 @@ from ingest.report import ReadReport
 
 HEADER_ADVICE = "write each question's maximum in its column's name, as in 'Q1 (2 pts)'"
 _EXACT = 1e-6
+_ONE = pl.lit(1.0)
 
 
 def half_a_step(text: pl.Expr) -> pl.Expr:
@@ -52,35 +55,41 @@ def check(
         step=half_a_step(written).min(),
         stated=number(pl.coalesce(*rows.select("^possible$").columns, *maxima)),
     ).drop_nulls("theirs")
-    ours, theirs, stated = pl.col("ours"), pl.col("theirs"), pl.col("stated")
+    ours, theirs, stated, step = map(pl.col, ("ours", "theirs", "stated", "step"))
 
-    def differing(value: pl.Expr, scale: pl.Expr | float = 1.0, steps: int = 1) -> pl.DataFrame:
+    def differing(
+        value: pl.Expr, scale: pl.Expr = _ONE, most: pl.Expr | float = inf, by: pl.Expr = step
+    ) -> pl.DataFrame:
         # A total may be kept from falling below 0, or from passing its maximum.
-        gap = (value * scale).clip(0, stated.fill_null(1e300)) - theirs.clip(
-            0, stated.fill_null(1e300)
-        )
-        slack = steps * pl.col("step") + pl.col("rounding") * scale + _EXACT
-        return rows.remove(gap.abs() <= slack)
+        gap = (value * scale).clip(0, most) - theirs.clip(0, most)
+        return rows.remove(gap.abs() <= by + pl.col("rounding") * scale + _EXACT)
 
     wholes = pl.col("of_all"), pl.col("of_marked").clip(_EXACT)
-    readings = [differing(ours), differing(pl.col("right"))]
-    readings += [differing(ours, stated / whole) for whole in wholes]
+    # A total above its stated maximum has extra credit, or is on another scale.
+    top = pl.max_horizontal(stated.fill_null(inf), theirs)
+    readings = [differing(ours, most=top), differing(pl.col("right"))]
+    readings += [differing(ours, stated / whole, top) for whole in wholes]
     if (rows["step"] < 0.5).all():  # A share has decimals.
         readings += [differing(ours, 1 / whole) for whole in wholes]
-    # A percentage may be cut off, and not rounded.
-    readings += [differing(ours, 100 / whole, 2) for whole in wholes]
+    # A percentage may be cut off, and not rounded. A whole one may be written as 33.0.
+    cut = pl.when((theirs % 1 == 0).all()).then(1).otherwise(2 * step)
+    readings += [differing(ours, 100 / whole, top.clip(100), cut) for whole in wholes]
     # Any other scale takes more evidence, and must be fine enough to show one point.
     if rows.filter(ours > 0)["ours"].n_unique() > 2:
-        readings.append(differing(ours, (theirs.sum() / ours.sum()).clip(2 * pl.col("step"))))
+        readings.append(differing(ours, (theirs.sum() / ours.sum()).clip(2 * step)))
     misfits = min(readings, key=len)
     if len(misfits) > adjusted * len(rows) / 2:
         line, own, total = misfits.select("line", "ours", "total").row(0)
-        unread = f" Columns left out: {listed(left_out, 30)}." if left_out else ""
+        unread = (
+            f"Columns left out: {listed(left_out, 30)}. If one is a question, {HEADER_ADVICE}. "
+        )
         raise FileError(
             f"line {line}: the marks that were read add up to {own:g}, but {quoted(name)} is "
-            f"{quoted(total)} ({len(misfits):,} of {len(rows):,} rows differ).{unread} If a "
-            f"question is missing, download the file again, or {HEADER_ADVICE}. Only if that "
-            "column is not meant to be the sum of the marks, give --column total="
+            f"{quoted(total)} ({len(misfits):,} of {len(rows):,} rows differ). "
+            f"{unread if left_out else ''}"
+            "If the cells are the learners' replies, or a question is missing, download a report "
+            "with each question's marks. Only if they are marks, and that column is not meant to "
+            "be their sum, give --column total="
         )
     if len(misfits):
         report.note(f"{quoted(name)} is not the sum of the marks in {len(misfits):,} of the rows.")

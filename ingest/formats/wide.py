@@ -21,7 +21,7 @@ from ingest.fields.values import SUMMARY, each_once, number
 from ingest.formats import totals
 from ingest.formats.headers import TOTALS, Question, is_total, split_maximum
 from ingest.limits import MAX_TEXT_LENGTH
-from ingest.problems import quoted
+from ingest.problems import Rule, quoted
 from ingest.quiz_ids import QUIZ_SEPARATOR
 from ingest.report import ReadReport
 
@@ -31,6 +31,12 @@ _CELLS_A_BATCH = 200_000
 # A browser numbers a file that it saves a second time.
 _NOT_THE_QUIZ = re.compile(r"(?:[ -]?grades)?(?: ?\([0-9]+\))?(?:\.[a-z][a-z0-9]{1,6})*$", re.I)
 _POSSIBLE = {"possible": " ".join([*USUAL["max_score"], "totalpossible"])}
+_NOBODY = Rule(
+    "learner_id",
+    pl.col("learner_id").is_null(),
+    "names no learner. Take another column with --column learner_id=NAME, or leave such rows out "
+    "with --skip-bad-rows",
+)
 _FIRST_VERSION = ("A", "1", "1.0")
 
 
@@ -63,7 +69,7 @@ def find_fields(
     if export.locate:
         found = export.locate(table, questions, found, report)
     if "learner_id" not in found and not report.options.learner:
-        addresses = _holding(r"^\S+@\S+$", lead(table, questions))
+        addresses = _holding(r'^[^\s"]+@[^\s"]+$', lead(table, questions))
         found |= {"learner_id": addresses} if len(addresses) == 1 else {}
         found = columns.find(table, {"learner_id": USUAL["learner_id"]}, report) | found
         columns.require(table, found, ["learner_id"])
@@ -119,6 +125,8 @@ def read_wide(
     for part in attempts.iter_slices(size):
         cells = _answers(part, questions)
         cells = export.answers(cells, report) if export.answers else cells
+        if "question_id" not in cells:
+            report.former_ids = _former_ids(table, questions, report)
         cells = _with_ids(cells, export, path, report)
         assumed = "assumed" in cells
         if "total" in cells:
@@ -126,12 +134,21 @@ def read_wide(
         cells = cells.select("^(line|learner_id|timestamp|question_id|score|max_score|text)$")
         unmarked = ~pl.col("score").fill_null("").str.contains(export.mark)
         cells = report.skip(cells, unmarked, "questions not shown, not answered or not marked")
-        yield report.skip(
-            cells, each_once(cells["max_score"], number) == 0, "questions worth no points"
-        )
+        worthless = each_once(cells["max_score"], number) == 0
+        cells = report.skip(cells, worthless, "questions worth no points")
+        yield report.check(cells, [_NOBODY]) if "learner_id" in cells else cells
     if sums:
         left_out = list(columns.unused(table, fields | known).values())
         totals.check(pl.concat(sums), left_out, report, adjusted=export.adjusted, assumed=assumed)
+
+
+def _former_ids(table: Table, questions: list[Question], report: ReadReport) -> list[str]:
+    """Up to 0.2.0, most reports were read as matrices, with a question for each column of marks."""
+    roles = ("score", "manual", "max_score")
+    names = [
+        table.header[q.columns[role]] for q in questions for role in roles if role in q.columns
+    ]
+    return names + [f"{report.options.quiz} / {name}" for name in names if report.options.quiz]
 
 
 def _holding(pattern: str, texts: dict[int, pl.Series]) -> list[int]:
@@ -144,12 +161,11 @@ def _with_totals(
     """A total is known by its name, by a maximum in its name, or by cells such as `3 / 5`."""
     if "total" not in found and "total" not in report.options.columns:
         rest = columns.unused(table, found)
-        keys = {at: key(split_maximum(name)[0]) for at, name in rest.items()}
+        keys = {at: key(split_maximum(name)[0].split(" (")[0]) for at, name in rest.items()}
         likely = [at for tier in TOTALS for at in rest if keys[at] in tier.split()]
         with_maximum = [at for at, name in rest.items() if split_maximum(name)[1]]
         likely = [at for at in with_maximum if is_total(rest[at])] or likely or with_maximum
-        if not likely and "_feedback" in questions[0].columns:
-            likely = _holding(r"^[\d.,]+ / \d+$", lead(table, questions))
+        likely = likely or _holding(r"^[\d.,]+ / \d+$", lead(table, questions))
         found = found | ({"total": likely[:1]} if likely else {})
     return columns.with_extras(table, found, _POSSIBLE, report) if "total" in found else found
 

@@ -97,6 +97,7 @@ TOTALS = {
     "Total": lambda got, most: f"{got:g}",
     "Score": lambda got, most: f"{got / most:.0%}",
     "Percent": lambda got, most: f"{int(100 * got / most)}",
+    "Percentage": lambda got, most: f"{round(100 * got / most)}.0",
     "Grade/20": lambda got, most: f"{20 * got / most:.1f}",
     "Points": lambda got, most: f"{got:.2f} / {most}",
 }
@@ -166,3 +167,42 @@ def test_ids_that_look_alike_are_pointed_out(read, other):
 )
 def test_a_total_or_markdown_is_no_question_of_a_bank(read, text):
     assert read(text).questions["question_id"].to_list() == ["sum", "q2"]
+
+
+def test_a_gradebooks_columns_each_have_their_own_maximum(read):
+    names = (f"{name},{name} - Max Points" for name in ("HW 1", "HW 2", "Quiz 1", "Final"))
+    assert scores(read(f"Email,{','.join(names)}\na@x,4,4,1,2,2,2,5,20")) == [1, 0.5, 1, 0.25]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Name,Total Score (0 - 100),Q1,Q2\na,100,True,False\nb,50,True,True",
+        "Name,Gesamt,Q1,Q2\na,2,1,0\nb,1,1,1",
+        "Name,Q1,Q2\nAnswer Key,1,0\na,1,0\nb,1,1",
+    ],
+)
+def test_replies_that_look_like_marks_are_refused(read, text):
+    with pytest.raises(FileError, match=r"replies.*ownload a report with each question's marks"):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Name,Q1,Q2\nMarks available,4,2\nMax,2,2",
+        "Name,Q1,Q2\nPoints Possible,4,2\nMax,2,2",
+        "Name,Q1,Q2\nMax,0.5,1\nMedian,0.5,1\n% correct,0%,100%\nStd. Dev,0,0",
+        "Name,Q1 (4 pts),Q2 (2 pts),Correct answers (out of 2)\nMax,2,2,1",
+        "Name,Q1,Q2\nMax,0.5,✓",
+    ],
+)
+def test_what_a_teacher_adds_to_a_matrix_is_no_header_learner_or_question(read, text):
+    assert scores(read(text)) == [0.5, 1]
+
+
+def test_a_percentage_is_checked_beside_a_maximum_in_points(read):
+    text = "student,Q1 (1 pt),Q2 (1 pt),Percent,Max Points\na,1,1,100,2\nb,1,0,{},2"
+    assert len(read(text.format(50)).rows) == 4
+    with pytest.raises(FileError, match="add up to"):
+        read(text.format(75))

@@ -174,7 +174,7 @@ def test_zipgrades_versions_have_questions_of_their_own(read):
         ("13", "Maps / Q2, version 2", 1),
     ]
     assert len(read(ZIPGRADE, columns={"version": ""}).questions) == 2
-    with pytest.raises(FileError, match="line 4, column StudentID: the cell is empty"):
+    with pytest.raises(FileError, match=r"line 4, column StudentID: .* names no learner"):
         read(ZIPGRADE.replace(",13,", ",0,"))
 
 
@@ -217,3 +217,53 @@ def test_py_irt_has_a_line_for_each_learner(read):
     assert marks(read(text)) == [("7", "a", 1), ("7", "b", 0)]
     with pytest.raises(FileError, match="line 2: responses is not an object"):
         read(text + '{"subject_id": 8, "responses": [1]}')
+
+
+def test_prairielearn_counts_marks_by_hand_and_no_question_that_was_never_tried(read):
+    rows = {"sums": "80,0,1,2,", "miss": "0,0,0,1,", "never": "0,0,0,0,", "essay": "50,4,0,0,ta"}
+    rows |= {"bad essay": "0,4,0,1,ta", "waiting": "0,4,0,1,", "on paper": "100,,0,0,"}
+    reading = read(
+        "UID,Assessment instance,Question,Question instance,Question % score,Max manual points,"
+        "Highest submission score,Number attempts,Last manual grader\n"
+        + "\n".join(f"a@x.org,1,{name},1,{row}" for name, row in rows.items())
+    )
+    expected = [("sums", 1), ("miss", 0), ("essay", 0.5), ("bad essay", 0), ("on paper", 1)]
+    assert [row[1:] for row in marks(reading)] == expected
+
+
+def test_a_list_of_addresses_is_no_learner(read):
+    text = PRAIRIELEARN.replace("UID", "Usernames").replace("a@x.org", '"[""a@x"",""b@x""]"')
+    with pytest.raises(FileError, match="no column is named learner_id"):
+        read(text)
+
+
+def test_blackboard_in_another_language_keeps_its_manual_scores(read):
+    text = blackboard(TESTS).replace("Auto Score", "Automatische Punktzahl")
+    text = text.replace("Manual Score", "Manuelle Punktzahl").replace("Question", "Frage")
+    assert marks(read(text)) == marks(read(blackboard(TESTS)))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "{0},Points - {1},Feedback - {1}",
+        "{0},Puntos: {1},Comentarios: {1}",
+        "{0},Pontos \u2013 {1},Comentários \u2013 {1}",
+        "{0},{1} [Score],{1} [Feedback]",
+    ],
+)
+@pytest.mark.parametrize("titles", [("", ""), ("Why so long?", "Why so..."), ("A 2", "A2")])
+def test_a_forms_title_may_be_missing_or_written_otherwise_beside_its_points(read, names, titles):
+    header = ",".join(names.format(*own) for own in (titles, ("B", "B")))
+    most = " / 1" * ("[" in names)
+    reading = read(f"Email,Total de puntos,{header}\na@x.org,1,x,0{most},,y,1{most},", "T.csv")
+    assert marks(reading) == [("a@x.org", "T / Q1", 0), ("a@x.org", "T / Q2", 1)]
+    assert reading.report.columns["total"] == "Total de puntos"
+
+
+@pytest.mark.parametrize(
+    ("half", "hour"), [("午前", 3), ("午後", 15), ("오후", 15), ("da tarde", 15), ("p.\xa0m.", 15)]
+)
+def test_google_forms_names_the_half_of_the_day_in_its_users_language(read, half, hour):
+    reading = read(f"T,U,A,A [P],A [F]\n2024/05/03 3:00:00 {half} GMT+1,a@x.org,x,1 / 1,")
+    assert reading.rows["timestamp"][0] == datetime(2024, 5, 3, hour - 1, tzinfo=UTC)
