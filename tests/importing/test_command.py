@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from typer.testing import CliRunner
@@ -117,6 +118,37 @@ def test_a_longer_download_of_a_quiz_without_times_is_that_quiz(run):
     first = "student,Q1,Q2,Q3\nada,1,0,1\n"
     run(first)
     assert counts(run(first + "bo,1,1,0\n", "--json")) == (3, 3)
+
+
+EXPORTS = {
+    "Email,Total Score,Max Points,Status,1 (1.0 pts)\na@x.org,1,1,Graded,1": "1 (1.0 pts)",
+    "StudentID,Stu1,PriKey1,Points1,Mark1\n7,A,A,1,C": "Points1",
+    "Username,Question ID 1,Question 1,Possible Points 1,Auto Score 1\na,,Why?,1,1": "Auto Score 1",
+}
+
+
+@pytest.mark.parametrize(("text", "column"), EXPORTS.items())
+@pytest.mark.parametrize("quiz", ["", "Sums"])
+def test_questions_named_after_columns_are_voided_first(run, text, column, quiz):
+    former, options = (f"{quiz} / {column}", ["--quiz", quiz]) if quiz else (column, [])
+    run(f"learner_id,question_id,correct\na,{former},1")
+    with pytest.raises(UserError, match=re.escape(f"columns: '{former}'.")):
+        run(text, "--overlap", "new", *options)
+    run(f"question_id,void\n{former},1")
+    assert counts(run(text, "--json", *options)) == (1, 0)
+
+
+def form(*titles):
+    names = ",".join(f"{title},{title} [Score],{title} [Feedback]" for title in titles)
+    return f"Timestamp,Username,{names}\n2024-05-03T09:00:00Z,a@x.org" + ",x,1 / 1," * len(titles)
+
+
+def test_a_question_may_be_added_to_a_form_but_not_move(run):
+    run(form("A", "C"))
+    with pytest.raises(UserError, match="'C' is stored as 'log / Q2', but is 'log / Q3'"):
+        run(form("A", "B", "C"), "--overlap", "same")
+    assert counts(run(form("A", "C", "C"), "--json")) == (1, 2)
+    assert counts(run(form("A", "B", "C"), "--json", "--quiz", "Again")) == (3, 0)
 
 
 def test_answers_that_share_a_line_can_be_extended(run):

@@ -20,6 +20,7 @@ from app.transfer.importing.checking import Progress
 from app.transfer.importing.importer import Importer, Summary
 from app.transfer.importing.options import ImportOptions
 from app.transfer.importing.platforms import read_with_platforms, register_platforms
+from app.transfer.importing.renamed import check_ids
 from app.transfer.importing.voiding import check_statements, follow_voidings
 from ingest.files import Limiter, read_file
 from ingest.reading import Reading
@@ -73,6 +74,7 @@ def store(
     withdrawn = check_statements(database, reading)
     summary, importer, warning = Summary(duplicates=given.repeats), None, None
     if len(reading.rows):
+        check_ids(database, reading)
         importer = Importer(database, reading, options, earlier, progress)
     elif given.skills:
         database.read(skills.check, given.skills)
