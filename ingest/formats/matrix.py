@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
+from difflib import get_close_matches
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 
 import polars as pl
@@ -96,7 +97,13 @@ def _questions(header: list[str], cells: pl.DataFrame, report: ReadReport) -> li
     elif not report.options.columns.get("score"):
         marks = [at for at, own in texts.items() if len(own) and are_truths(own)]
         marks = marks if len(marks) >= max(3, len(header) / 2) else []
-    return [Question({"score": at} | maxima.get(_label(header[at]), {})) for at in sorted(marks)]
+    questions = [Question({"score": at}) for at in sorted(marks)]
+    for question in questions:
+        # `Quiz 1` takes `Quiz 1 Max`, and not `HW 1 Max`.
+        name = header[question.columns["score"]]
+        for closest in get_close_matches(name, own := maxima.get(_label(name), {}), 1, cutoff=0):
+            question.columns["max_score"] = own[closest]
+    return questions
 
 
 def _with_named_maxima(header: list[str]) -> list[Question]:
@@ -144,7 +151,9 @@ def _marks(
                 "marks with --column score=NAME and, if there is one, the first of maxima with "
                 "--column max_score=NAME. If each is a question, give each a number of its own."
             )
-    maxima = {_label(header[at]): {"max_score": at} for own in roles["max_score"][:1] for at in own}
+    maxima: dict[tuple[str, ...], dict[str, int]] = {}
+    for at in chain(*roles["max_score"]):
+        maxima.setdefault(_label(header[at]), {})[header[at]] = at
     return [at for own in marks for at in own], maxima
 
 

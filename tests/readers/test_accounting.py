@@ -206,3 +206,8 @@ def test_a_percentage_is_checked_beside_a_maximum_in_points(read):
     assert len(read(text.format(50)).rows) == 4
     with pytest.raises(FileError, match="add up to"):
         read(text.format(75))
+
+
+def test_series_with_the_same_numbers_keep_their_own_maxima(read):
+    names = (f"{name} Score,{name} Max" for name in ("HW 1", "HW 2", "Quiz 1", "Quiz 2"))
+    assert scores(read(f"Email,{','.join(names)}\na@x,4,4,1,2,2,2,5,20")) == [1, 0.5, 1, 0.25]

@@ -21,9 +21,9 @@ def check_ids(database: CourseDatabase, reading: Reading) -> None:
             "Their answers would count twice, so nothing was stored. Void each with `ktserve "
             "question void ID`, and then import again every file that had them."
         )
-    places = {text: question_id for question_id, text in texts.items() if text}
+    places = {text: question_id for question_id, text in texts.items()}
     for row in answered:
-        if row.text in places and row.text != texts.get(row.question_id, row.text):
+        if row.text and row.text in places and row.text != texts.get(row.question_id, row.text):
             raise UserError(
                 f"{quoted(row.text)} is stored as {quoted(row.question_id)}, but is "
                 f"{quoted(places[row.text])} in this file, so nothing was stored. Give the file a "
