@@ -29,7 +29,7 @@ class Skill(BaseModel):
     threshold: float = Field(description="It is mastered from here.", examples=[0.8])
     mastered_at: datetime | None = Field(description="Null unless practice left it mastered.")
     due_at: datetime | None = Field(description="Its next review, once it has been mastered.")
-    stuck: bool = Field(description="Ten answers without mastery or three right in a row.")
+    stuck: bool = Field(description="Many answers without mastery or three right in a row.")
     inferred: bool = Field(description="Not mastered, but taken as known from other answers.")
 
 

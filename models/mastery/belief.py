@@ -64,6 +64,7 @@ class Observation(NamedTuple):
     level_change: Number  # since the skill's last answer
     typical: Number  # the mean difficulty of the skill's questions
     spread: Number  # and their variance
+    ceiling: Number  # The answer cannot raise the logit of mastery beyond this.
 
 
 class Belief(NamedTuple):
@@ -108,7 +109,7 @@ def advanced(c: Constants, belief: Belief, seen: Observation, xp: Functions) -> 
     start, transfer, skill_variance, gain, drift, reversion, _, repeat, familiarity = c
     mean, variance, before = belief
     correct, credit, difficulty, guess, new, counts, run, idle = seen[:8]
-    level, level_variance, level_change, typical, spread = seen[8:]
+    level, level_variance, level_change, typical, spread, ceiling = seen[8:]
     weight, lost = new + (1 - new) * counts * repeat, loss(c, idle, xp)
 
     # What the skill's earlier answers showed gives way, little by little, to the learner's level.
@@ -125,7 +126,7 @@ def advanced(c: Constants, belief: Belief, seen: Observation, xp: Functions) -> 
 
     blur = _blur(variance + spread)
     least = 2 * xp.log(run / _RUN_FOR_EVEN_ODDS + _LEAST_ROOT_ODDS)
-    shown = xp.clip((mean - typical) / blur, least, MAX_LOGIT)
+    shown = xp.clip((mean - typical) / blur, least, xp.maximum(ceiling, before))
     mean = typical + shown * blur
     # A right answer restores what had faded, even if it shows nothing new.
     if_right = xp.where(counts * (shown > before), shown, before)

@@ -27,7 +27,7 @@ from models.mastery.skill import (
 )
 
 # Raise it with any change to the layout or the arithmetic, so that cached records are rebuilt.
-FORMAT = 6
+FORMAT = 7
 RECENT = 32
 _MANY = 8  # From this many skills, arrays are faster than floats.
 

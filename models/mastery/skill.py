@@ -1,5 +1,6 @@
 """One learner's standing on one skill, and how each of the skill's own answers moves it."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import lru_cache
@@ -33,10 +34,13 @@ _UNJUDGED: Status = "too little evidence"
 
 # This many different questions, or all that a smaller skill has.
 MIN_EVIDENCE = 3
+# Repeats can reach the threshold once half of a skill's questions are solved, or this many.
+_BROAD = 8
 LEARNING_FROM = 0.5
 DEFAULT_THRESHOLD = 0.8
 DEFAULT_RETENTION, LEAST_RETENTION, MOST_RETENTION = 0.9, 0.7, 0.99
 # Wheel-spinning (Beck and Gong, 2013): this many answers without mastery or three right in a row.
+# Many who are right half the time do that by chance, so from `LEARNING_FROM` an answer counts half.
 STUCK_AFTER, _RUN = 10, 3
 # After a right answer, nothing fades for this long.
 _GRACE = DAY
@@ -51,6 +55,7 @@ class Terms(NamedTuple):
     threshold: float
     bar: float  # its logit
     needed: int  # different questions
+    breadth: int  # and how many must be solved before repeats can reach the threshold
 
 
 @lru_cache(maxsize=4096)
@@ -58,7 +63,8 @@ def terms_of(threshold: float | None, size: int) -> Terms:
     """A skill whose questions are all retired asks as much as a large one."""
     threshold = threshold or DEFAULT_THRESHOLD
     needed = min(size or MIN_EVIDENCE, MIN_EVIDENCE)
-    return Terms(threshold, min(logit(threshold), MAX_LOGIT), needed)
+    breadth = max(min(math.ceil(size / 2), _BROAD), needed) if size else _BROAD
+    return Terms(threshold, min(logit(threshold), MAX_LOGIT), needed, breadth)
 
 
 @dataclass(slots=True)
@@ -118,7 +124,7 @@ class SkillState:
     questions: int = 0
     solved: int = 0  # different questions with a right answer that counted
     streak: int = 0  # of right answers of any kind
-    spinning: int = 0
+    spinning: float = 0.0
     mastered: bool = False  # as the last answer left it
     lapsed: bool = False
 
@@ -147,8 +153,10 @@ class SkillState:
         # Getting one question right again and again shows nothing. Going round several does.
         counts = new or not correct or self.repeated not in (0, question.key)
         run = self.run if correct else 0.0
+        # Knowing a few questions by heart says little of the rest.
+        narrow = correct and not new and self.solved < terms.breadth
         if correct and counts and not attempt.hints:
-            run += 1.0 if new or not question.known else 0.5
+            run += 1.0 if new or not question.known else 0.5 * (not narrow or run < _RUN)
         return _make(
             Observation,
             (
@@ -165,6 +173,7 @@ class SkillState:
                 level.mean - self.level,
                 typical.difficulty,
                 typical.spread,
+                terms.bar + math.log((self.solved + 0.5) / terms.breadth) if narrow else MAX_LOGIT,
             ),
         )
 
@@ -198,7 +207,9 @@ class SkillState:
         above = self.belief.shown >= terms.bar
         self._judge(time, seen, above and self._proven(terms))
         self.streak = self.streak + 1 if correct else 0
-        self.spinning = 0 if self.streak >= _RUN or above else self.spinning + 1
+        self.spinning += 1.0 if self.belief.shown < _LEARNING_LOGIT else 0.5
+        if above or self.streak >= _RUN:
+            self.spinning = 0.0
         return solves
 
     def read(
@@ -272,7 +283,7 @@ class SkillState:
         return (time - self.fades_from) / DAY if self.answers and time > self.fades_from else 0.0
 
 
-LAYOUT = Struct("<3d5d?7dQ7I2?")  # the fields of `SkillState`
+LAYOUT = Struct("<3d5d?7dQ6If2?")  # the fields of `SkillState`
 _plain_fields = attrgetter(*(field.name for field in fields(SkillState)[2:]))
 _LEARNING_LOGIT = logit(LEARNING_FROM)
 _make = tuple.__new__  # It takes half the time of a named tuple's own constructor.

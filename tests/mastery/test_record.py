@@ -76,6 +76,20 @@ def test_repeating_one_question_never_masters_a_skill_that_has_others(seed):
             assert again.skill("A", COURSE).status != "mastered"
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_going_round_a_few_questions_does_not_master_a_large_skill(seed):
+    record, few = any_newcomer(seed), answers("R" * (3 + seed % 5), start=1)
+    if skill_after(few, record=record).status != "mastered":
+        assert skill_after(few * 40, record=record).status == "learning"
+
+
+def test_going_round_half_of_a_skill_masters_it_and_a_few_prepare_no_leap():
+    hard = newcomer(A=2)
+    assert skill_after(answers("R" * 5) * 9, Syllabus(10), record=hard).status == "mastered"
+    assert skill_after(answers("R" * 8) * 9, Syllabus(500), record=hard).status == "mastered"
+    assert skill_after(answers("RRR") * 40 + answers("R", start=1), record=hard).mastery < 0.75
+
+
 def test_skills_with_few_questions_are_mastered_by_repeating_them():
     assert skill_after(answers("R" * 10, questions=["A0"] * 10), Syllabus(1)).status == "mastered"
     rotation = answers("WW" + "R" * 24, questions=["A0", "A1"] * 13)
@@ -145,8 +159,13 @@ def test_mastery_dates_from_the_answer_that_reached_the_threshold():
 
 
 def test_ten_answers_without_three_right_in_a_row_is_stuck():
-    stuck = [skill_after(answers(r)).stuck for r in ("WRW" * 3, "WRW" * 3 + "W", "WRW" * 4 + "RRR")]
+    stuck = [skill_after(answers(r)).stuck for r in ("WWR" * 3, "WWR" * 3 + "W", "WWR" * 4 + "RR")]
     assert stuck == [False, True, False]
+
+
+def test_a_learner_who_is_mostly_right_is_stuck_only_after_twice_as_long():
+    stuck = [skill_after(answers(("RRW" * 7)[:length])).stuck for length in (12, 19, 20)]
+    assert stuck == [False, False, True]
 
 
 def test_skills_that_are_read_together_are_as_when_read_alone():

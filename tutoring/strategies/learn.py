@@ -5,7 +5,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from models.interface import Question
-from models.mastery.skill import MIN_EVIDENCE
+from models.mastery.skill import terms_of
 from tutoring.reasons import Reason, standing
 from tutoring.search import Search, lot
 from tutoring.turn import MAX_IN_PLAY, Advice, Recommendation, Turn
@@ -129,7 +129,7 @@ def _reason(turn: Turn, chosen: _Open, stuck: list[str]) -> Reason:
 
 def _can_advance(turn: Turn, skill: str) -> bool:
     """Where the request leaves too few of its questions for mastery, each is worth asking once."""
-    size, needed = turn.size_of(skill), min(turn.catalogue.size_of(skill), MIN_EVIDENCE)
+    size, needed = turn.size_of(skill), terms_of(None, turn.catalogue.size_of(skill)).breadth
     return size > 0 and (size >= needed or turn.has_new_candidate(skill))
 
 

@@ -114,7 +114,7 @@ def _worth_alone(turn: Turn, name: str) -> float:
 def _room(turn: Turn, name: str) -> float:
     """How many more questions a skill may have. They are hard, and must make nobody stuck."""
     spinning = state.spinning if (state := turn.record.state(name)) else 0
-    return STUCK_AFTER - 1 - spinning if spinning < STUCK_AFTER else math.inf
+    return STUCK_AFTER - 1 - int(spinning) if spinning < STUCK_AFTER else math.inf
 
 
 def _within_room(turn: Turn, found: list[Recommendation]) -> Iterator[Recommendation]:

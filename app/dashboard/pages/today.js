@@ -43,7 +43,7 @@ const helpCard = (behind, by) =>
     behind.total ? learnerList("help", behind) : nothing("Nobody is far behind the others."));
 
 const stuckCard = (stuck) =>
-  card("Stuck", "Ten answers on a skill without mastery or three right in a row.",
+  card("Stuck", "Never three right in a row, over ten answers on a skill while under 50%, or up to twenty while above.",
     stuck.total ? learnerList("stuck", stuck) : nothing("Nobody is stuck."));
 
 function reteachCard({ by, columns }) {
