@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 from models.interface import Interaction, Question
 from models.live.keys import Keys, question_key
 from models.mastery.attempt import counted_under
-from models.mastery.skill import DEFAULT_RETENTION
-from tutoring.entries import UNSET, Skills, StoredQuestion, StoredSkill
+from tutoring.entries import UNSET, USUAL_REVIEWING, Reviewing, Skills, StoredQuestion, StoredSkill
 from tutoring.graph import Graph
 
 # A change copies only the block of positions and the shard of ids that it falls in.
@@ -89,9 +88,10 @@ class Catalogue:
         self,
         stored: Iterable[StoredQuestion],
         settings: Mapping[str, StoredSkill] | None = None,
-        retention: float = DEFAULT_RETENTION,
+        reviewing: Reviewing = USUAL_REVIEWING,
     ) -> None:
-        self.settings, self.retention = settings or {}, retention
+        self.settings = settings or {}
+        self.retention, self.flashcards = reviewing
         self.graph = Graph(self.settings)
         self.origin = Origin()
         self._shards: list[dict[str, _Traits]] = [{}] * _SHARDS
@@ -168,9 +168,10 @@ class Catalogue:
         new._apply(positions, stored)
         return new
 
-    def with_settings(self, settings: Mapping[str, StoredSkill], retention: float) -> Self:
+    def with_settings(self, settings: Mapping[str, StoredSkill], reviewing: Reviewing) -> Self:
         new = copy(self)
-        new.settings, new.retention, new.graph = settings, retention, Graph(settings)
+        new.settings, new.graph = settings, Graph(settings)
+        new.retention, new.flashcards = reviewing
         return new
 
     def after(self, answers: Sequence[Interaction]) -> Self:

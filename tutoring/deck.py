@@ -29,7 +29,8 @@ class Card(NamedTuple):
 class Deck:
     """The answered questions in use that are reviewed one by one, the most urgent first.
 
-    These are all of them for a learner who studies cards, and else those without a skill.
+    The course may say that these are all of them or none. If not, they are all for a learner who
+    studies cards, and else those without a skill and those that were ever forgotten.
     `skills` and `question_ids` narrow them.
     """
 
@@ -40,14 +41,17 @@ class Deck:
         skills: Collection[str] = (),
         question_ids: Collection[str] = (),
     ) -> None:
-        self._is_whole = studies_cards(memories)
-        within: list[str | None] = [*filter(self.covers, skills)]
-        if not skills:
-            within = [None if self._is_whole else UNTAGGED]
+        self._is_guessed = catalogue.flashcards is None
+        self._is_whole = studies_cards(memories) if self._is_guessed else catalogue.flashcards
         dated = memories["key"][memories["time"] > 0]
+        forgotten = memories["key"][(memories["lapses"] > 0) & self._is_guessed]
+        within: Collection[str | None] = skills or ([None] if self._is_whole else [None, UNTAGGED])
         ids, keys = [np.empty(0, object)], [np.empty(0, np.uint64)]
-        for members in map(catalogue.members, within):
-            answered = np.isin(members.keys, dated, assume_unique=True)
+        for skill in within:
+            if not len(wanted := dated if self.covers(skill) else forgotten):
+                continue
+            members = catalogue.members(skill)
+            answered = np.isin(members.keys, wanted, assume_unique=True)
             if question_ids:
                 answered &= np.isin(
                     members.keys, np.fromiter(map(question_key, question_ids), "u8")
@@ -67,8 +71,9 @@ class Deck:
     def __iter__(self) -> Iterator[Card]:
         return map(Card, self._ids, map(float, self._due_at), map(bool, self._failed))
 
-    def covers(self, skill: str) -> bool:
-        return self._is_whole or skill == UNTAGGED
+    def covers(self, skill: str | None) -> bool:
+        """Whether all of its answered questions are cards. None stands for the whole course."""
+        return self._is_whole or (self._is_guessed and skill == UNTAGGED)
 
     def count_due(self, moment: float) -> int:
         """So many of the first cards are due."""

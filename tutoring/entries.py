@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from models.mastery.skill import DEFAULT_RETENTION
+
 Skills = tuple[str, ...]
 
 
@@ -26,4 +28,10 @@ class StoredSkill(NamedTuple):
     emptied: bool = False  # A retagging took its last question since its prerequisites were set.
 
 
+class Reviewing(NamedTuple):
+    retention: float = DEFAULT_RETENTION
+    flashcards: bool | None = None  # None leaves it to how each learner studies.
+
+
 UNSET = StoredSkill()
+USUAL_REVIEWING = Reviewing()

@@ -42,6 +42,12 @@ def create(
         float | None,
         typer.Option(help="The chance of recall at which a review falls due. At first it is 0.9."),
     ] = None,
+    flashcards: Annotated[
+        bool | None,
+        typer.Option(
+            help="Whether questions are reviewed one by one. At first, as learners study."
+        ),
+    ] = None,
     copy_from: Annotated[
         str | None,
         typer.Option(metavar="ID", help="Start with that course's questions, skills and model."),
@@ -62,6 +68,8 @@ def create(
         if not LEAST_RETENTION <= retention <= MOST_RETENTION:
             raise UserError(f"--retention must be from {LEAST_RETENTION} to {MOST_RETENTION}.")
         change["retention"] = retention
+    if flashcards is not None:
+        change["flashcards"] = flashcards
     if copy_from is None:
         created = database().write(courses.put, course_id, change)
     else:

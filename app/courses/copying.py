@@ -42,7 +42,7 @@ def copy_course(
             bundle.register(own)
             registry.inherit(own, registry.get(theirs, bundle.manifest.version), by)
         copying.copy(own, source.course, learned)
-        skills.set_retention(own, change.get("retention", skills.retention(theirs)))
+        skills.set_reviewing(own, {**skills.reviewing(theirs)._asdict(), **change})
         audit.note(own, by, "course_copied", copy_from=source_id)
         return True
 

@@ -87,6 +87,7 @@ courses = Table(
     Column("old_marks", Boolean, nullable=False, server_default=false()),
     # The chance of recall at which a review falls due.
     Column("retention", Double, nullable=False, server_default="0.9"),
+    Column("flashcards", Boolean),  # Null leaves it to how each learner studies.
 )
 
 learners = _course_table(

@@ -72,8 +72,8 @@ def _caught_up(connection: CourseConnection, held: _Held | None) -> _Held:
         catalogue = held.catalogue.changed(positions - {skills.POSITION}, stored)
         if skills.POSITION in positions:
             catalogue = catalogue.with_settings(
-                skills.read(connection), skills.retention(connection)
+                skills.read(connection), skills.reviewing(connection)
             )
         return _Held(token, catalogue)
-    settings = skills.read(connection), skills.retention(connection)
+    settings = skills.read(connection), skills.reviewing(connection)
     return _Held(token, Catalogue(questions.all_without_text(connection), *settings))

@@ -1,4 +1,4 @@
-"""The chance of recall at which a course's reviews fall due."""
+"""The chance of recall at which a course's reviews fall due, and whether they are of cards."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,3 +8,4 @@ def upgrade() -> None:
     op.add_column(
         "courses", sa.Column("retention", sa.Double, nullable=False, server_default="0.9")
     )
+    op.add_column("courses", sa.Column("flashcards", sa.Boolean))

@@ -177,6 +177,27 @@ def test_tagged_questions_become_cards_once_the_learner_comes_back_to_them(clien
     assert dates(client)["A0"] == lapse + timedelta(minutes=1) + DAY
 
 
+def test_a_forgotten_question_comes_back_though_most_were_never_repeated(embedded):
+    practise(embedded, numbered("A", 40), START)
+    lapse = START + 3 * DAY
+    practise(embedded, ["A0"], lapse, correct=False)
+    assert dates(embedded) == {"A0": lapse}
+    found = asked(review(embedded, lapse + DAY, limit=100))
+    assert ("A0" in found, len(found)) == (True, len(set(found)))
+    practise(embedded, ["A0"], lapse + DAY)
+    assert dates(embedded, skill=["A"]) == {"A0": lapse + 2 * DAY}
+
+
+def test_a_course_can_say_whether_it_is_flashcards(client):
+    practise(client, ["A0", "A1", "plain"], START)
+    for flashcards, cards in [(True, ["A0", "A1", "plain"]), (False, []), (None, ["plain"])]:
+        course = ok(client.put("/courses/default", json={"flashcards": flashcards}))
+        assert (course["flashcards"], course["retention"]) == (flashcards, 0.9)
+        assert list(dates(client)) == asked(review(client, START + 3 * DAY, limit=5)) == cards
+        copy = client.put(f"/courses/{flashcards}", json={"copy_from": "default"})
+        assert ok(copy, 201)["flashcards"] is flashcards
+
+
 def test_a_higher_retention_brings_reviews_forward_at_once(client):
     practise(client, [*numbered("A", 16), "card"], START)
     before = due_at(skill(client)), dates(client)["card"]
@@ -192,11 +213,13 @@ def test_a_higher_retention_brings_reviews_forward_at_once(client):
         assert ok(copy, 201)["retention"] == kept
 
 
-def test_the_command_line_sets_the_retention(embedded):
+def test_the_command_line_sets_how_a_course_reviews(embedded):
     def create(retention):
         return CliRunner().invoke(cli, ["courses", "create", "deck", "--retention", retention])
 
     assert create("0.85").exit_code == 0
     for bad in ("90", "nan"):
         assert create(bad).exit_code != 0
-    assert ok(embedded.get("/courses/deck"))["retention"] == 0.85
+    assert CliRunner().invoke(cli, ["courses", "create", "deck", "--flashcards"]).exit_code == 0
+    course = ok(embedded.get("/courses/deck"))
+    assert (course["retention"], course["flashcards"]) == (0.85, True)

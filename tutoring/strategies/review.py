@@ -48,7 +48,9 @@ def review(turn: Turn) -> Search[Advice]:
     cards_due = deck.count_due(now)
 
     found = yield from in_rotation(whole, turn.practice, reason, wish.limit)
-    cards = _first_of(turn, islice(deck, cards_due), wish.limit - len(found))
+    taken = {each.question.id for each in found}
+    waiting = (card for card in islice(deck, cards_due) if card.question_id not in taken)
+    cards = _first_of(turn, waiting, wish.limit - len(found))
     for card, scored in zip(cards, (yield from _scored(turn, cards)), strict=True):
         skills = turn.catalogue.counted_under(card.question_id)
         skill = next(name for name in skills if not turn.goal or name in turn.goal)

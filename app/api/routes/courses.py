@@ -36,6 +36,10 @@ class CourseChange(BaseModel):
         strict=True,
         description="The chance of recall at which a review falls due. Higher means more reviews.",
     )
+    flashcards: StrictBool | None = Field(
+        None,
+        description="Whether questions are reviewed one by one. Null goes by how learners study.",
+    )
     copy_from: TextId | None = Field(
         None,
         description="The course whose questions, skills and model a new one starts with.",
@@ -48,6 +52,7 @@ class Course(BaseModel):
     name: str | None = Field(examples=["Algebra 1"])
     learn: bool
     retention: float = Field(examples=[0.9])
+    flashcards: bool | None
     created_at: datetime
 
 

@@ -1,4 +1,4 @@
-"""What a course says of its skills: prerequisites, thresholds of mastery, and retention."""
+"""What a course says of its skills: prerequisites, thresholds of mastery, and reviews."""
 
 from collections.abc import Collection, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
@@ -13,7 +13,7 @@ from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection
 from app.storage.schema import courses, in_course, question_skills, skills
 from ingest.skill_change import MAX_PREREQUISITES, MAX_SKILLS, SkillChange
-from tutoring.entries import UNSET, StoredSkill
+from tutoring.entries import UNSET, Reviewing, StoredSkill
 
 # Stands for these settings in the catalogue's change log, where questions count from 1.
 POSITION = 0
@@ -60,16 +60,16 @@ def read(connection: CourseConnection) -> dict[str, StoredSkill]:
     }
 
 
-def retention(connection: CourseConnection) -> float:
-    found: float = connection.execute(select(courses.c.retention).where(_OWN)).scalar_one()
-    return found
+def reviewing(connection: CourseConnection) -> Reviewing:
+    return Reviewing(*connection.execute(select(courses.c[Reviewing._fields]).where(_OWN)).one())
 
 
-def set_retention(connection: CourseConnection, wanted: float) -> None:
+def set_reviewing(connection: CourseConnection, change: Mapping[str, object]) -> None:
     """It is a change of the catalogue, so that every replica follows with its next read."""
-    connection.execute(update(courses).where(_OWN).values(retention=wanted))
-    catalogue_changes.lock(connection)
-    catalogue_changes.record(connection, [POSITION])
+    if wanted := {name: change[name] for name in Reviewing._fields if name in change}:
+        connection.execute(update(courses).where(_OWN).values(wanted))
+        catalogue_changes.lock(connection)
+        catalogue_changes.record(connection, [POSITION])
 
 
 def check(connection: CourseConnection, changes: Iterable[SkillChange]) -> None:

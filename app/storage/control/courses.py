@@ -31,6 +31,7 @@ class CourseChange(TypedDict, total=False):
     name: str | None
     learn: bool
     retention: float
+    flashcards: bool | None
 
 
 class StoredCourse(NamedTuple):
@@ -38,6 +39,7 @@ class StoredCourse(NamedTuple):
     name: str | None
     learn: bool
     retention: float
+    flashcards: bool | None
     created_at: datetime
 
 
@@ -106,8 +108,8 @@ def put(
 
 def amend(connection: Connection, course_id: str, change: CourseChange) -> None:
     course = find(connection, course_id)
-    if course and "retention" in change:
-        skills.set_retention(CourseConnection(connection, course), change["retention"])
+    if course:
+        skills.set_reviewing(CourseConnection(connection, course), change)
     if course and change.get("learn") and not get(connection, course_id).learn:
         # The answers that came meanwhile were not learned from.
         estimates.outdate(CourseConnection(connection, course))

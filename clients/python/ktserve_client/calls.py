@@ -213,11 +213,14 @@ def put_course(
     name: str | None = None,
     learn: bool | None = None,
     retention: float | None = None,
+    flashcards: bool | None = None,
     copy_from: Id | None = None,
 ) -> Call[types.Course]:
     """Make the client's course, perhaps as a copy, or change it. It needs an admin key."""
     source = None if copy_from is None else str(copy_from)
-    body = given(name=name, learn=learn, retention=retention, copy_from=source)
+    body = given(
+        name=name, learn=learn, retention=retention, flashcards=flashcards, copy_from=source
+    )
     return Call("PUT", prefix or "/courses/default", body=body)
 
 

@@ -240,6 +240,7 @@ class Course(TypedDict):
     name: str | None
     learn: bool
     retention: float
+    flashcards: bool | None
     created_at: str
 
 
