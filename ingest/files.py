@@ -49,14 +49,14 @@ def read_file(
 
 
 def read_bank(path: Path, encoding: str | None = None) -> pl.DataFrame:
-    """The columns of `QUESTIONS` and `void`, of a log's bank. It has its own encoding."""
+    """The columns of `QUESTIONS`, `void` and `options`, of a log's bank, in its own encoding."""
     try:
         reading = read_file(path, datetime.now(UTC), ReadOptions(encoding=encoding), as_bank=True)
     except ValidationError:
         raise FileError(f"--questions-encoding: {encoding!r} is no encoding of text.") from None
     except FileError as error:
         raise FileError(str(error).replace("--encoding", "--questions-encoding")) from None
-    return reading.questions.select(*QUESTIONS, "void")
+    return reading.questions.select(*QUESTIONS, "void", "options")
 
 
 def read_answers_in(path: Path, options: ReadOptions = _DEFAULTS) -> Reading:

@@ -11,7 +11,7 @@ BANK = [("007", ["a", "b"], "Café, or tea?"), ("q2", [], "Two\nlines"), ("q3", 
 def read(tmp_path, text, encoding="utf-8"):
     path = tmp_path / "bank.csv"
     path.write_bytes(text.encode(encoding))
-    return read_bank(path).drop("void").rows()
+    return read_bank(path).drop("void", "options").rows()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

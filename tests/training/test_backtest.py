@@ -75,6 +75,15 @@ def test_it_reports_how_well_mastery_is_calibrated(rows, tmp_path):
     assert f"{mastery['bias']:+.3f}" in (tmp_path / "results" / "log-backtest.html").read_text()
 
 
+def test_mastery_is_checked_with_the_lucky_guesses_that_options_allow(rows):
+    rows.select(pl.col("question_id").unique(), option_count=2).write_csv("bank.csv")
+    plain, chosen = (
+        backtest(rows.head(800), "--model", "elo", *more)[0]["mastery"]
+        for more in ([], ["--questions", "bank.csv"])
+    )
+    assert chosen["bands"][0]["mastery"] > 0.5 > plain["bands"][0]["mastery"]
+
+
 def test_without_the_train_extra_it_learns_live_only(rows, monkeypatch):
     monkeypatch.setattr("training.extra.find_spec", lambda name: None)
     figures, _, told = backtest(rows.head(300))

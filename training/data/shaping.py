@@ -28,12 +28,13 @@ def shaped(log: Log, bank: Path | None, encoding: str | None, *, first_attempts:
 
 
 def with_bank(log: Log, bank: pl.DataFrame) -> Log:
-    """The bank's tags and text replace the log's. An empty cell replaces nothing."""
+    """The bank's tags and text replace the log's, unless empty. Its `options` are added."""
     if not log.questions["question_id"].is_in(bank["question_id"].implode()).any():
         raise UserError("No question_id of the question bank is in the log. Do the ids differ?")
     answers, questions = (without_void(each, bank) for each in (log.answers, log.questions))
     bank = bank.with_columns(_tags_if_any()).drop("void")
-    answers = answers.update(bank.drop("text"), on="question_id")
+    answers = answers.update(bank.drop("text", "options"), on="question_id")
+    questions = questions.with_columns(options=pl.lit(None, bank.schema["options"]))
     return Log(answers, questions.update(bank, on="question_id"))
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from ingest.log import Log
 from models.interface import Interaction
-from models.mastery.attempt import UNTAGGED, Attempt
+from models.mastery.attempt import UNTAGGED, Attempt, key_of
 from models.mastery.calibration import Calibration
 from models.mastery.fit import Bank, Item, calibrate
 from models.mastery.record import MasteryRecord
@@ -31,6 +31,7 @@ class Case(NamedTuple):
     before: SkillMastery  # at the time of the answer
     correct: bool
     place: int  # in the learner's history
+    guess: float  # the chance of a lucky one, which mastery leaves out
 
 
 def check_mastery(log: Log) -> dict[str, Any] | None:
@@ -62,8 +63,10 @@ def _by_time(histories: list[list[Attempt]], items: dict[str, Item]) -> Iterator
 
 
 def items_of(log: Log) -> dict[str, Item]:
-    tags = log.questions.select("question_id", "skills").iter_rows()
-    return {name: Item(tuple(skills)) for name, skills in tags}
+    return {
+        row["question_id"]: Item(tuple(row["skills"]), options=row.get("options"))
+        for row in log.questions.iter_rows(named=True)
+    }
 
 
 def histories_of(log: Log) -> list[list[Attempt]]:
@@ -81,13 +84,14 @@ def cases(history: Sequence[Attempt], bank: Bank, calibration: Calibration) -> I
                 if behind[skill] >= MIN_EVIDENCE:
                     record = record.after(history[record.answers : nth], bank)
                     before = record.skill(skill, bank, attempt.time)
-                    yield Case(before, attempt.correct, nth)
+                    _, guess = calibration.question(key_of(attempt.question_id), (skill,))
+                    yield Case(before, attempt.correct, nth, guess)
                 behind[skill] += 1
 
 
 def figures(found: Sequence[Case]) -> dict[str, Any]:
     """`bias` is mean mastery less the share right, and `error` the mean gap over the bands."""
-    mastery = np.array([case.before.mastery for case in found])
+    mastery = np.array([case.guess + (1 - case.guess) * case.before.mastery for case in found])
     correct = np.array([case.correct for case in found])
     mastered = np.array([case.before.status == "mastered" for case in found])
     bands = np.array_split(mastery.argsort(kind="stable"), min(_BANDS, len(found)))
