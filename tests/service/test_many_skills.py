@@ -54,7 +54,8 @@ def test_a_state_is_bounded_and_mastery_follows_only_the_skills_practised(
         keys = [cache_key(head.surrogate, kind) for kind in (Kind.MODEL, Kind.MASTERY)]
         state, mastery = map(len, service.cache.get(keys))
         assert state < STATE_BYTES + 24 * practised
-        assert mastery < 500 + 175 * practised
+        # The sitting under way counts each question and skill, in 12 bytes.
+        assert mastery < 500 + (180 + 2 * 12) * practised
 
 
 @pytest.mark.parametrize("model", KINDS)

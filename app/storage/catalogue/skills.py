@@ -21,6 +21,7 @@ _NAMED_OF_A_CYCLE = 20
 
 _s = skills.c
 _OWN = in_course(courses)
+_REVIEWING = select(courses.c.retention, courses.c.flashcards).where(_OWN)
 
 
 @BulkStatement
@@ -61,7 +62,7 @@ def read(connection: CourseConnection) -> dict[str, StoredSkill]:
 
 
 def reviewing(connection: CourseConnection) -> Reviewing:
-    return Reviewing(*connection.execute(select(courses.c[Reviewing._fields]).where(_OWN)).one())
+    return Reviewing(*connection.execute(_REVIEWING).one())
 
 
 def set_reviewing(connection: CourseConnection, change: Mapping[str, object]) -> None:
