@@ -88,6 +88,7 @@ def test_transactions_are_short_where_a_service_shares_sqlites_lock(database, se
             pass
     other.close()
     assert paced.newcomer_rows() == (pace.CHUNK_ROWS if database.embedded else pace.BULK_ROWS)
+    assert paced.returning_rows() == pace.CHUNK_ROWS
 
 
 def test_an_import_does_not_take_its_own_writes_for_a_services(database):

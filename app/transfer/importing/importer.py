@@ -101,17 +101,20 @@ class Importer:
                 counts["imported"] += sum(added.values())
                 self._progress("Storing", done + counts["imported"], len(rows))
         sizes = {name: len(own) for name, own in plan.only_repeated.items()}
-        for names in in_chunks(sizes, pace.rows * 4):
+        for names in in_chunks(sizes, max(pace.rows * 4, pace.returning_rows())):
             with pace.turn():
                 if not database.write(self._repeat, names, begun):  # An undo or merge came between.
                     left.update(names)
         while left:
             try:
-                for chunk, done in rows.chunks(pace.rows, list(left)):
+                size = pace.returning_rows()
+                for chunk, done in rows.chunks(size, list(left)):
                     with pace.turn():
                         counts.update(database.write(self._store, chunk, begun))
                     left.difference_update(chunk)
                     self._progress("Storing", done, len(rows))
+                    if pace.returning_rows() < size:  # A service has started.
+                        break
             except _MergedError:
                 present = self._follow_merges()
                 left = {present.get(name, name) for name in left}

@@ -17,7 +17,7 @@ R = TypeVar("R")
 # A chunk's transaction holds up live answers: on SQLite all, and on PostgreSQL the whole write
 # batch of any replica that has an answer by one of its learners. So chunks are short.
 CHUNK_ROWS = 500
-# For new learners, where no live answer is likely to wait.
+# Where no live answer is likely to wait.
 BULK_ROWS = 10_000
 # These many such transactions are under way while the next rows are made ready.
 BULK_WRITES = 2
@@ -46,6 +46,10 @@ class Pace:
 
     def newcomer_rows(self) -> int:
         return self.rows if self._shares_the_lock() else BULK_ROWS
+
+    def returning_rows(self) -> int:
+        """Only SQLite tells that nobody else is writing."""
+        return self.newcomer_rows() if self._database.embedded else self.rows
 
     def write_all(self, write: Callable[[T], R], chunks: Iterable[T]) -> Generator[R]:
         """Each result in turn. The chunks must not overlap, as some are written at once.
