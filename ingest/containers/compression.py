@@ -4,7 +4,7 @@ import lzma
 import re
 import sys
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -62,7 +62,7 @@ def is_text(source: Source) -> bool:
 
 def open_table(source: Source, report: ReadReport) -> Table:
     given = {key(part) for name in report.options.columns.values() for part in name.split("+")}
-    score = partial(_score_header, (_KNOWN_NAMES | given) - {""})
+    score = partial(headers.likeness, (_KNOWN_NAMES | given) - {""})
     if source.start.startswith(parquet.MAGIC):
         return parquet.open_parquet(source)
     if source.start.startswith(workbook.MAGIC):
@@ -86,12 +86,3 @@ def open_table(source: Source, report: ReadReport) -> Table:
 def _decoded_batches(table: Table, wanted: Mapping[str, int]) -> Batches:
     names = {column: table.header[at] for column, at in wanted.items() if OPTIONAL not in column}
     return (check_cells(cells, names) for cells in table.batches(wanted))
-
-
-def _score_header(known: set[str], names: Sequence[str]) -> int:
-    """A known name is a sure sign. Without any, the first line with several cells is taken."""
-    # A row of figures, such as Points Possible, is a header only if it has a column of learners.
-    if any(names[1:]) and all(re.fullmatch(r"[0-9.,%]*", name) for name in names[1:]):
-        known = set(" ".join(USUAL["learner_id"]).split())
-    hits = len(known.intersection(map(key, names))) + 2 * headers.is_moodle(names)
-    return hits + (sum(map(bool, names)) > 1)

@@ -1,12 +1,13 @@
-"""Finding the questions in the header of a wide table."""
+"""Finding a table's header, and in that of a wide table the questions."""
 
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from statistics import mode
 
-from ingest.fields.columns import key
+from ingest.fields.columns import USUAL, key
 
 POINTS = r"\d+(?:[.,]\d+)?"
 TOTALS = (
@@ -58,6 +59,26 @@ def is_total(name: str) -> bool:
     bare, most = split_maximum(name)
     # Without a maximum, a grade may be the learner's year at school.
     return key(bare) in " ".join(TOTALS).split() + ["grade", "mark"] * bool(most)
+
+
+def likeness(known: set[str], names: Sequence[str]) -> int:
+    """How much a line looks like a header, given the names that fields are known by.
+
+    Without any sign, the first line with several cells is taken.
+    """
+    # A row of figures, such as Points Possible, is a header only if it has a column of learners.
+    if any(names[1:]) and all(re.fullmatch(r"[0-9.,%]*", name) for name in names[1:]):
+        known = set(" ".join(USUAL["learner_id"]).split())
+    keys = list(map(key, names))
+    if series := any(
+        one[-1:] == "1" and other == one[:-1] + "2"
+        for one, other in pairwise(keys)
+        if one[:1].isalpha()
+    ):
+        known = known | {"name", "id"}
+    return (
+        len(known.intersection(keys)) + series + 2 * is_moodle(names) + (sum(map(bool, names)) > 1)
+    )
 
 
 def side_by_side(header: Sequence[str], *shapes: Roles) -> list[Question]:

@@ -72,9 +72,18 @@ def read_matrix(table: Table, path: Path, report: ReadReport) -> Batches | None:
         learners = cells[str(fields["learner_id"][0])].drop_nulls()
         if rest and learners.n_unique() < 0.8 * len(learners):
             return None  # A log, whose questions are in one of the other columns.
-    elif not report.options.learner and any(len(c) == c.n_unique() == len(cells) for c in rest):
-        columns.require(table, fields, ["learner_id"])
+    elif not report.options.learner and any(len(c) == len(cells) and _may_name(c) for c in rest):
+        advice = " If some learners share a name, join two columns, as in learner_id=First+Last."
+        columns.require(table, fields, ["learner_id"], advice)
     return _read(table, questions, fields, cells, path, report) if questions else None
+
+
+def _may_name(texts: pl.Series) -> bool:
+    """Ids all differ, and most names do."""
+    differing = texts.n_unique()
+    return differing == len(texts) or (
+        differing > max(2, len(texts) / 2) and not may_be_results(texts)
+    )
 
 
 def _questions(header: list[str], cells: pl.DataFrame, report: ReadReport) -> list[Question]:
@@ -198,11 +207,10 @@ def _read(
 def _advice(sample: pl.DataFrame, marks: list[int]) -> str:
     """One maximum for all would make full marks wrong on the questions that have a lower one."""
     best = sample.select(number(pl.col(list(map(str, marks)))).max().name.keep()).row(0)
+    row = "If a row has the maxima, call it Points Possible."
     if len(set(best) - {None}) == 1:
-        return (
-            f"If all questions have one maximum, give it with --max-score; or else {HEADER_ADVICE}"
-        )
-    return f"The questions' best marks differ, so {HEADER_ADVICE}"
+        return f"{row} If all questions have one maximum, give --max-score; or else {HEADER_ADVICE}"
+    return f"{row} Or else {HEADER_ADVICE}"
 
 
 def _with_learners(

@@ -195,6 +195,8 @@ def test_replies_that_look_like_marks_are_refused(read, text):
         "Name,Q1,Q2\nMax,0.5,1\nMedian,0.5,1\n% correct,0%,100%\nStd. Dev,0,0",
         "Name,Q1 (4 pts),Q2 (2 pts),Correct answers (out of 2)\nMax,2,2,1",
         "Name,Q1,Q2\nMax,0.5,✓",
+        "Unit 3 test,Class 7b\nName,Q1,Q2\nMax,0.5,1",
+        "Teacher:,Lee\nDate:,3 May\n\nName,Q1,Q2\nMax,0.5,1",
     ],
 )
 def test_what_a_teacher_adds_to_a_matrix_is_no_header_learner_or_question(read, text):
@@ -211,3 +213,10 @@ def test_a_percentage_is_checked_beside_a_maximum_in_points(read):
 def test_series_with_the_same_numbers_keep_their_own_maxima(read):
     names = (f"{name} Score,{name} Max" for name in ("HW 1", "HW 2", "Quiz 1", "Quiz 2"))
     assert scores(read(f"Email,{','.join(names)}\na@x,4,4,1,2,2,2,5,20")) == [1, 0.5, 1, 0.25]
+
+
+def test_learners_who_share_a_name_are_neither_made_up_nor_merged(read):
+    text = "Nachname,Vorname,Q1,Q2\nAy,Jo,1,1\nAy,Li,1,0\nBo,Li,1,0\nCu,Mo,0,0"
+    with pytest.raises(FileError, match=r"join two columns, as in learner_id=First\+Last"):
+        read(text)
+    assert read(text, columns={"learner_id": "Vorname+Nachname"}).understood()["learners"] == 4
