@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _CHANGES = {
     "regraded": ("To regrade", "stored with another result"),
+    "retimed": ("To retime", "stored in another zone or order of dates"),
     "withdrawn": ("To withdraw", "stored answers that the file voids"),
 }
 

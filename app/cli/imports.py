@@ -16,6 +16,7 @@ _TAKEN = {
     "learners": "removed",
     "questions": "removed",
     "regraded": "have their former result",
+    "retimed": "have their former time",
     "withdrawn": "count again",
     "edits": "of questions and skills, taken back",
     "shared": "answers stay, as another import has them too",

@@ -30,6 +30,7 @@ class Effects(BaseModel):
     learners: int = Field(0, description="Learners who have no others, and go.", examples=[30])
     questions: int = Field(0, description="Questions that only it brought.", examples=[6])
     regraded: int = Field(0, description="Answers that get their former result back.")
+    retimed: int = Field(0, description="Answers that get their former time back.")
     withdrawn: int = Field(0, description="Answers that it voided, and that count again.")
     edits: int = Field(0, description="Questions and skills that get their former values back.")
     shared: int = Field(0, description="Answers that stay, as another import has them too.")

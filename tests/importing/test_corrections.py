@@ -1,15 +1,14 @@
 """A file that is imported again to put right a result, a zone or the order of its dates."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import pytest
 
 from app.answers.answer import Answer, made_up_id
 from app.answers.clock import now_micros, to_micros
-from app.storage.log import listing
+from app.storage.log import learners, listing
 from app.storage.log.interactions import Submission, record
 from app.transfer.importing.options import Overlap, OverlapError
-from app.transfer.undoing import undo
 from ingest.read_options import DateOrder
 from models.errors import UserError
 from tests.support.imports import store_file
@@ -26,11 +25,11 @@ class Service:
         self.database, self.path = database, path
 
     def load(self, learner, rows, overlap=None, **options):
-        """Gives the numbers imported, duplicated and regraded."""
+        """Gives the numbers imported, duplicated, regraded and retimed."""
         lines = (f"{learner},{row}" for row in rows)
         self.path.write_text("\n".join(["user,item,correct,timestamp,event_id", *lines]))
-        report = self.report = store_file(self.database, self.path, overlap=overlap, **options)
-        return tuple(report[name] for name in ("imported", "duplicates", "regraded"))
+        report = store_file(self.database, self.path, overlap=overlap, **options)
+        return tuple(report[name] for name in ("imported", "duplicates", "regraded", "retimed"))
 
     def post(self, learner):
         answer = Answer(learner, made_up_id(), "q1", True, to_micros(TIME))
@@ -40,8 +39,8 @@ class Service:
         answers = self.database.read(listing.page, learner, 100)
         return [(each.question_id, each.correct, each.answered_at) for each in answers]
 
-    def undo(self):
-        undo(self.database, self.report["import_id"], timedelta(days=1), "test")
+    def token(self, learner):
+        return self.database.read(learners.heads, [learner])[learner].token
 
 
 @pytest.fixture
@@ -56,11 +55,11 @@ def test_a_later_download_regrades_and_the_first_one_again_goes_back_if_told(ser
         service.load(learner, first)
         with pytest.raises(UserError, match=r"--overlap same .*(a regrade: 1|file's result)"):
             service.load(learner, later)
-        assert service.load(learner, later, SAME) == (0, 0, 1)
+        assert service.load(learner, later, SAME) == (0, 0, 1, 0)
         with pytest.raises(OverlapError, match="a regrade: 1"):
             service.load(learner, first)
         assert service.log(learner) == [("q1", False, to_micros(TIME))]
-        assert service.load(learner, first, SAME) == (0, 0, 1)
+        assert service.load(learner, first, SAME) == (0, 0, 1, 0)
         assert service.log(learner) == [("q1", True, to_micros(TIME))]
 
 
@@ -71,7 +70,7 @@ def test_a_log_without_times_is_regraded_by_a_file_that_has_all_its_answers(serv
     with pytest.raises(OverlapError, match="a regrade: 3"):
         service.load("a", later)
     results = []
-    for rows, counts in ((later, (1, 1, 3)), (first, (0, 1, 3)), (later, (0, 2, 3))):
+    for rows, counts in ((later, (1, 1, 3, 0)), (first, (0, 1, 3, 0)), (later, (0, 2, 3, 0))):
         assert service.load("a", rows, SAME) == counts
         results.append([int(correct) for _, correct, _ in service.log("a")])
     assert results == [[1, 1, 0, 1, 1], [0, 0, 1, 1, 1], [1, 1, 0, 1, 1]]
@@ -102,12 +101,12 @@ def test_another_order_of_dates_gives_the_log_of_a_right_import(service, time, z
     right = {"dates": DAY_FIRST, "timezone": zone}
     service.load("right", rows, **right)
     service.load("a", rows, dates=MONTH_FIRST)
-    for overlap in (None, SAME):
-        with pytest.raises(UserError, match=r"already: .*read month-first, so check --dates.*undo"):
-            service.load("a", rows, overlap, **right)
-    service.undo()
-    assert service.load("a", rows, **right) == (6, 0, 0)
+    with pytest.raises(OverlapError, match=r"already: 6, .*read month-first, so check --dates"):
+        service.load("a", rows, **right)
+    assert service.load("a", rows, SAME, **right)[:2] == (0, 6)
     assert service.log("a") == service.log("right")
+    with pytest.raises(OverlapError, match="replaces by the file's"):
+        service.load("a", rows, dates=MONTH_FIRST)
 
 
 @on_sqlite
@@ -115,18 +114,17 @@ def test_a_longer_export_that_settles_the_order_does_not_double_the_first(servic
     rows = ["q1,1,03/04/2025 09:30", "q2,1,04/04/2025 09:30"]
     service.load("a", rows, dates=MONTH_FIRST)
     rows += ["q3,1,03/04/2025 09:31", "q1,1,13/04/2025 09:30"]
-    with pytest.raises(UserError, match=r"already: 1, .*undo"):
+    with pytest.raises(OverlapError, match="already: 1, "):
         service.load("a", rows)
-    service.undo()
-    assert service.load("a", rows) == (4, 0, 0)
-    assert service.load("a", rows) == (0, 4, 0)
+    assert service.load("a", rows, SAME) == (2, 2, 0, 1)
+    assert service.load("a", rows) == (0, 4, 0, 0)
 
 
 @on_sqlite
 def test_an_equal_answer_on_the_mirrored_date_is_asked_about(service):
     service.load("a", ["q1,1,04/03/2025", "q2,1,04/03/2025"], dates=DAY_FIRST)
     rows = ["q1,1,03/04/2025", "q3,1,03/04/2025"]
-    with pytest.raises(UserError, match=r"already: 1, .*--overlap new"):
+    with pytest.raises(OverlapError, match="already: 1, "):
         service.load("a", rows, dates=DAY_FIRST)
     assert service.load("a", rows, Overlap.NEW, dates=DAY_FIRST)[0] == 2
 
@@ -137,25 +135,15 @@ def test_another_zone_is_known_all_year_and_in_either_hemisphere(service):
     rows += ["q0,1,2024-01-15 20:00"]  # in Sydney, the moment that 09:00 is in London
     service.load("right", rows, timezone="Australia/Sydney")
     service.load("a", rows, timezone="Europe/London")
-    with pytest.raises(UserError, match=r"check --timezone.*undo"):
-        service.load("a", rows, SAME, timezone="Australia/Sydney")
-    service.undo()
-    service.load("a", rows, timezone="Australia/Sydney")
+    token = service.token("a")
+    assert service.load("a", rows, SAME, timezone="Australia/Sydney") == (0, 28, 0, 27)
     assert service.log("a") == service.log("right")
-
-
-@on_sqlite
-def test_an_event_id_with_another_time_needs_an_undo(service):
-    service.load("a", ["q1,1,2025-03-04 10:30,e1"])
-    with pytest.raises(UserError, match=r"another time.*undo"):
-        service.load("a", ["q1,1,2025-03-04 10:30,e1"], SAME, timezone="Europe/Paris")
+    assert service.token("a") != token
 
 
 @on_sqlite
 def test_a_time_that_came_over_http_stays(service):
     service.post("a")
     for time in ("2025-03-04 10:30", "04/03/2025 09:30"):
-        with pytest.raises(UserError, match="so check --"):
-            service.load("a", [f"q1,1,{time}"], SAME, dates=MONTH_FIRST)
-    assert service.load("a", ["q1,1,2025-03-04 10:30"], timezone="Europe/Paris") == (0, 1, 0)
+        assert service.load("a", [f"q1,1,{time}"], SAME, dates=MONTH_FIRST) == (0, 1, 0, 0)
     assert service.log("a") == [("q1", True, to_micros(TIME))]

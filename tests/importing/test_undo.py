@@ -151,7 +151,7 @@ def test_a_file_imports_whole_after_its_undo_although_another_holds_a_part(cours
     assert course.log() == {"a": [("q1", True), ("q2", True)]}
 
 
-def test_regrades_go_back_unless_the_answer_was_regraded_over_http_since(course):
+def test_regrades_and_times_go_back_unless_the_answer_was_regraded_over_http_since(course):
     header, fields = (
         "learner_id,question_id,score,timestamp,event_id",
         ("correct", "score", "timestamp"),
@@ -160,11 +160,11 @@ def test_regrades_go_back_unless_the_answer_was_regraded_over_http_since(course)
     rows = [f"a,q{n},0.6,2025-03-14 09:3{n},e{n}" for n in (1, 2)]
     course.load(*rows, header=header)
     before = course.log(*fields)
-    rows.append("live,q1,0.6,2025-03-14 00:30,")
-    later = course.load(*rows, header=header, pass_mark=0.5, timezone="UTC", **SAME)
+    rows.append("live,q1,0.6,2025-03-14 09:30,")
+    later = course.load(*rows, header=header, pass_mark=0.5, timezone="Asia/Tokyo", **SAME)
     for correct in (False, True):
         ok(course.client.patch("/learners/a/interactions/e2", json={"correct": correct}))
-    assert course.undo(later) == {"regraded": 2, "shared": 2}
+    assert course.undo(later) == {"regraded": 2, "retimed": 2, "shared": 2}
     before["a"][1] = (True, None, before["a"][1][2])
     assert course.log(*fields) == before
 

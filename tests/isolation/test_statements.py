@@ -59,7 +59,7 @@ def use_commands(school, folder):
     for rows in (LOG, LOG.replace("0,e1", "1,e2"), "learner_id,question_id,correct\nl7,q1,1\n"):
         log.write_text(rows)
         run("import", log, "--course", "north", "--overlap", "new")
-    for row in ("1,2026-01-01T10:00:00Z", "0,2026-01-01T10:00:00Z"):  # regraded
+    for row in ("1,2026-01-01T10:00:00Z", "0,2026-01-02T10:00:00Z"):  # regraded and retimed
         log.write_text(f"learner_id,question_id,event_id,correct,timestamp\nl8,q1,e9,{row}\n")
         run("import", log, "--course", "north", "--overlap", "same")
     for rows in ("l20,q1,1\n", "l20,q1,1\nl20,q2,0\n"):  # a file that extends another

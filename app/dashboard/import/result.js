@@ -43,6 +43,7 @@ function facts(report) {
     columns.length > 0 && `Columns: ${columns.join(", ")}`,
     report.answers > 0 && `${counted(report.answers, "answer")} in the file, ${count(report.right)} right`,
     report.regraded > 0 && `${did("Regraded", "regrade")} ${counted(report.regraded, "answer")}, stored with another result`,
+    report.retimed > 0 && `${did("Corrected", "correct")} the time of ${counted(report.retimed, "answer")}`,
     report.withdrawn > 0 && `${did("Withdrew", "withdraw")} ${counted(report.withdrawn, "answer")} that the file voids`,
     report.merged > 0 && `${did("Merged", "merge")} ${counted(report.merged, "row")} that only add a skill`,
     report.repeated > 0 && `Repeated in the file: ${counted(report.repeated, "row")}`,

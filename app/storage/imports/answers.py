@@ -28,7 +28,7 @@ from app.storage.schema import in_course, interactions
 
 _i, _l, _s = interactions.c, schema.learners.c, schema.statements.c
 _AS_FIRST = {"correct": "first_correct", "score": "first_score"}
-_REVISABLE = (*_AS_FIRST, *_AS_FIRST.values())
+_REVISABLE = (*_AS_FIRST, *_AS_FIRST.values(), "answered_at", "order_key")
 
 
 def restored(holders: Holders, number: int, *, amended: bool) -> tuple[Holders, Values]:

@@ -35,7 +35,7 @@ def of_imports(connection: CourseConnection) -> dict[int, Counter[str]]:
         holders = Holders.decode(imports, replaced)
         for number in holders.replaced:
             _, values = answers.restored(holders, number, amended=is_amended)
-            found[number].update(regraded="correct" in values)
+            found[number].update(regraded="correct" in values, retimed="answered_at" in values)
     withdrawn = voidings.withdrawn(connection)
     for number, _ in withdrawn:
         found[number]["withdrawn"] += 1

@@ -40,11 +40,6 @@ class Clock:
             grain = DAY if midnight else max(MINUTE, grain)
         return self._ticks(time, grain, any_zone)
 
-    def differs(self, time: int | None, answer: StoredAnswer) -> bool:
-        """Whether a row and an answer both have a time, and cannot be of one moment."""
-        ticks = set(self.of_stored(answer))
-        return time is not None and bool(ticks) and ticks.isdisjoint(self.of_row(time))
-
     def on_other_day(self, time: int, days: Mapping[date, date]) -> int | None:
         wall = self._wall(time)
         day = days.get(wall.date())

@@ -37,6 +37,7 @@ class Summary(NamedTuple):
     imported: int = 0
     duplicates: int = 0  # stored already, erased, or repeated in the file
     regraded: int = 0
+    retimed: int = 0  # of the duplicates and the regraded
     erased: int = 0  # of the duplicates
     kept: int = 0  # of the duplicates: those with another result than one set over HTTP
 
@@ -181,7 +182,9 @@ class Importer:
 
 
 def _counted(changes: Changes) -> dict[str, int]:
-    return {"imported": len(changes.new), "regraded": len(changes.revised), "kept": changes.kept}
+    columns = Counter(column for _, values in changes.revised for column in values)
+    revised = {"regraded": columns["correct"], "retimed": columns["answered_at"]}
+    return revised | {"imported": len(changes.new), "kept": changes.kept}
 
 
 def _check_longest_history(reading: Reading) -> None:

@@ -58,10 +58,10 @@ class Unpaired:
         """The same time, at the coarser of the two precisions."""
         return self._pair(self._timed(), clock.of_row, clock.of_stored, other_result)
 
-    def by_shift(self, clock: Clock, days: Days) -> Pairs:
+    def by_shift(self, clock: Clock, days: Days, *, other_result: bool = False) -> Pairs:
         """The same time in another zone, on the date that `days` gives."""
         of_row, of_stored = (partial(f, any_zone=True) for f in (clock.of_row, clock.of_stored))
-        return self._pair(self._timed(clock, days), of_row, of_stored, reach=_ZONES_APART)
+        return self._pair(self._timed(clock, days), of_row, of_stored, other_result, _ZONES_APART)
 
     def within_a_day(self, clock: Clock, days: Days) -> Pairs:
         def of_stored(answer: StoredAnswer) -> list[bool]:

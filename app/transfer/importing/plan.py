@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from app.storage.imports.holders import Values
 from app.storage.log.imported import File, StoredAnswer
-from app.transfer.importing.clock import Clock
-from app.transfer.importing.matching import Pairs, Unpaired
+from app.transfer.importing.clock import ZONE_STEP, Clock
+from app.transfer.importing.matching import Days, Pairs, Unpaired
 from app.transfer.importing.options import Overlap
 from app.transfer.importing.rows import Row
-from app.transfer.importing.zone import UNDO_FIRST
 from ingest.problems import quoted
 from models.errors import UserError
 
@@ -49,15 +48,6 @@ def _regrades(row: Row, answer: StoredAnswer) -> bool:
     return rescored or row.answer.correct != answer.correct
 
 
-def regrades(pairs: Pairs) -> list[tuple[StoredAnswer, Values]]:
-    """What the rows change, if they are those answers."""
-    return [
-        (answer, {"correct": row.answer.correct, "score": row.answer.score})
-        for row, answer in pairs
-        if _regrades(row, answer)
-    ]
-
-
 @dataclass
 class ImportPlan:
     clock: Clock
@@ -68,6 +58,8 @@ class ImportPlan:
     # Earlier files that this one begins with, and those of which it has every question.
     extends: Set[File] = frozenset()
     covers: Set[File] = frozenset()
+    # By the order of dates, how stored answers may have been read from it in another zone.
+    misread: dict[str, Days] = field(default_factory=dict)
     pending: set[str] = field(default_factory=set)  # the learners whose log may change
     # Of the other learners, the event ids of the answers that this import is to hold too.
     only_repeated: dict[str, list[str]] = field(default_factory=dict)
@@ -100,14 +92,19 @@ class ImportPlan:
         return Match(certain, likely + rest.without_time(), rest)
 
     def by_time(self, rest: Unpaired) -> Pairs:
-        return rest.by_tick(self.clock) + rest.by_tick(self.clock, other_result=True)
+        pairs: Pairs = []
+        for other in (False, True):
+            for days in self.misread.values():
+                pairs += rest.by_shift(self.clock, days, other_result=other)
+            pairs += rest.by_tick(self.clock, other_result=other)
+        return pairs
 
     def changes(self, rows: list[Row], stored: list[StoredAnswer]) -> Changes:
         pairs, likely, rest = self.match(rows, stored)
         revised, new = [], rest.rows
         if self.overlap == Overlap.SAME:
             pairs += likely
-            revised = regrades(pairs)
+            revised = self.revisions(pairs)
         elif likely:  # Their answers arrived after the file was checked.
             paired = {id(row) for row, _ in pairs}
             new = [row for row in rows if id(row) not in paired]
@@ -127,19 +124,51 @@ class ImportPlan:
             return False
         return any(not self.same_files.isdisjoint(answer.files()) for answer in stored)
 
+    def revisions(self, pairs: Pairs) -> list[tuple[StoredAnswer, Values]]:
+        """The regrades and corrected times that the rows imply, if they are those answers."""
+        differing = [
+            (row, answer)
+            for row, answer in pairs
+            if _regrades(row, answer) or row.answer.answered_at != answer.answered_at
+        ]
+        moved = {answer.event_id for row, answer in differing if self._moves(row, answer)}
+        revised = []
+        for row, answer in pairs if moved else differing:
+            time, key, values = row.answer.answered_at, row.answer.order_key, Values()
+            if _regrades(row, answer):
+                values.update(correct=row.answer.correct, score=row.answer.score)
+            # An untimed answer takes its order key from a neighbouring row, and moves with it.
+            follows = moved and answer.from_file and time is None and answer.answered_at is None
+            if answer.event_id in moved:
+                values.update(answered_at=time, order_key=key)
+            elif follows and key not in (None, answer.order_key):
+                values.update(order_key=key)
+            if values:
+                revised.append((answer, values))
+        return revised
+
+    def _moves(self, row: Row, answer: StoredAnswer) -> bool:
+        """A time that came over HTTP had a zone, so only imported times are corrected."""
+        time, stored = row.answer.answered_at, answer.answered_at
+        if time == stored or time is None or stored is None or (time - stored) % ZONE_STEP:
+            return False
+        misread = bool(self.misread) or row.digest == answer.digest
+        return answer.from_file and (misread or self._at_another_time(row, answer))
+
+    def _at_another_time(self, row: Row, answer: StoredAnswer) -> bool:
+        time, ticks = row.answer.answered_at, set(self.clock.of_stored(answer))
+        return time is not None and bool(ticks) and ticks.isdisjoint(self.clock.of_row(time))
+
     def _check_same(self, row: Row, answer: StoredAnswer) -> None:
         """Raise if a row conflicts with the answer stored under its id."""
-        moved = self.clock.differs(row.answer.answered_at, answer)
         remedy = "If it is that answer, --overlap same takes the file's result."
         if row.answer.question_id != answer.question_id:
             field, remedy = "question", "Give each answer its own id."
-        elif moved and answer.from_file:
-            field, remedy = "time", f"Check --timezone and --dates. {UNDO_FIRST}"
         elif self.overlap == Overlap.SAME:
             return
         elif row.answer.correct not in answer.results():
             field = "result"
-        elif moved:
+        elif self._at_another_time(row, answer):
             field = "time"
         else:
             return

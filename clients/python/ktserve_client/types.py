@@ -256,6 +256,7 @@ class Import(TypedDict):
     learners: int
     questions: int
     regraded: int
+    retimed: int
     withdrawn: int
     edits: int
     shared: int
