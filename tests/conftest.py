@@ -42,12 +42,6 @@ def learning_off(monkeypatch, own_environment):
     monkeypatch.setenv("KTSERVE_LEARN", "off")
 
 
-@pytest.fixture
-def learning(monkeypatch, own_environment):
-    """Says that a test is about learning, which is on by default."""
-    monkeypatch.delenv("KTSERVE_LEARN", raising=False)
-
-
 @pytest.fixture(params=["memory", "redis"])
 def cache_backend(request, monkeypatch, own_environment):
     """Points the environment at an empty cache of each kind."""

@@ -13,7 +13,7 @@ GUIDE = Path(__file__).parents[2] / "docs/guides/adaptive-practice.md"
 
 
 def test_the_guide_leads_a_learner_through_the_prerequisite_to_the_goal(
-    learning, tmp_path, monkeypatch, capsys
+    tmp_path, monkeypatch, capsys
 ):
     port = free_port()
     text = GUIDE.read_text().replace("8000", str(port))

@@ -20,7 +20,7 @@ PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("clients/*/R
 
 
 @pytest.fixture
-def following(learning, tmp_path, monkeypatch):
+def following(tmp_path, monkeypatch):
     def run(guide, port=8000):
         text = (ROOT / "docs/guides" / guide).read_text().replace("8000", str(port))
         commands = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.M | re.S))

@@ -10,7 +10,7 @@ from tests.support.requests import ok
 
 
 @pytest.mark.parametrize("backend", ["sqlite", "postgresql"])
-def test_the_upgrade_asks_for_the_refit_that_calibrates(backend, learning, request, monkeypatch):
+def test_the_upgrade_asks_for_the_refit_that_calibrates(backend, request, monkeypatch):
     with service_on("0.2.0", backend, request) as released:
         uncalibrated = ok(released.client.get("/learners/ada/skills"))["skills"]
         for name, value in released.environment.items():

@@ -36,7 +36,7 @@ def test_the_analysis_counts_the_suspects_beyond_its_limit(embedded):
     assert [each["rarely_right"] for each in found["suspect"]] == [True] * 10
 
 
-def test_live_quality_comes_by_period_in_order_of_time(learning, embedded):
+def test_live_quality_comes_by_period_in_order_of_time(embedded):
     start = datetime(2025, 1, 1, tzinfo=UTC)
     times = [start + timedelta(minutes=n) for n in range(600)]
     # Two periods that are easy to predict, and then one of coin flips.

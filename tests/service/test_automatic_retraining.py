@@ -10,8 +10,6 @@ from tests.support.requests import answer, finished, ok, post, post_log, read
 from tests.support.servers import wait_until
 from training.promotion import FIRST_TRAINING
 
-pytestmark = pytest.mark.usefixtures("learning")
-
 
 def fill(client, count):
     for first in range(0, count, 1000):

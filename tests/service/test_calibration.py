@@ -58,7 +58,7 @@ def replayed_by(client, *reads):
     return metric(client, "ktserve_replayed_answers_total") - before
 
 
-def test_erased_key_copiers_leave_no_mark_on_honest_learners(learning, database, start_replica):
+def test_erased_key_copiers_leave_no_mark_on_honest_learners(database, start_replica):
     client, other_replica = start_replica(), start_replica()
     honest = simulated_class(20)
     ok(client.put("/courses/clean", json={}), 201)
@@ -82,7 +82,7 @@ def test_erased_key_copiers_leave_no_mark_on_honest_learners(learning, database,
         assert after["B"] == clean["B"]
 
 
-def test_the_same_answers_give_the_same_mastery_whenever_they_came(learning, embedded):
+def test_the_same_answers_give_the_same_mastery_whenever_they_came(embedded):
     post(embedded, answers("RRRRR", learner="early"))
     uncalibrated = skills(embedded, "early")
     post(embedded, [each for n in range(40) for each in answers("WWWWW", learner=f"other{n}")])
@@ -91,7 +91,7 @@ def test_the_same_answers_give_the_same_mastery_whenever_they_came(learning, emb
     assert skills(embedded, "late") == skills(embedded, "early") != uncalibrated
 
 
-def test_a_worker_calibrates_a_course_that_is_only_streamed_to(learning, embedded):
+def test_a_worker_calibrates_a_course_that_is_only_streamed_to(embedded):
     post(embedded, simulated_class(8))
     uncalibrated = skills(embedded, "honest0")
     service = embedded.app_state["service"]
@@ -99,7 +99,7 @@ def test_a_worker_calibrates_a_course_that_is_only_streamed_to(learning, embedde
         wait_until(lambda: skills(embedded, "honest0") != uncalibrated, "a calibration", 20)
 
 
-def test_a_new_quiz_brings_a_calibration_and_more_of_the_same_does_not(learning, embedded):
+def test_a_new_quiz_brings_a_calibration_and_more_of_the_same_does_not(embedded):
     post(embedded, simulated_class(50))
     assert check(embedded)
     post(embedded, simulated_class(1, "latecomer", seed=1))
@@ -112,7 +112,7 @@ def test_a_new_quiz_brings_a_calibration_and_more_of_the_same_does_not(learning,
     assert check(embedded)
 
 
-def test_a_check_that_read_erased_answers_does_not_replace_the_refit(learning, database):
+def test_a_check_that_read_erased_answers_does_not_replace_the_refit(database):
     before = database.read(calibrations.read)
     calibrate(database)
     refitted = database.read(calibrations.read)
@@ -130,7 +130,7 @@ def test_a_calibration_rebuilds_mastery_alone_and_only_if_it_differs(database, e
     assert replayed_by(embedded, *reads) == 0
 
 
-def test_a_threshold_rebuilds_only_the_mastery_of_those_who_practised_the_skill(learning, embedded):
+def test_a_threshold_rebuilds_only_the_mastery_of_those_who_practised_the_skill(embedded):
     post(embedded, answers("RW" * 5, "A", "l1") + answers("RW" * 4, "B", "l2"))
     reads = [
         lambda: chances(embedded, "l1", "A1"),

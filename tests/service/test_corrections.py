@@ -17,8 +17,6 @@ from tests.support.requests import metric
 from tests.support.servers import wait_until
 from training.data.simulate import simulate_course
 
-pytestmark = pytest.mark.usefixtures("learning")
-
 HONEST = as_sent(simulate_course(learners=12, questions=10, skills=2, answers=14, seed=1))
 LEARNERS = sorted({each["learner_id"] for each in HONEST})
 TAGS = {each["question_id"]: each["skills"] for each in HONEST}

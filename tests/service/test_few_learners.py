@@ -15,8 +15,6 @@ from tests.support.servers import wait_until
 from training.data.holdout_rule import is_held_out
 from training.promotion import FIRST_TRAINING
 
-pytestmark = pytest.mark.usefixtures("learning")
-
 
 def learners(*, held_out):
     return (name for name in map("l{}".format, count()) if is_held_out(name) == held_out)

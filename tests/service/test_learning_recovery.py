@@ -19,8 +19,6 @@ from tests.support.imports import load
 from tests.support.requests import answer, chances, ok, post
 from tests.support.servers import wait_until
 
-pytestmark = pytest.mark.usefixtures("learning")
-
 ANSWERS = [answer(f"l{n}", "hard", False) for n in range(10)]
 RIGHT = {"correct": True}
 

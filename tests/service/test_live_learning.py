@@ -27,8 +27,6 @@ from tests.support.requests import (
 )
 from tests.support.servers import wait_until
 
-pytestmark = pytest.mark.usefixtures("learning")
-
 HARD = [answer(f"l{n}", "hard", n == 7) for n in range(30)]
 EASY = [answer(f"l{n}", "easy", n != 11) for n in range(30)]
 

@@ -35,7 +35,7 @@ def bundle(tmp_path_factory):
 
 
 def test_a_state_is_bounded_and_mastery_follows_only_the_skills_practised(
-    bundle, learning, redis_url, monkeypatch, start_replica
+    bundle, redis_url, monkeypatch, start_replica
 ):
     monkeypatch.setenv("KTSERVE_REDIS_URL", redis_url)
     client = start_replica()

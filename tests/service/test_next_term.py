@@ -14,8 +14,6 @@ from tests.support.bundles import bundles_of
 from tests.support.requests import answer, chances, ok, post, refused
 from tests.support.servers import wait_until
 
-pytestmark = pytest.mark.usefixtures("learning")
-
 
 def copy(client, name="spring", source="default", **options):
     return client.put(f"/courses/{name}", json={"copy_from": source}, **options)

@@ -70,7 +70,7 @@ def test_a_wrongly_keyed_question_is_suspect(embedded, course):
 
 
 def test_live_quality_with_estimates_judges_only_later_answers(
-    learning, database, start_replica, course, bundles, bundle_of
+    database, start_replica, course, bundles, bundle_of
 ):
     client = start_replica()
     post_log(client, course.filter(course.answers["learner_id"].rle_id() < 10))

@@ -11,7 +11,7 @@ def shown(client, learner="l1", **params):
     return {each.pop("question_id"): each for each in found}
 
 
-@pytest.mark.usefixtures("learning", "model")
+@pytest.mark.usefixtures("model")
 def test_a_page_equals_the_named_questions_whatever_changed_before(embedded, course):
     trained = course.questions["question_id"][0]
     changes = [

@@ -43,7 +43,6 @@ def test_a_curve_is_the_same_whatever_other_skills_the_table_has(bundle_of, live
         assert_frame_equal(whole.join(alone, "question_id", "semi"), alone, abs_tol=2e-4)
 
 
-@pytest.mark.usefixtures("learning")
 def test_a_course_gives_what_it_has_learned_and_no_formula(tmp_path):
     assert table().is_empty()
     rows = [f"l{n},{row}" for n in range(30) for row in ("easy,1,Sums", "=hard,0,Sums|Signs")]

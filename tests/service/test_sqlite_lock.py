@@ -28,9 +28,7 @@ def sql(statement):
     return run
 
 
-def test_every_write_commit_and_checkpoint_holds_the_lock(
-    learning, start_replica, tmp_path, monkeypatch
-):
+def test_every_write_commit_and_checkpoint_holds_the_lock(start_replica, tmp_path, monkeypatch):
     monkeypatch.setattr(sweeper, "_POLL_SECONDS", 0.01)
     lock_file, seen, unlocked = Settings().data_path("ktserve.db-lock"), set(), []
 

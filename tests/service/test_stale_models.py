@@ -18,7 +18,6 @@ from training import promotion
 from training.contest import Contest
 from training.promotion import Verdict
 
-pytestmark = pytest.mark.usefixtures("learning")
 ON_SQLITE = pytest.mark.parametrize("sql_backend", ["sqlite"], indirect=True)
 
 BOTS = [f"bot{n}" for n in range(3)]

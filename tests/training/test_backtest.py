@@ -24,8 +24,6 @@ from training.evaluation.backtest.arrival import ROW, in_arrival_order
 from training.evaluation.backtest.course import PUBLISH_EVERY, Course
 from training.evaluation.metrics import metrics
 
-pytestmark = pytest.mark.usefixtures("learning")
-
 
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
