@@ -34,18 +34,17 @@ _WORTH_A_PROBE, _MOST_PROBES = 1.0, 6
 
 class _Findings(NamedTuple):
     reach: dict[int, float]  # the chance that it and all its prerequisites are known
-    inferred: set[int]
+    inferred: dict[int, float]  # with the chance that each is known
     farther: Mask | None  # the inferred skills beyond those that were looked at
 
 
 class Inference:
     """Making one costs nothing. It works things out when it is first asked."""
 
-    def __init__(self, record: MasteryRecord, catalogue: Catalogue, sure: float = SURE) -> None:
-        self._sure = sure
+    def __init__(self, record: MasteryRecord, catalogue: Catalogue) -> None:
         self._record, self._catalogue, self._graph = record, catalogue, catalogue.graph
 
-    def is_inferred(self, skill: str) -> bool:
+    def is_inferred(self, skill: str, sure: float = SURE) -> bool:
         """Whether it is taken as known, though it was never mastered."""
         if (number := self._graph.numbers.get(skill)) is None:
             return False
@@ -55,7 +54,7 @@ class Inference:
         if not _may_be_inferred(self._record.state(skill)):
             return False
         _, inferred, farther = self._findings
-        found = number in inferred or (farther is not None and bool(farther[number]))
+        found = inferred.get(number, 0) >= sure or (farther is not None and bool(farther[number]))
         return found and self._catalogue.size_of(skill) > 0
 
     def belief(self, skill: str) -> float:
@@ -178,15 +177,15 @@ class Inference:
         graph, states, scope = self._graph, self._states, self._scope
         ratios = {n: _ratio(states[n]) for n in scope if n in states}
         reach = propagate(graph, steps(graph, scope, self._record.level.mean), ratios)
-        inferred, passed, vouched, doubted = set[int](), set[int](), set[int](), set[int]()
+        inferred, passed, vouched, doubted = dict[int, float](), set[int](), set[int](), set[int]()
         for number in reversed(scope):
             state, below = states.get(number), graph.below[number]
             # A belief that rests on no right answer is only the prior.
             backed = number in vouched or ratios.get(number, 0) > 1
-            if backed and self._known(number, reach[number]) >= self._sure:
+            if backed and (known := self._known(number, reach[number])) >= SURE:
                 vouched.update(below)
                 if number in passed and number not in doubted:
-                    inferred.add(number)
+                    inferred[number] = known
             passed.update(below)
             stuck = state and state.spinning >= STUCK_AFTER
             if stuck or (number in doubted and not self._catalogue.size_of(graph.names[number])):

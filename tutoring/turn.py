@@ -16,7 +16,7 @@ from models.mastery.record import MasteryRecord
 from models.mastery.skill import SkillMastery
 from tutoring.catalogue import Catalogue
 from tutoring.deck import NO_MEMORIES
-from tutoring.inference import SURE, SURE_TO_BUILD_ON, Inference
+from tutoring.inference import SURE_TO_BUILD_ON, Inference
 from tutoring.limits import Limits
 from tutoring.ranking import Ranking
 from tutoring.reasons import Reason
@@ -125,8 +125,7 @@ class Turn:
         self.limits = Limits(self.sitting, refused, latest[-1] if follows_on else None)
         self._resting = set(latest[-DEFAULT_RECENT:] if wish.recent is None else ())
         self._just_answered = latest[-DEFAULT_RECENT:]
-        sure = SURE_TO_BUILD_ON if wish.strategy == "learn" else SURE
-        self.inference = Inference(record, catalogue, sure)
+        self.inference = Inference(record, catalogue)
         self._ranking = ranking
         self._read: dict[str, SkillMastery] = {}
 
@@ -145,7 +144,7 @@ class Turn:
     def is_passed(self, name: str) -> bool:
         """Mastered or inferred. The goal's highest skills must be mastered, as it names them."""
         return self.is_mastered(name) or (
-            self.inference.is_inferred(name) and name not in self._highest
+            self.inference.is_inferred(name, SURE_TO_BUILD_ON) and name not in self._highest
         )
 
     @cached_property

@@ -16,6 +16,11 @@ LEAST, MOST = -4.0, 5.0
 _REPEAT = 0.5
 
 
+def chance_if_known(threshold: float) -> float:
+    """On a typical question of a skill with that threshold."""
+    return threshold * _KNOWN / (threshold * _KNOWN + 1 - threshold)
+
+
 def evidence_after(before: float, seen: Observation, bar: float) -> float:
     """`bar` is the logit of the skill's threshold."""
     if not seen.counts:

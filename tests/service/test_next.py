@@ -183,3 +183,13 @@ def test_placement_passes_over_known_skills_and_the_routes_say_so(client):
     for shown in (reply, ok(client.get(f"{learner}/skills"))):
         assert sorted(each["skill"] for each in shown["skills"] if each["inferred"]) == list("VWX")
     assert ok(client.post(f"{learner}/next"))["recommendations"][0]["skill"] == "Y"
+
+
+@pytest.mark.usefixtures("learning_off")
+def test_learn_checks_an_inferred_skill_until_it_is_sure_enough_to_build_on(embedded):
+    fill(embedded)
+    ok(embedded.put("/skills", json=[{"skill": "B", "prerequisites": ["A"]}]))
+    post(embedded, [answer(question="B0"), answer(question="B1")])
+    reply = step(embedded, skills=["B"])
+    assert {each["skill"]: each["inferred"] for each in reply["skills"]}["A"]
+    assert reply["recommendations"][0]["skill"] == "A"

@@ -61,7 +61,9 @@ def test_it_places_learners_who_guess_and_slip_to_within_one_skill():
 def test_learn_goes_back_to_inferred_skills_when_the_learner_fails():
     room = placed("ABCDEF")
     asked = room.run("learn", "L", right=lambda name: name[0] in "ABCD", most=40)
-    assert list(dict.fromkeys(name[0] for name in asked))[:3] == ["G", "F", "E"]
+    skills = [name[0] for name in asked]
+    assert list(dict.fromkeys(skills))[:2] == ["G", "F"]
+    assert max(skills, key=skills.count) == "E"
     assert inferred(room) in ("ABC", "ABCD")
 
 
@@ -129,8 +131,16 @@ def test_a_whole_test_that_is_fetched_at_once_leaves_nobody_stuck():
     room = Classroom("AB")
     found = room.advice("placement", limit=20).recommendations
     room.answer([each.question.id for each in found], False)
-    assert len(found) == 18
+    assert len(found) == 14
     assert not any(each.stuck for each in room.record.skills("AB", room.catalogue))
+
+
+def test_right_answers_after_a_placement_do_not_make_a_learner_stuck():
+    room = Classroom("A")
+    room.run("placement", right=lambda _: False, precision=0)
+    for _ in range(5):
+        room.answer([room.first().question.id])
+        assert not room.record.skill("A", room.catalogue).stuck
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -8,6 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from models.mastery.attempt import DAY
+from models.mastery.belief import Constants
+from models.mastery.calibration import Calibration
+from models.mastery.record import MasteryRecord
 from tests.tutoring.classroom import Classroom
 from tutoring.search import TOLERANCE
 
@@ -53,6 +56,13 @@ def test_learn_passes_over_what_a_learner_knows_and_costs_a_beginner_few_questio
     assert asked[-1][0] == "H"
     beginner = Classroom("ABCDEFGH", needs=needs).run("learn", "H", right=lambda _: False, most=6)
     assert [name[0] for name in beginner[3:]] == ["A"] * 3
+
+
+@pytest.mark.parametrize(("start", "code"), [(-0.5, "prerequisite"), (1.0, "probe")])
+def test_learn_probes_only_where_the_courses_learners_know_skills_unseen(start, code):
+    room = Classroom("ABCDEFGH", needs={over: under for under, over in pairwise("ABCDEFGH")})
+    room.record = MasteryRecord.empty(Calibration(Constants(start=start)))
+    assert room.first("learn", "H").reason.code == code
 
 
 def test_learn_stays_on_the_skill_under_way_and_passes_through_one_without_questions():

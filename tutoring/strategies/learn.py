@@ -5,7 +5,8 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from models.interface import Question
-from models.mastery.skill import terms_of
+from models.mastery.evidence import chance_if_known
+from models.mastery.skill import SkillMastery, terms_of
 from tutoring.reasons import Reason, standing
 from tutoring.search import Search, lot
 from tutoring.turn import MAX_IN_PLAY, Advice, Recommendation, Turn
@@ -36,7 +37,7 @@ def learn(turn: Turn) -> Search[Advice]:
     practised = turn.record.practised
     stuck = [s.skill for s in open_skills if s.skill in practised and turn.skill(s.skill).stuck]
     in_play = [each.skill for each in open_skills] if turn.wish.goal else stuck
-    if probed := turn.inference.probe([s.skill for s in open_skills if _may_probe(turn, s)]):
+    if probed := turn.inference.probe(_to_probe(turn, waiting)):
         found = yield from turn.nearest(probed, _HARDER * turn.wish.target, new=True)
         if found and turn.is_within_reach(found[0]):
             opening = f"A learner who knows {probed} can pass over what it needs."
@@ -46,7 +47,7 @@ def learn(turn: Turn) -> Search[Advice]:
         name, target, avoid = each.skill, turn.wish.target, waiting - {each.skill}
         if name in stuck:
             target += _EASIER * (1 - target)
-        elif turn.goal and name not in turn.goal and not _was_last_wrong(turn, name):
+        elif turn.goal and name not in turn.goal and _is_worth_checking(turn, name):
             target *= _HARDER
         if found := (yield from turn.practice(name, target, avoid, fits)):
             reason = _reason(turn, each, stuck)
@@ -57,15 +58,20 @@ def learn(turn: Turn) -> Search[Advice]:
     return Advice([], in_play, "goal mastered" if reached else "no question left")
 
 
-def _may_probe(turn: Turn, each: _Open) -> bool:
+def _to_probe(turn: Turn, waiting: Iterable[str]) -> list[str]:
     """One wrong answer ends it. Right ones after that could show only that the probes taught it."""
-    state = turn.record.state(each.skill)
-    return not each.ready and (state is None or state.right == state.answers)
+    skills = turn.record.skills(waiting, turn.catalogue)
+    return [each.skill for each in skills if each.right == each.answers and _may_be_known(each)]
 
 
-def _was_last_wrong(turn: Turn, skill: str) -> bool:
+def _may_be_known(skill: SkillMastery) -> bool:
+    """By its interval, so the course's calibration says whether learners know things unseen."""
+    return skill.high >= chance_if_known(skill.threshold)
+
+
+def _is_worth_checking(turn: Turn, skill: str) -> bool:
     state = turn.record.state(skill)
-    return state is not None and not state.streak
+    return (state is None or state.streak > 0) and _may_be_known(turn.skill(skill))
 
 
 def _by_preference(

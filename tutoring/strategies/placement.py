@@ -20,6 +20,8 @@ _SPREAD = 0.08
 _SHORTLIST, _SHARE = 5, 0.85
 # However sure it is, it asks this many.
 _FEWEST = 5
+# It stops this many answers short of stuck, which is room for a run of right ones afterwards.
+_MARGIN = 3
 # Puts a skill outside the graph on the scale of `Inference.worth`.
 _WORTH_ALONE = 0.05
 
@@ -114,7 +116,7 @@ def _worth_alone(turn: Turn, name: str) -> float:
 def _room(turn: Turn, name: str) -> float:
     """How many more questions a skill may have. They are hard, and must make nobody stuck."""
     spinning = state.spinning if (state := turn.record.state(name)) else 0
-    return STUCK_AFTER - 1 - int(spinning) if spinning < STUCK_AFTER else math.inf
+    return max(STUCK_AFTER - _MARGIN - int(spinning), 0) if spinning < STUCK_AFTER else math.inf
 
 
 def _within_room(turn: Turn, found: list[Recommendation]) -> Iterator[Recommendation]:
