@@ -100,8 +100,10 @@ def _learn_blend(
     offsets["key"] = new["key"]
     offset = offsets["offset"][question, 0] * (case >= KNOWN)
     # Answers that come together share their question's error. Counted in full, they would teach
-    # the weights what the question's terms are about to mend.
-    together = question * (CASES + 1) + case - NO_CASE
+    # the weights what the question's terms are about to mend. One learner's attempts are kept
+    # apart: wrong answers are the ones that get repeated, and must not count less for it.
+    attempt = question * (int(rows["earlier"].max(initial=0)) + 1) + rows["earlier"]
+    together = attempt * (CASES + 1) + case - NO_CASE
     others = np.bincount(together)[together] - 1
     worth = 1 / (1 + others * rows["easiness_variance"])
     some = case != NO_CASE

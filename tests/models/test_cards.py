@@ -1,6 +1,7 @@
 """A learner's memory of each question, in the live state, on simulated answers."""
 
 from datetime import UTC, datetime
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -26,6 +27,7 @@ answers = st.builds(
     st.just(()),
     st.booleans(),
     st.none() | st.floats(START, START + 400 * DAY) | st.floats(-1e10, 1e11),
+    received=st.none() | st.floats(START, START + 400 * DAY),
 )
 
 
@@ -116,3 +118,16 @@ def test_a_chance_falls_with_time_and_less_after_spaced_success(live):
     assert (np.diff([spaced, crammed, lapsed]) < 0).all()
     assert (spaced[1:] > crammed[1:]).all()
     assert (spaced > lapsed).all()
+
+
+def test_a_refit_counts_lapses_in_full_though_they_are_the_cards_that_get_repeated():
+    history, random = [], np.random.default_rng(0)
+    for day in range(28):
+        for card in map(str, random.permutation(100)):
+            results = [True] if random.random() < 0.7 else [False, True, True, True, True]
+            time = float(START + day * DAY + len(history))
+            history += [Interaction(card, (), result, time) for result in results]
+    _, chances = learn_histories(Starter(), Estimates.empty(Starter().version), [History(history)])
+    opens = np.array([a.question_id != b.question_id for a, b in pairwise(history)])[3000:]
+    missed = chances[3001:] - [answer.correct for answer in history[3001:]]
+    assert abs(missed[opens].mean()) < 0.05
