@@ -13,7 +13,7 @@ from ingest.containers.table import Batches, Table
 from ingest.fields import columns
 from ingest.fields.columns import USUAL, key
 from ingest.fields.values import are_truths, may_be_results, number
-from ingest.formats.headers import Question, is_total, split_maximum
+from ingest.formats.headers import POINTS, Question, is_total, split_maximum
 from ingest.formats.totals import HEADER_ADVICE
 from ingest.formats.wide import Export, read_wide
 from ingest.ids import fingerprint
@@ -32,6 +32,8 @@ _NAMES = {
 }
 _SKILLS = " ".join(USUAL["skills"]).split()
 _MARK = r"[\w✓✔✗✘]"
+# So many columns of right and wrong are questions, though their names form no series.
+_FEWEST_TITLES = 3
 _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)*")
 # What the words in the names of a numbered series say that it holds. The first to match counts.
 _ROLES = {
@@ -45,6 +47,7 @@ _MOST = (
     r"(?:(?:points|marks) (?:possible|available)|out of|maximum"
     r"|(?:possible|available|max(?:imum|\.)?) (?:points|score|marks?))"
 )
+_OUT_OF = rf"^({POINTS})\s*/\s*{POINTS}$"
 _KEY = r"(?i)^(answer key|key|correct answers?):?$"
 
 
@@ -97,15 +100,17 @@ def _questions(header: list[str], cells: pl.DataFrame, report: ReadReport) -> li
     # The numbered columns of a Q-matrix are skills.
     if any(stems[at] in _SKILLS for at in numbered):
         return []
-    numbered = [at for at in numbered if may_be_results(texts[at])]
+    numbered = [at for at in numbered if may_be_results(texts[at].str.replace(_OUT_OF, "$1"))]
     headed = [at for at in numbered if split_maximum(header[at])[1]]
     marks, maxima = _marks(header, sorted({*numbered} - {*headed}), report)
     sizes = Counter(stems[at] for at in marks + headed)
     if max(sizes.values(), default=0) > 1 or len(headed) > 1:
-        marks = [at for at in marks if sizes[stems[at]] > 1 or are_truths(texts[at])] + headed
+        lone = [at for at in marks if sizes[stems[at]] == 1 and are_truths(texts[at])]
+        marks = [at for at in marks if sizes[stems[at]] > 1] + headed
+        marks += _outside_series(header, lone, report)
     elif not report.options.columns.get("score"):
         marks = [at for at, own in texts.items() if len(own) and are_truths(own)]
-        marks = marks if len(marks) >= max(3, len(header) / 2) else []
+        marks = marks if len(marks) >= max(_FEWEST_TITLES, len(header) / 2) else []
     questions = [Question({"score": at}) for at in sorted(marks)]
     for question in questions:
         # `Quiz 1` takes `Quiz 1 Max`, and not `HW 1 Max`.
@@ -113,6 +118,19 @@ def _questions(header: list[str], cells: pl.DataFrame, report: ReadReport) -> li
         for closest in get_close_matches(name, own := maxima.get(_label(name), {}), 1, cutoff=0):
             question.columns["max_score"] = own[closest]
     return questions
+
+
+def _outside_series(header: list[str], lone: list[int], report: ReadReport) -> list[int]:
+    """Beside `Q1` and `Q2`, `Year 7` looks like `Bonus 1`. A total shows a missed question."""
+    if not 0 < len(lone) < _FEWEST_TITLES:
+        return lone
+    if report.options.columns.get("total", any(map(is_total, header))):
+        return []
+    raise FileError(
+        f"{listed([header[at] for at in lone])} may be a question, or may describe the learner. If "
+        f"it is a question, write its maximum in its name, as in '{header[lone[0]]} (1 pt)'. If "
+        "not, delete the column."
+    )
 
 
 def _with_named_maxima(header: list[str]) -> list[Question]:
@@ -197,6 +215,11 @@ def _read(
     export = Export("matrix of results", lambda _: questions, _NAMES, attempts=prepare, mark=_MARK)
     mark, unknown = number(pl.col("score")), pl.col("question_id").is_in(list(assumed))
     rules = [Rule("score", mark < 0, "is below 0. Leave a cell empty where there is no answer")]
+    cause = (
+        "may be a mark with its maximum, or a reply. If the cells are marks, keep only the number "
+        f"before the slash, and {HEADER_ADVICE}"
+    )
+    rules.append(Rule("score", pl.col("score").str.contains(_OUT_OF), cause))
     if assumed and not report.options.max_score:
         advice = _advice(sample, list(assumed.values()))
         rules.append(Rule("score", unknown & (mark > 1), f"is above 1. {advice}"))

@@ -24,7 +24,7 @@ from ingest.formats.headers import (
 from ingest.formats.totals import half_a_step
 from ingest.formats.wide import Export, completed, find_fields, read_wide
 from ingest.ids import fingerprint
-from ingest.problems import FileError
+from ingest.problems import FileError, Rule
 from ingest.report import ReadReport
 
 _SCORE, _MAXIMUM = pl.col("score"), pl.col("max_score")
@@ -208,6 +208,16 @@ def _zipgrade_answers(cells: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
 def _prairielearn_answers(cells: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
     """A submission's score is a share. It is 0 for a question never tried, or marked by hand."""
     if {"tries", "percent"} <= set(cells.columns):
+        cells = cells.with_columns(pl.col("percent").str.strip_chars_end("% "))
+        # These decide whether there is an answer, so one that is unreadable must not pass for 0.
+        names = {"percent": "Question % score", "tries": "Number attempts"}
+        names |= {"manual": "Max manual points"} if "manual" in cells else {}
+        rules = (
+            Rule(name, cell.is_not_null() & number(cell).is_null(), "is not a number")
+            for name, cell in ((name, pl.col(role)) for role, name in names.items())
+        )
+        named = cells.with_columns(pl.col(role).alias(name) for role, name in names.items())
+        cells = report.check(named, rules)
         by_hand = pl.any_horizontal(number(pl.col("^manual$")).name.keep() > 0, False)
         graded = pl.any_horizontal(pl.col("^grader$").is_not_null(), number(pl.col("percent")) > 0)
         percent = pl.when(graded).then(pl.col("percent") + "%")
@@ -229,6 +239,10 @@ _MICROSOFT = (
     },
     {"_reply": _TEXT, "score": r"(?P<points>.{1,30}? -)\s+(?P=text)"},
 )
+_GRADESCOPE = {
+    "score": rf"(?P<label>[^:\uff1a]+?)(?:[:\uff1a]\s*{_TEXT})?(?:\s\(|\s?\uff08)"
+    rf"(?P<max_score>{POINTS})\spts?[)\uff09]"
+}
 _SAME_NUMBER = r"\D{0,30}(?P=label)"
 # In any language, by their order.
 _BLACKBOARD = {
@@ -295,10 +309,7 @@ _EXPORTS = (
     ),
     Export(
         "Gradescope scores",
-        lambda header: side_by_side(
-            header,
-            {"score": rf"(?P<label>[^:]+?)(?::\s*{_TEXT})? \((?P<max_score>{POINTS}) pts?\)"},
-        ),
+        lambda header: side_by_side(header, _GRADESCOPE),
         {"learner_id": ("email", "sid"), "timestamp": ("submissiontime",), "status": ("status",)}
         | {"version": ("version",)},
         has="totalscore maxpoints status",
@@ -318,6 +329,8 @@ _EXPORTS = (
         {"learner_id": ("uid", "submitstudent"), "timestamp": ("submissiondate", "date")},
         has="assessmentinstance questioninstance",
         answers=_prairielearn_answers,
+        # It leaves a cell empty where there is no mark.
+        mark=r"\w",
     ),
     Export(
         "Moodle quiz grades",

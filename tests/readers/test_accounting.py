@@ -220,3 +220,28 @@ def test_learners_who_share_a_name_are_neither_made_up_nor_merged(read):
     with pytest.raises(FileError, match=r"join two columns, as in learner_id=First\+Last"):
         read(text)
     assert read(text, columns={"learner_id": "Vorname+Nachname"}).understood()["learners"] == 4
+
+
+@pytest.mark.parametrize("names", ["Year 7,Q1,Q2", "Q1,Year 7,Q2", "Q1,Q2,Year 7"])
+def test_a_lone_column_of_0_and_1_is_no_question_at_a_guess(read, names):
+    text = f"student,{names}\na,1,1,1"
+    with pytest.raises(FileError, match=r"may describe the learner.*'Year 7 \(1 pt\)'"):
+        read(text)
+    assert len(read(text.replace("Year 7", "Year 7 (1 pt)")).rows) == 3
+    assert len(read(f"student,{names},Total\na,1,1,1,2").rows) == 2
+    with pytest.raises(FileError, match="Columns left out: 'Year 7'"):
+        read(f"student,{names},Total\na,1,1,1,3")
+
+
+def test_titles_that_hold_numbers_are_questions_beside_a_series(read):
+    assert len(read("student,Add 1,Add 2,Half of 8,Twice 4,Solve 2x=4\na,1,0,1,0,1").rows) == 5
+
+
+@pytest.mark.parametrize("cells", ["1/2,2/2", "1 / 2,1", "1,0.5/1"])
+def test_a_fraction_in_a_matrix_is_named_as_the_cause(read, cells):
+    with pytest.raises(FileError, match=r"line 2.* or a reply.* before the slash.*\(2 pts\)"):
+        read(f"student,Q1,Q2\na,{cells}")
+
+
+def test_fractions_are_replies_beside_marks(read):
+    assert scores(read("student,Q1,Q1 Score,Q2,Q2 Score\na,1/2,1,3/4,0")) == [1, 0]

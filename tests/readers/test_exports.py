@@ -231,6 +231,27 @@ def test_prairielearn_counts_marks_by_hand_and_no_question_that_was_never_tried(
     assert [row[1:] for row in marks(reading)] == expected
 
 
+@pytest.mark.parametrize("text", ["1 pt", "full"])
+@pytest.mark.parametrize("row", ["{},0,1,1", "50,{},0,0", "80,0,{},1", "80,0,1,{}"])
+def test_text_in_prairielearns_numbers_drops_no_answer(read, row, text):
+    header = (
+        "UID,Assessment instance,Question,Question instance,Question % score,Max manual points,"
+        "Highest submission score,Number attempts\n"
+    )
+    good = header + "a@x.org,1,essay,1,50%,4,0,0\n"
+    assert [each[1:] for each in marks(read(good))] == [("essay", 0.5)]
+    with pytest.raises(FileError, match=f"line 3, column .*'{text}' is not a number"):
+        read(f"{good}a@x.org,1,sums,1,{row.format(text)}")
+
+
+def test_gradescope_is_known_with_full_width_punctuation(read):
+    text = "Email,Total Score,Max Points,Status,1: Units (2.0 pts),2 (1.0 pts)\na@x,2,3,Graded,1,1"
+    wide = text.translate(str.maketrans("():", "\uff08\uff09\uff1a"))
+    for own in (wide, wide.replace(" \uff08", "\uff08")):
+        assert marks(read(own)) == marks(read(text))
+        assert read(own).report.format == "Gradescope scores"
+
+
 def test_a_list_of_addresses_is_no_learner(read):
     text = PRAIRIELEARN.replace("UID", "Usernames").replace("a@x.org", '"[""a@x"",""b@x""]"')
     with pytest.raises(FileError, match="no column is named learner_id"):
