@@ -219,7 +219,7 @@ class Turn:
 
         target, limit = target or self.wish.target, limit or self.wish.limit
         aim = Aim(target, limit, self.seed, self.near, effort, beat)
-        return self._search(skill, admit, aim)
+        return (yield from self._search(skill, admit, aim))
 
     def nearest_in_goal(
         self, fits: Callable[[Question], bool] | None = None

@@ -49,6 +49,13 @@ def _select_skills(bulk: Bulk) -> Executable:
 
 
 @BulkStatement
+def _select_texts(bulk: Bulk) -> Executable:
+    return select(_q.question_id, _q.text).where(
+        in_course(questions), _q.question_id.in_(bulk.rows(_q.question_id))
+    )
+
+
+@BulkStatement
 def _select_at(bulk: Bulk) -> Executable:
     return _WITHOUT_TEXT.where(_q.position.in_(bulk.rows(_q.position)))
 
@@ -67,12 +74,7 @@ def skills_of(connection: CourseConnection, question_ids: Iterable[str]) -> dict
 
 
 def texts_of(connection: CourseConnection, question_ids: Collection[str]) -> dict[str, str | None]:
-    rows = connection.execute(
-        select(_q.question_id, _q.text).where(
-            in_course(questions), _q.question_id.in_(question_ids)
-        )
-    )
-    return {row[0]: row[1] for row in rows}
+    return {row[0]: row[1] for row in _select_texts(connection, zip(question_ids)).all()}
 
 
 def first_answered(connection: CourseConnection) -> str | None:
