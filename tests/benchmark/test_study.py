@@ -53,7 +53,7 @@ def test_the_first_attempt_is_the_earliest_in_time(tmp_path):
 def test_a_bank_replaces_tags_and_text_where_it_has_any(tmp_path):
     bank = "question_id,skills,text\nq2,new,\nq9,unused,\nq3,other,Three\nq1,,One\n"
     log = read(tmp_path, bank=bank)
-    assert log.questions.rows() == [
+    assert log.questions.select("question_id", "skills", "text").rows() == [
         ("q1", ["add"], "One"),
         ("q2", ["new"], None),
         ("q3", ["other"], "Three"),

@@ -114,7 +114,9 @@ def test_the_keyboard_reaches_a_learner_and_keeps_its_place_there(page, sign_in)
     tab_to(page.get_by_role("button", name="Weakest skills"))
     page.keyboard.press("Enter")
     expect(page.get_by_role("button", pressed=True)).to_have_text("Weakest skills")
-    expect(card(page, "What to do next").locator("tbody tr").first).to_contain_text("Sums")
+    # Every question of Sums is out of this learner's reach, so the next weakest skill comes first.
+    first = card(page, "What to do next").locator("tbody tr").first
+    expect(first).to_contain_text(f"Mastery of {MARKUP} is")
     tab_to(sums := page.get_by_role("checkbox", name="Sums"))
     page.keyboard.press("Space")
     expect(page.locator(".chart polyline")).to_have_count(1)
