@@ -80,12 +80,13 @@ def test_a_model_that_knows_far_fewer_questions_in_use_stays_inactive(
 
 
 @on_sqlite
+@pytest.mark.usefixtures("learning_off")
 def test_retraining_takes_no_question_away(api, database, bundles, model, claim, course, tmp_path):
     before = catalogue(api)
     post_easy_answers(api, course, list(before)[:-2])
     retrain(database, Settings(), claim, tmp_path)
     job = ok(api.get(f"/admin/jobs/{claim.job_id}"))
-    assert job["activated"]
+    assert job["activated"], job["reason"]
     bundles.activate(job["model_version"])
     assert catalogue(api) == before
 

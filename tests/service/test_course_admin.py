@@ -127,6 +127,7 @@ def test_only_an_exact_request_deletes_a_course(api):
     assert course_ids(api) == ["a", "b", "default"]
 
 
+@pytest.mark.usefixtures("learning_off")
 def test_a_deleted_course_leaves_nothing_and_its_keys_miss_the_next_of_its_id(api, database):
     a, b = (courses.open_course(database.shared, name) for name in "ab")
     fill(api, "a")
@@ -148,6 +149,7 @@ def test_a_deleted_course_leaves_nothing_and_its_keys_miss_the_next_of_its_id(ap
         refused(api.get("/courses/a/learners", headers=key), 403, "outside_courses", "course_id")
 
 
+@pytest.mark.usefixtures("learning_off")
 def test_a_large_course_is_emptied_in_the_background_after_a_restart(
     database, start_replica, monkeypatch
 ):
