@@ -9,6 +9,7 @@ times the precision), both of which add up.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from io import BytesIO
+from threading import Lock
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -22,6 +23,9 @@ from models.live.weights import Floats, Weights, sigmoid
 
 # Format 1 had no weights for the features of memory.
 FORMAT = 2
+# numpy reads an array's header with `ast`, which early releases of Python 3.11 and 3.12 cannot run
+# in two threads at once (CPython gh-106905).
+_PARSING = Lock()
 
 COURSE_MEAN = 0.5
 COURSE_VARIANCE = 1.0
@@ -115,7 +119,8 @@ class Delta:
         stored = BytesIO(content)
 
         def read() -> NDArray[Any]:
-            return np.lib.format.read_array(stored, allow_pickle=False)
+            with _PARSING:
+                return np.lib.format.read_array(stored, allow_pickle=False)
 
         found, answers = read().tolist()
         if found > FORMAT:
