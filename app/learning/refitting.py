@@ -139,13 +139,14 @@ def _trained_on(connection: CourseConnection, model: StoredModel) -> Callable[[s
             return 0
         # The file that a bundle was trained on may be imported afterwards.
         times = [
-            answer.time or at / 1e6
+            round(answer.time * 1e6) if answer.time else at
             for answer, at, from_file in zip(*own, strict=True)
             if at <= until or (from_file and not manifest["cutoff"])
         ]
         if withheld_from is None:
             return len(times)
-        places = enumerate(accumulate(times, max))
-        return sum((time, n / len(times)) < withheld_from for n, time in places)
+        places = (n * trainings.PLACES // len(times) for n in range(len(times)))
+        moments = accumulate(times, max)
+        return sum(each < withheld_from for each in zip(moments, places, strict=True))
 
     return count

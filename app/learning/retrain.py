@@ -142,8 +142,8 @@ def _read(
         answers = answers.drop("skills").join(tags, on="question_id", maintain_order="left")
     # Among answers of one moment, as in a file without times, learners go side by side.
     answers = answers.with_columns(
-        (_GIVEN_AT.cum_max().over("learner_id").dt.epoch("us") / 1e6).alias(_MOMENT),
-        (pl.int_range(pl.len()) / pl.len()).over("learner_id").alias(_PLACE),
+        _GIVEN_AT.cum_max().over("learner_id").dt.epoch("us").alias(_MOMENT),
+        (pl.int_range(pl.len()) * trainings.PLACES // pl.len()).over("learner_id").alias(_PLACE),
     )
     arrival = pl.arg_sort_by(_MOMENT, _PLACE, maintain_order=True).arg_sort()
     return Log(answers.with_columns(arrival.alias(ARRIVAL)), log.questions)

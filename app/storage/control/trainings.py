@@ -60,8 +60,11 @@ def answers_at_last(connection: CourseConnection) -> int:
     return _first(connection, _j.answers, _ENDED) or 0
 
 
-def withheld_from(connection: CourseConnection, version: str) -> tuple[float, float] | None:
-    """The first answer that was too late to train on: its time, and its place in its history."""
+def withheld_from(connection: CourseConnection, version: str) -> tuple[int, int] | None:
+    """The first answer that was too late to train on: its microsecond and its place in its log.
+
+    Both are integers, since polars and Python round a quotient differently, and many answers tie.
+    """
     found = _first(connection, _j.withheld_from, _j.model_version == version)
     return found and (found[0], found[1])
 
