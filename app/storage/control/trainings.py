@@ -15,6 +15,8 @@ _ENDED = _j.status.in_(["succeeded", "failed"]) & _j.request["activate"].as_bool
 # A question, whether the answer has been changed, and its result. Without the second, inverting a
 # question that half get right would go unseen.
 Cell = tuple[str, bool, bool]
+# A place in a history is counted in this many parts of the whole.
+PLACES = 10**9
 
 
 class Tally(NamedTuple):
