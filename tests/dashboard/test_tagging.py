@@ -73,6 +73,7 @@ def test_a_skills_page_renames_it_and_follows(page, api):
 def test_a_new_course_starts_from_another(page, api, sign_in):
     sign_in(tab="Manage")
     page.get_by_role("link", name="Courses", exact=True).click()
+    expect(page.get_by_role("region", name="New course")).to_be_visible()  # Classes has a Name too.
     page.get_by_label("Name", exact=True).fill("Spring")
     page.get_by_label("Start from").select_option("default")
     press(page, "Make the course")
