@@ -46,6 +46,7 @@ def moodle_export():
 def test_a_newcomer_gets_from_a_moodle_export_to_a_teachers_class_page(page, api, sign_in):
     sign_in(tab="Manage")
     follow(page, "Courses")
+    expect(page.get_by_role("region", name="New course")).to_be_visible()  # Classes has a Name too.
     page.get_by_label("Name", exact=True).fill("Maths 7")
     page.keyboard.press("Enter")
     page.locator("[type=file]").set_input_files(moodle_export())
