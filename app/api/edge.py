@@ -11,6 +11,7 @@ from app.api import problems
 from app.api.fast_path import FastPath
 from app.errors import ServiceError
 from app.monitoring import metrics
+from app.monitoring.logs import identify_request
 
 logger = logging.getLogger(__name__)
 
@@ -29,10 +30,13 @@ class Edge:
         # Routes match the path as it was sent, so that %2F in an id is not taken for a slash.
         scope["path"] = scope["raw_path"].decode("latin-1")
         started, status = perf_counter(), 0
+        request_id = identify_request(scope["headers"])
 
         async def noting_status(message: Message) -> None:
             nonlocal status
-            status = message.get("status", status)
+            if not status:
+                status = message["status"]
+                message["headers"] = [*message["headers"], request_id]
             await send(message)
 
         try:

@@ -1,13 +1,19 @@
-"""uvicorn's HTTP, with limits on a request's head, on slow clients and on their number."""
+"""uvicorn's HTTP, with limits on a request's head, on slow clients and on their number.
+
+It builds on uvicorn's internals, which is why pyproject.toml allows only releases that were tried.
+"""
 
 import asyncio
+from contextvars import copy_context
 from typing import ClassVar
 
+import httptools
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from app.api import problems
 from app.api.connections import Awaited, LargeHeads, Waiting, connection_limit
 from app.api.joined_writes import JoinedWrites
+from app.monitoring.logs import identify_request
 
 # Longer than load balancers keep an idle connection, so that they are the ones to close it.
 KEEP_ALIVE_SECONDS = 75
@@ -76,12 +82,16 @@ class BoundedProtocol(HttpToolsProtocol):
         super().on_body(body)
 
     def on_headers_complete(self) -> None:
+        if self.parser.should_upgrade():
+            return
         self._head_bytes, self._body_bytes = None, 0
         super().on_headers_complete()
         if self.scope["method"] != "HEAD":
             self.cycle.transport = JoinedWrites(self.transport)  # type: ignore[assignment]
 
     def on_message_complete(self) -> None:
+        if self.parser.should_upgrade():
+            return
         self._body_bytes = None
         super().on_message_complete()
 
@@ -93,7 +103,11 @@ class BoundedProtocol(HttpToolsProtocol):
     def data_received(self, data: bytes) -> None:
         if self._awaited == "request":
             self._head_bytes = 0  # The parser reports no beginning for empty lines.
-        super().data_received(data)
+        self._unset_keepalive_if_required()
+        try:
+            self._parse(data)
+        except httptools.HttpParserError:
+            self._refuse_malformed()
         if self.transport.is_closing():
             return
         if self._head_bytes is not None:
@@ -113,7 +127,26 @@ class BoundedProtocol(HttpToolsProtocol):
             self._large_heads.note(other, 0)
             other._give_up()
 
-    def send_400_response(self, msg: str) -> None:
+    def _parse(self, data: bytes | memoryview) -> None:
+        """Java's HttpClient offers `Upgrade: h2c` with each request, which a server may ignore.
+
+        The parser takes all that follows such a head for another protocol. So a new one is given
+        the head without the offer, and then the rest.
+        """
+        while True:
+            try:
+                return self.parser.feed_data(data)
+            except httptools.HttpParserUpgrade as upgrade:
+                data = memoryview(data)[upgrade.args[0] :]
+            method, version = self.parser.get_method(), self.parser.get_http_version().encode()
+            if method == b"CONNECT":
+                return self._refuse_malformed()
+            kept = b"".join(b"%s: %s\r\n" % each for each in self.headers if each[0] != b"upgrade")
+            self.parser = httptools.HttpRequestParser(self)
+            self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # as uvicorn does
+            self.parser.feed_data(b"%s %s HTTP/%s\r\n%s\r\n" % (method, self.url, version, kept))
+
+    def _refuse_malformed(self) -> None:
         if len(getattr(self, "url", b"")) > _MAX_URL_BYTES:
             self._refuse(
                 414, "url_too_long", "A URL may have 64 KiB at most. Ask for less at once."
@@ -178,6 +211,7 @@ class BoundedProtocol(HttpToolsProtocol):
     def _refuse(self, status: int, code: str, detail: str) -> None:
         reply = problems.respond(status, code, detail)
         reply.headers["connection"] = "close"
+        reply.raw_headers.append(copy_context().run(identify_request, self.headers or ()))
         headers = b"".join(b"%s: %s\r\n" % header for header in reply.raw_headers)
         self.transport.write(STATUS_LINE[status] + headers + b"\r\n" + reply.body)
         self.transport.close()

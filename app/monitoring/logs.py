@@ -1,14 +1,42 @@
 """Log lines as JSON on standard error, with no keys and no learner ids."""
 
 import logging
+import re
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import UTC, datetime
+from random import Random
 
 import orjson
 
 from models.errors import UserError
+
+_SAFE_ID = re.compile(rb"[\w.:=-]{1,64}")
+_random = Random()
+_fields: ContextVar[dict[str, str] | None] = ContextVar("log_fields", default=None)
+
+
+def identify_request(headers: Iterable[tuple[bytes, bytes]]) -> tuple[bytes, bytes]:
+    """Put the caller's request id, or a new one, in this task's lines. Gives the reply's header."""
+    for name, request_id in headers:
+        if name == b"x-request-id" and _SAFE_ID.fullmatch(request_id):
+            break
+    else:
+        request_id = b"%016x" % _random.getrandbits(64)
+    _fields.set({"request_id": request_id.decode()})
+    return b"x-request-id", request_id
+
+
+@contextmanager
+def logging_with(**fields: str) -> Iterator[None]:
+    token = _fields.set(fields)
+    try:
+        yield
+    finally:
+        _fields.reset(token)
 
 
 class JsonFormatter(logging.Formatter):
@@ -19,6 +47,7 @@ class JsonFormatter(logging.Formatter):
             "logger": record.name,
             "process": record.process,
             "message": record.getMessage(),
+            **(_fields.get() or {}),
         }
         if record.exc_info:
             line["errors"] = list(_describe(record.exc_info[1]))

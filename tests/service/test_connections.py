@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import re
 import resource
 import socket
 import tracemalloc
@@ -27,10 +28,14 @@ def upload(size, path="/", more=""):
 async def application(scope, receive, send):
     if scope["path"] == "/slow":
         await asyncio.sleep(100)
-    while scope["path"] != "/early" and (await receive()).get("more_body"):
-        pass
+    body, more = b"done", scope["path"] != "/early"
+    while more:
+        message = await receive()
+        more = message.get("more_body")
+        if scope["path"] == "/echo":
+            body += message["body"]
     await send({"type": "http.response.start", "status": 200})
-    body = bytes(LARGE) if scope["path"] == "/large" else b"done"
+    body = bytes(LARGE) if scope["path"] == "/large" else body
     await send({"type": "http.response.body", "body": body})
 
 
@@ -102,6 +107,7 @@ def is_answered(client):
         (GET + b"GET / HT", b"", True),
         (upload(9999), b"", True),
         (upload(9999), b"x", True),
+        (upload(9999, more="Connection: upgrade\r\nUpgrade: h2c\r\n"), b"x", True),
         (upload(9999, more="Expect: 100-continue\r\n"), b"", True),
         (upload(9999, "/early"), b"x", False),
         (b"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n", b"1\r\nx\r\n", True),
@@ -116,6 +122,36 @@ def test_a_silent_or_dripping_client_is_closed_within_30_seconds(server, first, 
     data, closed = received(client)
     assert closed
     assert (b"request_timeout" in data) == told
+
+
+H2C = "Connection: Upgrade, HTTP2-Settings\r\nHTTP2-Settings: AAEAAEAA\r\nUpgrade: h2c\r\n"
+CHUNKED = f"POST /echo HTTP/1.1\r\nTransfer-Encoding: chunked\r\n{H2C}\r\n".encode()
+
+
+@pytest.mark.parametrize("packet", [1, 7, 100, 1000])
+def test_an_offer_to_upgrade_is_ignored_and_no_body_is_lost(server, packet):
+    requests = [
+        upload(5, "/echo", H2C) + b"first",
+        f"GET /echo HTTP/1.1\r\n{H2C}\r\n".encode(),
+        CHUNKED + b"3\r\nsec\r\n3\r\nond\r\n0\r\n\r\n",
+        upload(5, "/echo") + b"third",
+        upload(4, "/echo", H2C + "Connection: close\r\n") + b"last",
+    ]
+    client, sent = server.connect(), b"".join(requests)
+    for at in range(0, len(sent), packet):
+        server.send(client, sent[at : at + packet])
+    server.wait(1)
+    data, closed = received(client)
+    assert re.findall(rb"done(\w*)", data) == [b"first", b"", b"second", b"third", b"last"]
+    assert closed
+
+
+@pytest.mark.parametrize("sent", [b"CONNECT / HTTP/1.1\r\n\r\n", CHUNKED + b"no size\r\n"])
+def test_a_tunnel_or_a_broken_body_after_an_offer_is_refused(server, sent):
+    data, closed = received(server.connect(sent))
+    assert closed
+    assert b"malformed_request" in data
+    assert b"x-request-id: " in data
 
 
 def test_a_slow_but_moving_upload_is_served(server):
