@@ -13,19 +13,26 @@ Block = tuple[Indices, Indices]
 def exact_blocks(
     lengths: Sequence[int], max_rows: int, max_steps: int, max_cells: int
 ) -> Iterator[Block]:
-    """Every item once, each row's in order. With no padding, a network needs no mask."""
+    """Every item once, each row's in order. With no padding, a network needs no mask.
+
+    A block leaves out the rows that would cut it to half its length or less. So rows of all lengths
+    up to 128 need 8 blocks, where a block for each length would make 128.
+    """
     order, starts = _longest_first(lengths)
     for first in range(0, len(order), max_rows):
-        rows = np.array(order[first : first + max_rows])
-        active, done = len(rows), 0
-        while active:
-            shortest = lengths[order[first + active - 1]]
-            if shortest == done:
-                active -= 1
-                continue
-            steps = min(shortest - done, max_steps, max(1, max_cells // active))
-            yield rows[:active], starts[rows[:active], None] + np.arange(done, done + steps)
-            done += steps
+        rows = order[first : first + max_rows]
+        left = {row: lengths[row] for row in rows}
+        while left:
+            half = min(max(left.values()), max_steps) // 2
+            rows = [row for row, count in left.items() if count > half]
+            steps = min(*map(left.__getitem__, rows), max_steps, max(1, max_cells // len(rows)))
+            block = np.array(rows)
+            yield block, starts[block, None] + np.arange(steps)
+            starts[block] += steps
+            for row in rows:
+                left[row] -= steps
+                if not left[row]:
+                    del left[row]
 
 
 def padded_blocks(lengths: Sequence[int], max_rows: int, max_cells: int) -> Iterator[Block]:

@@ -32,3 +32,9 @@ def test_exact_blocks_give_each_item_once_and_in_order(lengths):
 def test_padded_blocks_give_each_row_its_own_items(lengths):
     found = places_by_row(lengths, padded_blocks(lengths, max_rows=4, max_cells=16))
     assert [sorted(set(places)) for places in found] == own_places(lengths)
+
+
+@given(st.lists(st.integers(0, 500), max_size=300))
+def test_rows_of_many_lengths_need_few_blocks(lengths):
+    blocks = list(exact_blocks(lengths, max_rows=300, max_steps=128, max_cells=300 * 128))
+    assert len(blocks) <= 8 + max(lengths, default=0) // 64
