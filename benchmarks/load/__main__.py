@@ -1,4 +1,4 @@
-"""python -m benchmarks.load BUNDLE [--row NAME]... [--older CHECKOUT]
+"""python -m benchmarks.load BUNDLE [--row NAME]...
 
 Needs Linux, two cores, wrk, Redis, PostgreSQL and the extras `dev` and `bench`. The API, or one of
 its peers, has a core to itself; the servers and wrk share the other. All answers are simulated.
@@ -11,19 +11,21 @@ from contextlib import ExitStack
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
+from unittest.mock import patch
 
 import psycopg
 import typer
 
-from benchmarks import imports
 from benchmarks.load import growth, throughput
 from benchmarks.load.bench import Bench
+from benchmarks.load.courses.size import memory
+from benchmarks.load.courses.speed import many_courses
 from benchmarks.load.histories import count_answers
-from benchmarks.load.machine import API_CORE, OTHER_CORE, on_cores, peak_megabytes
+from benchmarks.load.machine import OTHER_CORE, peak_megabytes
 from benchmarks.load.row import Row
 from tests.support.requests import ok
 
-_OTHERS = ("mosec", "latency", "processes", "late", "catalogue", "flush")
+_OTHERS = ("mosec", "latency", "processes", "late", "catalogue", "flush", "courses", "memory")
 Name = StrEnum("Name", [*throughput.SHARES, *_OTHERS])
 
 
@@ -57,12 +59,14 @@ def storage(bench):
     )
 
 
+def show(rows):
+    for each in rows:
+        print(each, flush=True)
+
+
 def main(
     bundle: Path,
     row: Annotated[list[Name] | None, typer.Option(help="Only these rows.")] = None,
-    older: Annotated[
-        Path | None, typer.Option(help="Also time imports against this checkout.")
-    ] = None,
     learners: int = 100_000,
     history: Annotated[int, typer.Option(help="Answers before the late one.")] = 100_000,
     catalogue: Annotated[int, typer.Option(help="Questions in the large one.")] = 500_000,
@@ -73,18 +77,22 @@ def main(
 ):
     began = time.monotonic()
     os.sched_setaffinity(0, [OTHER_CORE])
-    with ExitStack() as running:
-        bench = Bench(running, bundle, learners, seconds, rounds, device, embedded)
-        print(ok(bench.api.client.get("/readyz")), flush=True)
-        try:
-            for each in measure(bench, set(row or Name), history, catalogue):
-                print(each, flush=True)
-        finally:
-            for name, figures in bench.figures.items():
-                print(f"  {name}: {json.dumps(figures)}")
-    if older:
-        with on_cores(API_CORE, OTHER_CORE):
-            imports.main(older)
+    for name in [name for name in os.environ if name.startswith("KTSERVE_")]:
+        del os.environ[name]
+    names = set(row or Name)
+    if names - {"courses", "memory"}:
+        with ExitStack() as running, patch.dict(os.environ):
+            bench = Bench(running, bundle, learners, seconds, rounds, device, embedded)
+            print(ok(bench.api.client.get("/readyz")), flush=True)
+            try:
+                show(measure(bench, names, history, catalogue))
+            finally:
+                for name, figures in bench.figures.items():
+                    print(f"  {name}: {json.dumps(figures)}")
+    if "courses" in names:
+        show(many_courses(bundle, seconds, rounds, embedded))
+    if "memory" in names:
+        show(memory(bundle))
     print(f"This took {time.monotonic() - began:.0f} s.")
 
 

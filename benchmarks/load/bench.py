@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.load.histories import count_answers, seed
 from benchmarks.load.machine import API_CORE, cpu_seconds, on_cores
+from benchmarks.load.progress import run_to_the_end
 from benchmarks.load.wrk import Load, Wrk
 from models.bundle import read_questions
 from tests.support.processes import Api, ktserve
@@ -34,8 +35,6 @@ class Bench:
         (self.folder / "goals").write_text("\n".join(_goals(self.bank)))
         self._wrk = Wrk(self.folder / "questions", learners, seconds, self.folder / "goals")
 
-        for name in [name for name in os.environ if name.startswith("KTSERVE_")]:
-            del os.environ[name]
         os.environ.update(KTSERVE_DATA_DIR=str(self.folder), KTSERVE_DEVICE=device)
         self.postgres = self.redis = None
         if not embedded:
@@ -55,15 +54,14 @@ class Bench:
             "next": {"learners": self.in_the_loop},
             "recommend": {"connections": 8},
             "all": {"connections": 8},
-            # One array takes seconds at 64 connections, and those in flight at the end are lost.
-            "array": {"seconds": 3 * self.seconds},
         }
         return Load(self.api.port, kind, **usual.get(kind, {}))
 
     def run(self, load):
-        run = self._wrk(**load._asdict())
-        if load.port == self.api.port:
-            self._drain()
+        if load.port != self.api.port:
+            return self._wrk(**load._asdict())
+        run = run_to_the_end(self.api.client, self._wrk, load)
+        self._drain()
         return run
 
     def rates(self, loads, ours=(), rounds=None):
@@ -88,7 +86,7 @@ class Bench:
         for name in loads:
             self.figures[name] = {
                 figure: round(median(getattr(run, figure) for run in runs[name]), 2)
-                for figure in ("rate", "p50_ms", "p99_ms")
+                for figure in ("rate", "p50_ms", "p99_ms", "unlearned")
             }
         return {name: self.figures[name]["rate"] for name in loads}
 

@@ -30,11 +30,11 @@ local function question()
   return questions[math.random(#questions)]
 end
 
-local function answer(learner)
+local function answer(learner, question_id)
   sent = sent + 1
   return string.format(
-    '{"learner_id":"l%d","question_id":"%s","correct":%s,"event_id":"%s-%d"}',
-    learner, question(), math.random() < 0.65, run, sent)
+    '{"learner_id":"l%s","question_id":"%s","correct":%s,"event_id":"%s-%d"}',
+    learner, question_id or question(), math.random() < 0.65, run, sent)
 end
 
 function request()
@@ -42,6 +42,11 @@ function request()
   local course = courses > 0 and "/courses/c" .. math.random(courses) or wrk.path:gsub("/$", "")
   if kind == "one" then
     return wrk.format("POST", course .. "/interactions", nil, answer(learner))
+  elseif kind == "new" then
+    -- A twentieth are a learner's first answer, and as many a question's.
+    local draw, name = math.random(20), "new-" .. run .. "-" .. sent
+    local body = answer(draw == 1 and name or learner, draw == 2 and name or nil)
+    return wrk.format("POST", course .. "/interactions", nil, body)
   elseif kind == "next" then
     local goal = goals[learner % #goals + 1]
     sent = sent + 1

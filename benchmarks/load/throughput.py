@@ -12,13 +12,16 @@ from tests.support.processes import Api
 
 # Each kind of request, with the share of the empty route's rate that it must and aims to reach.
 SHARES = {
-    "next": ("POST /next with an answer and a goal of three skills", 0.10, 0.25),
+    "next": ("POST /next with an answer and a goal of three skills", 0.16, 0.3),
     "recommend": ("recommendations among all questions", 0.03, 0.10),
-    "all": ("all predictions", 0.005, 0.01),
-    "one": ("POST one answer", 0.6, None),
-    "twenty": ("GET 20 predictions", 0.7, 1.0),
-    "array": ("answers in arrays of 1,000", 7, 12),
+    "all": ("all predictions", 0.01, 0.03),
+    "one": ("POST one answer", 0.9, 1.5),
+    "twenty": ("GET 20 predictions", 0.8, 1.2),
+    "array": ("answers in arrays of 1,000", 8, 15),
+    "new": ("POST one answer, a tenth from new learners or questions", None, None),
 }
+# These come last, as they lengthen the histories and the catalogue that the others read.
+_LAST = ("array", "new")
 
 
 def shares(bench, kinds, with_mosec):
@@ -28,17 +31,18 @@ def shares(bench, kinds, with_mosec):
         if bench.postgres:
             loads["mosec storing"] = start_mosec(bench, storing=True)
         kinds = dict.fromkeys(["one", *kinds])
-    # Arrays come last, as they lengthen the histories that the others read.
-    rates = bench.rates(loads | {kind: bench.load(kind) for kind in kinds if kind != "array"})
+    rates = bench.rates(loads | {kind: bench.load(kind) for kind in kinds if kind not in _LAST})
     empty = dict.fromkeys(kinds, rates["empty"])
-    if "array" in kinds:
-        rates |= bench.rates({"empty, beside arrays": loads["empty"], "array": bench.load("array")})
-        empty["array"] = rates["empty, beside arrays"]
+    if last := {kind: bench.load(kind) for kind in kinds if kind in _LAST}:
+        rates |= bench.rates({"empty, again": loads["empty"], **last})
+        empty |= dict.fromkeys(last, rates["empty, again"])
     for kind in kinds:
         label, *targets = SHARES[kind]
         share = rates[kind] * (ANSWERS_IN[kind] or 1) / empty[kind]
         yield Row(f"{label} / empty route", share, *targets)
-    for name, targets in (("mosec", ()), ("mosec storing", (1, 2))):
+        if unlearned := bench.figures[kind]["unlearned"]:
+            yield Row("  the share of its answers that wait for a refit", unlearned, 0, None, True)
+    for name, targets in (("mosec", ()), ("mosec storing", (0.7, 1.2))):
         if name in rates:
             yield Row(f"{name} / empty route", rates[name] / rates["empty"])
             yield Row(f"POST one answer / {name}", rates["one"] / rates[name], *targets)
@@ -70,8 +74,11 @@ def latency(bench):
         spread = bench.figures[name]["p99_ms"] / bench.figures[name]["p50_ms"]
         yield Row(f"{SHARES[kind][0]}, p99 / p50 at {share:.0%} of the top rate", spread)
 
-    alone = {kind: bench.load(kind)._replace(connections=1, seconds=2) for kind in SHARES}
-    del alone["array"]
+    alone = {
+        kind: bench.load(kind)._replace(connections=1, seconds=2)
+        for kind in SHARES
+        if kind not in _LAST
+    }
     bench.rates({f"{kind}, one connection": load for kind, load in alone.items()}, rounds=1)
     for kind in alone:
         median = bench.figures[f"{kind}, one connection"]["p50_ms"]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tests.support.processes import ADMIN_KEY
 
-ANSWERS_IN = {"one": 1, "next": 1, "array": 1000, "twenty": 0, "all": 0, "recommend": 0}
+ANSWERS_IN = {"one": 1, "new": 1, "next": 1, "array": 1000, "twenty": 0, "all": 0, "recommend": 0}
 
 
 class Load(NamedTuple):
@@ -21,6 +21,7 @@ class Load(NamedTuple):
     pause_ms: float = 0.0
     seconds: int | None = None
     learners: int | None = None
+    courses: int = 0
 
 
 class Run(NamedTuple):
@@ -30,6 +31,7 @@ class Run(NamedTuple):
     p99_ms: float
     answers_sent: int
     answers_acknowledged: int
+    unlearned: float = 0.0  # The share of answers that live learning left to a refit.
 
 
 class Wrk:

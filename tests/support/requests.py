@@ -88,7 +88,14 @@ def finished(client, job_id):
     return job_when(client, job_id, lambda job: job["status"] not in ("queued", "running"))
 
 
-def metric(client, name, **labels):
+def metrics(client):
+    """One scrape, as a function that sums the samples with a name and labels."""
     families = text_string_to_metric_families(client.get("/metrics").text)
-    samples = (sample for family in families for sample in family.samples)
-    return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())
+    samples = [sample for family in families for sample in family.samples]
+    return lambda name, **labels: sum(
+        s.value for s in samples if s.name == name and labels.items() <= s.labels.items()
+    )
+
+
+def metric(client, name, **labels):
+    return metrics(client)(name, **labels)

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx2
 import numpy as np
 
+from benchmarks.load.progress import caught_up
+from benchmarks.load.row import Row
 from tests.support.requests import answer, job_when, ok
 
 QUIET, BUSY = "/courses/c2", "/courses/c1"
@@ -25,7 +27,7 @@ def neighbours(api, wrk, questions):
         return lambda: wrk(api.port, kind, learners=100, courses=1, seconds=_SECONDS)
 
     found = {
-        "alone": _beside(client, questions, lambda: time.sleep(2)),
+        "nothing": _beside(client, questions, lambda: time.sleep(2)),
         f"an import of {_IMPORTED:,} answers": _beside(client, questions, upload),
     }
     with httpx2.Client(base_url=api.url + BUSY, headers=client.headers, trust_env=False) as busy:
@@ -36,12 +38,15 @@ def neighbours(api, wrk, questions):
             raise RuntimeError("The job ended before the measurement did.")
     for kind, name in (("twenty", "reads"), ("one", "answers"), ("array", "arrays of 1,000")):
         found[f"a flood of {name}"] = _beside(client, questions, flood(kind))
-    return found
+    for name, milliseconds in found.items():
+        targets = (110, None, True) if "arrays" in name else ()
+        yield Row(f"median ms of an answer and a read, beside {name}", milliseconds, *targets)
 
 
 def _beside(client, questions, disturbance):
     """An answer and then a read, again and again. Any refusal ends the benchmark."""
     times, read = [], {"question_id": questions[:20]}
+    caught_up(client)
     with ThreadPoolExecutor() as pool:
         running = pool.submit(disturbance)
         while not running.done():
@@ -51,4 +56,4 @@ def _beside(client, questions, disturbance):
             times.append(1000 * (time.perf_counter() - began))
             time.sleep(0.02)
         running.result()
-    return {"median ms": round(np.median(times)), "longest ms": round(max(times))}
+    return np.median(times)

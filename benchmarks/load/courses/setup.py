@@ -11,12 +11,17 @@ from app.storage import schema
 from app.storage.connection.migrate import open_database
 from app.storage.control import courses
 from benchmarks.load.machine import API_CORE, on_cores
+from models.bundle import read_questions
 from tests.support.processes import Api, ktserve
 from tests.support.requests import answer, ok
 from tests.support.servers import PostgresServer, RedisServer
 
 # What activating a bundle fills, less the index by skill, which these requests do not read.
 _COPIED = (schema.models, schema.deployment, schema.questions)
+
+
+def some_questions(bundle):
+    return [question.id for question in read_questions(bundle)][:500]
 
 
 @contextmanager

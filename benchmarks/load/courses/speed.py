@@ -1,49 +1,53 @@
-"""One course against many, and against another release, in alternating rounds."""
+"""Requests that are spread over many trained courses, against the same in one."""
 
+from contextlib import ExitStack
+from pathlib import Path
 from statistics import median
-from typing import NamedTuple
 
-from benchmarks.load.machine import cpu_seconds
-from tests.support.processes import Api
+from benchmarks.load.courses.neighbours import neighbours
+from benchmarks.load.courses.setup import (
+    add_courses,
+    back_ends,
+    seed,
+    some_questions,
+    trained_service,
+)
+from benchmarks.load.courses.size import idle
+from benchmarks.load.progress import run_to_the_end
+from benchmarks.load.row import Row
+from benchmarks.load.wrk import Load, Wrk
 
-KINDS = {"one": "POST one", "twenty": "GET 20"}
-
-
-class Target(NamedTuple):
-    api: Api
-    learners: int  # of each course
-    courses: int = 0  # beside `default`, which is then left alone
-
-
-def speeds(wrk, targets, postgres, rounds):
-    runs = {}
-    for _ in range(rounds):
-        for kind, label in KINDS.items():
-            for name, target in targets.items():
-                runs.setdefault(f"{label}, {name}", []).append(_run(wrk, kind, target, postgres))
-    return {
-        name: {figure: round(median(run[figure] for run in own)) for figure in own[0]}
-        for name, own in runs.items()
-    }
+COURSES, LEARNERS = 50, 100
+_KINDS = {"twenty": ("GET 20", 0.2, 0.5), "one": ("POST one", None, None)}
+# Room for every model. A course whose model is not loaded writes faster, and reads far slower.
+_MODEL_MEGABYTES = 2000
 
 
-def _run(wrk, kind, target, postgres):
-    processes = {"API": target.api.process} | ({"PostgreSQL": postgres.process} if postgres else {})
-    before = {name: cpu_seconds(process) for name, process in processes.items()}
-    run = wrk(target.api.port, kind, learners=target.learners, courses=target.courses)
-    return {"a second": run.rate} | {
-        f"{name} CPU µs": 1e6 * (cpu_seconds(process) - before[name]) / run.requests
-        for name, process in processes.items()
-    }
+def many_courses(bundle, seconds, rounds, embedded):
+    questions = some_questions(bundle)
+    with back_ends(embedded) as (postgres, empty), ExitStack() as running:
+        settings = empty("many") | {"model_megabytes": str(_MODEL_MEGABYTES)}
+        api = running.enter_context(trained_service(bundle, settings, "--train"))
+        if postgres:
+            yield from idle(api, settings, postgres)
+        names = [f"c{n + 1}" for n in range(COURSES)]
+        add_courses(settings, names, trained=True, questions=questions)
+        for name in names:
+            seed(api, f"/courses/{name}", LEARNERS, questions)
+        seed(api, "", COURSES * LEARNERS, questions)
 
-
-def compared(figures, one, other):
-    """Both ratios are above 1 where `one` is quicker. That by CPU time suffers less from noise."""
-    found = {}
-    for label in KINDS.values():
-        a, b = figures[f"{label}, {one}"], figures[f"{label}, {other}"]
-        found[f"{label}, {one} / {other}"] = {
-            "by rate": round(a["a second"] / b["a second"], 2),
-            "by the API's CPU time": round(b["API CPU µs"] / a["API CPU µs"], 2),
-        }
-    return found
+        (listed := Path(settings["data_dir"], "questions")).write_text("\n".join(questions))
+        wrk = Wrk(listed, LEARNERS, seconds)
+        for kind, (label, *targets) in _KINDS.items():
+            loads = (
+                Load(api.port, kind, learners=COURSES * LEARNERS),
+                Load(api.port, kind, courses=COURSES),
+            )
+            rates = [
+                [run_to_the_end(api.client, wrk, load).rate for load in loads]
+                for _ in range(rounds)
+            ]
+            one, many = map(median, zip(*rates, strict=True))
+            yield Row(f"{label} a second, one course", one)
+            yield Row(f"{label}, {COURSES} trained courses / one", many / one, *targets)
+        yield from neighbours(api, wrk, questions)
