@@ -21,6 +21,7 @@ from app.inference.watcher import Watcher
 from app.learning.live import LiveLearner
 from app.memory import BoundedCache
 from app.monitoring.item_analysis import Analyses
+from app.scheduler import Scheduler
 from app.settings import Settings
 from app.storage.connection.course import DEFAULT_COURSE
 from app.storage.connection.database import Database
@@ -81,14 +82,13 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
         lanes = Lanes()
         adviser = Adviser(lanes.learner)
         closing.push_async_callback(adviser.close)
-        watcher = Watcher(database, models, states)
-        watcher.start()
-        closing.callback(watcher.stop)
         deleter = Deleter(database, cache, settings.state_lifetime)
-        chores = deleter.carry_on, checkpoints.save_some
-        sweeper = Sweeper(database, cache, settings.state_lifetime, chores)
-        sweeper.start()
-        closing.callback(sweeper.stop)
+        sweeper = Sweeper(database, cache, settings.state_lifetime)
+        chores = [
+            *Watcher(database, models, states).chores(),
+            *sweeper.chores(deleter.carry_on, checkpoints.save_some),
+        ]
+        closing.enter_context(Scheduler().running(chores))
         yield Service(
             settings=settings,
             database=database,

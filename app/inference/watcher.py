@@ -1,20 +1,15 @@
 """Follows the courses that are in use, so that requests find their models and states ready."""
 
-import logging
 import random
-import time
-from threading import Event, Thread
 
 from app.answers.clock import now_micros
-from app.errors import ServiceError
 from app.inference.loaded import LoadedModels
 from app.inference.states import States
+from app.scheduler import Chore
 from app.storage.connection.course import CourseDatabase, CourseRef
 from app.storage.connection.database import Database
 from app.storage.control import registry
 from app.storage.log import learners
-
-logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.5
 # After a swap, the states of this many learners who answered within a day are rebuilt.
@@ -24,7 +19,7 @@ _LEARNERS_AT_ONCE = 100
 
 
 class Watcher:
-    """One thread and one query serve all those courses. With none, it asks nothing."""
+    """One query serves all those courses. With none, it asks nothing."""
 
     def __init__(self, database: Database, models: LoadedModels, states: States) -> None:
         self._database = database
@@ -32,28 +27,11 @@ class Watcher:
         self._states = states
         self._versions: dict[CourseRef, tuple[str, str]] = {}  # the active and the newest
         self._to_rebuild: dict[CourseRef, list[list[str]]] = {}
-        self._stopping = Event()
-        self._thread = Thread(target=self._watch, name="watcher", daemon=True)
-
-    def start(self) -> None:
+        self._swapped: set[CourseRef] = set()
         self._look()
-        self._thread.start()
 
-    def stop(self) -> None:
-        self._stopping.set()
-        self._thread.join()
-
-    def _watch(self) -> None:
-        pause = _POLL_SECONDS
-        while not self._stopping.wait(pause):
-            pause = _POLL_SECONDS
-            try:
-                self._look()
-                pause = self._rebuild_some()
-            except ServiceError:
-                pass  # An outage and a model that does not load are logged where they arise.
-            except Exception:
-                logger.exception("Cannot follow the model registry")
+    def chores(self) -> list[Chore]:
+        return [Chore(self._look, _POLL_SECONDS), Chore(self._rebuild_some, _POLL_SECONDS, rest=2)]
 
     def _look(self) -> None:
         in_use, before = self._models.courses_in_use(), self._versions
@@ -65,7 +43,7 @@ class Watcher:
             if active != was_active:
                 self._models.forget(course, was_active)
                 self._models.prepare(course, active)
-                self._to_rebuild[course] = self._recent_learners(course)
+                self._swapped.add(course)
 
     def _recent_learners(self, course: CourseRef) -> list[list[str]]:
         database, since = CourseDatabase(self._database, course), now_micros() - _RECENT_MICROS
@@ -75,12 +53,13 @@ class Watcher:
         places = sorted(range(len(parts)), key=lambda place: -place * random.uniform(1, 3))
         return [parts[place] for place in places]
 
-    def _rebuild_some(self) -> float:
-        """Gives how long to rest, so that rebuilding takes a third of the time at most."""
-        if not self._to_rebuild:
-            return _POLL_SECONDS
-        began, course = time.monotonic(), next(iter(self._to_rebuild))
-        if parts := self._to_rebuild.pop(course):
-            self._states.current(CourseDatabase(self._database, course), parts.pop())
-            self._to_rebuild[course] = parts  # at the end, so that courses take turns
-        return 2 * (time.monotonic() - began)
+    def _rebuild_some(self) -> bool:
+        while self._swapped:
+            course = self._swapped.pop()
+            self._to_rebuild[course] = self._recent_learners(course)
+        if self._to_rebuild:
+            course = next(iter(self._to_rebuild))
+            if parts := self._to_rebuild.pop(course):
+                self._states.current(CourseDatabase(self._database, course), parts.pop())
+                self._to_rebuild[course] = parts  # at the end, so that courses take turns
+        return bool(self._to_rebuild)

@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 
 def run_job(settings: Settings, claim: Claim, scratch: Path) -> None:
-    configure_logging()
+    configure_logging(course=claim.course.course_id)
     # Ctrl-C reaches the whole process group, and the worker decides what becomes of the job.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if hasattr(os, "nice"):

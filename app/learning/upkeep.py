@@ -3,7 +3,8 @@
 import logging
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from threading import Event
 
@@ -12,8 +13,10 @@ from app.errors import DatabaseUnavailableError, NotFoundError
 from app.learning.calibrating import follow_answers
 from app.learning.refitting import QUICK_ANSWERS, refit_course
 from app.learning.schedule import finish_catching_up, queue_if_due, why_not_learning
+from app.monitoring.logs import logging_with
 from app.monitoring.quality import live_quality
 from app.registry.bundles import Bundles
+from app.scheduler import Chore
 from app.settings import Settings
 from app.storage.connection.course import CourseDatabase, CourseRef
 from app.storage.connection.database import Database
@@ -24,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 # An answer's time of receipt is taken before its commit, and by another machine's clock.
 _MARGIN_MICROS = 60 * 10**6
-# Other courses wait for the next round, so that no other task waits long.
+# Other courses wait for the next round, which takes in those that have come due meanwhile.
 _TURN_SECONDS = 2
 _KEPT_AUTOMATIC = 3
 # After a refit, rest this many times as long: the course before its next correction is seen to, and
@@ -32,7 +35,7 @@ _KEPT_AUTOMATIC = 3
 _CORRECTED_REST, _MISSED_REST = 2, 50
 _FAILED_REST_SECONDS = 10
 
-# The sizes of log that share a thread for their refits.
+# The sizes of log that share a chore for their refits.
 LANES = range(QUICK_ANSWERS + 1), range(QUICK_ANSWERS + 1, sys.maxsize)
 
 
@@ -40,8 +43,23 @@ class _StoppedError(BaseException):
     """Ends a refit when its worker stops."""
 
 
-class Upkeep:
+class _Answered:
     """One query finds the courses that have had answers. The others cost nothing."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._seen: dict[CourseRef, int] = {}  # when each had its last answer
+        self._looked = 0
+
+    def since_last_look(self) -> list[CourseRef]:
+        began, before = now_micros(), self._seen
+        self._seen = self._database.read(courses.with_answers_since, self._looked - _MARGIN_MICROS)
+        self._looked = began
+        return [course for course, latest in self._seen.items() if latest != before.get(course)]
+
+
+class Upkeep:
+    """Chores may run at the same time, so no two of them share a field that changes."""
 
     def __init__(
         self, database: Database, settings: Settings, stopping: Event | None = None
@@ -49,62 +67,53 @@ class Upkeep:
         self._stopping = stopping or Event()
         self._database = database
         self._settings = settings
-        self._seen: dict[CourseRef, int] = {}  # when each had its last answer
-        self._looked = 0
+        self._for_schedule, self._for_measure = _Answered(database), _Answered(database)
         # By course, when to see again whether it is due for retraining.
         self._to_schedule: dict[CourseRef, float] = {}
         self._rests_until: dict[CourseRef, float] = {}
         self._missed_due = 0.0
         self._to_measure: set[CourseRef] = set()
-        self._pauses: dict[Callable[[], None], float] = {
-            self.catch_up: 2,
-            self.schedule: 2,
-            self.prune: 2,
-            self.calibrate: 2,
-            self.remove_abandoned: 10,
-            self.measure: 60,
-        }
-        self._due = {task: time.monotonic() + pause for task, pause in self._pauses.items()}
 
-    def run_what_is_due(self) -> None:
-        for task, pause in self._pauses.items():
-            if (began := time.monotonic()) >= self._due[task]:
-                try:
-                    task()
-                except (DatabaseUnavailableError, NotFoundError, _StoppedError):
-                    pass  # The outage has been logged, or a course has just been deleted.
-                except Exception:
-                    logger.exception("Upkeep failed to %s", task.__name__)
-                # These read whole tables, so a large log gets longer pauses. Two go course by
-                # course, and a long rest there would hold up all the other courses.
-                by_course = task in (self.catch_up, self.calibrate)
-                rest = (5 if by_course else 50) * (time.monotonic() - began)
-                self._due[task] = time.monotonic() + max(pause, rest)
+    def chores(self) -> list[Chore]:
+        """They read whole tables, so a large log gets longer rests.
+
+        Two go course by course, and a long rest there would hold up all the other courses.
+        """
+        return [
+            Chore(self.catch_up, 2, rest=5),
+            Chore(self.calibrate, 2, rest=5),
+            Chore(self.schedule, 2, rest=50),
+            Chore(self.prune, 2, rest=50),
+            Chore(self.remove_abandoned, 10, rest=50),
+            Chore(self.measure, 60, rest=50),
+        ]
 
     def catch_up(self) -> None:
         """After a correction, queue the training that is due, or note that none is."""
         for course in self._database.read(courses.catching_up):
-            database = CourseDatabase(self._database, course)
-            database.write(finish_catching_up, self._settings)
-            queue_if_due(database, self._settings)
+            with self._working_on(course) as database:
+                database.write(finish_catching_up, self._settings)
+                queue_if_due(database, self._settings)
 
     def schedule(self) -> None:
-        self._notice_answers()
+        self._to_schedule.update(dict.fromkeys(self._for_schedule.since_last_look(), 0))
         self.catch_up()
         for course in [c for c, due in self._to_schedule.items() if due <= time.monotonic()]:
             del self._to_schedule[course]
-            database = CourseDatabase(self._database, course)
-            if not self._settings.learn:  # For when it is turned on again.
-                database.write(estimates.note_missed)
-            if (wait := queue_if_due(database, self._settings)) is not None:
-                self._to_schedule[course] = time.monotonic() + wait
+            with self._working_on(course) as database:
+                if not self._settings.learn:  # For when it is turned on again.
+                    database.write(estimates.note_missed)
+                if (wait := queue_if_due(database, self._settings)) is not None:
+                    self._to_schedule[course] = time.monotonic() + wait
 
     def prune(self) -> None:
         for keep, automatic in ((self._settings.keep_models, False), (_KEPT_AUTOMATIC, True)):
             many = courses.with_more_bundles_than
             for course in self._database.read(many, keep, automatic=automatic) if keep else ():
-                for version in self._bundles(course).prune(keep or 0, automatic=automatic):
-                    logger.info("Removed model %s", version)
+                with self._working_on(course) as database:
+                    bundles = Bundles(database, self._settings)
+                    for version in bundles.prune(keep or 0, automatic=automatic):
+                        logger.info("Removed model %s", version)
 
     def refit(self, sizes: range = range(sys.maxsize)) -> None:
         """Refit the courses that wait for it, of those whose logs have such sizes."""
@@ -121,14 +130,10 @@ class Upkeep:
     def _refit(self, course: CourseRef) -> float:
         """Gives the seconds for which that course rests."""
         began = time.thread_time()
-        try:
-            refit_course(CourseDatabase(self._database, course), self._settings, self._check_stop)
-        except (DatabaseUnavailableError, NotFoundError, _StoppedError):
-            pass
-        except Exception:
-            logger.exception("A refit failed")
-            return _FAILED_REST_SECONDS
-        return _CORRECTED_REST * (time.thread_time() - began)
+        with self._working_on(course) as database:
+            refit_course(database, self._settings, self._check_stop)
+            return _CORRECTED_REST * (time.thread_time() - began)
+        return _FAILED_REST_SECONDS
 
     def _check_stop(self) -> None:
         if self._stopping.is_set():
@@ -138,33 +143,36 @@ class Upkeep:
         until = time.monotonic() + _TURN_SECONDS
         for course in self._database.read(courses.due_for_calibration):
             if self._settings.learn and time.monotonic() < until:
-                follow_answers(CourseDatabase(self._database, course), self._check_stop)
+                with self._working_on(course) as database:
+                    follow_answers(database, self._check_stop)
 
     def remove_abandoned(self) -> None:
         """Remove the uploads that no worker cleaned up, as it died or the store was away."""
         for course, location in self._database.read(job_uploads.abandoned):
-            self._bundles(course).discard(location)
+            with self._working_on(course) as database:
+                Bundles(database, self._settings).discard(location)
 
     def measure(self) -> None:
-        self._notice_answers()
+        self._to_measure.update(self._for_measure.since_last_look())
         until = time.monotonic() + _TURN_SECONDS
         while self._to_measure and time.monotonic() < until:
-            database = CourseDatabase(self._database, self._to_measure.pop())
-            active = database.read(registry.get, database.read(registry.deployed).active)
-            measured = active.quality and datetime.fromisoformat(active.quality["measured_at"])
-            if database.read(samples.count_received, to_micros(measured) if measured else 0, 1):
-                model = self._bundles(database.course).load(active.version)
-                learns = not database.read(why_not_learning, self._settings)
-                live_quality(database, model, learns=learns)
+            with self._working_on(self._to_measure.pop()) as database:
+                active = database.read(registry.get, database.read(registry.deployed).active)
+                last = active.quality and datetime.fromisoformat(active.quality["measured_at"])
+                if database.read(samples.count_received, to_micros(last) if last else 0, 1):
+                    model = Bundles(database, self._settings).load(active.version)
+                    learns = not database.read(why_not_learning, self._settings)
+                    live_quality(database, model, learns=learns)
 
-    def _bundles(self, course: CourseRef) -> Bundles:
-        return Bundles(CourseDatabase(self._database, course), self._settings)
-
-    def _notice_answers(self) -> None:
-        began, before = now_micros(), self._seen
-        self._seen = self._database.read(courses.with_answers_since, self._looked - _MARGIN_MICROS)
-        self._looked = began
-        for course, latest in self._seen.items():
-            if latest != before.get(course):
-                self._to_schedule[course] = 0
-                self._to_measure.add(course)
+    @contextmanager
+    def _working_on(self, course: CourseRef) -> Iterator[CourseDatabase]:
+        """One course's failure is logged under its id, and the others still get their turn."""
+        with logging_with(course=course.course_id):
+            try:
+                yield CourseDatabase(self._database, course)
+            except DatabaseUnavailableError:
+                raise
+            except (NotFoundError, _StoppedError):
+                pass  # The course has just been deleted, or the worker is stopping.
+            except Exception:
+                logger.exception("Upkeep failed")

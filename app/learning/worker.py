@@ -2,19 +2,20 @@
 
 import logging
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Event, Thread
 from uuid import uuid4
 
-from app.errors import DatabaseUnavailableError, NotFoundError, UnavailableError
+from app.errors import NotFoundError, UnavailableError
 from app.learning.process import run_job
 from app.learning.upkeep import LANES, Upkeep
+from app.monitoring.logs import logging_with
 from app.registry.bundles import Bundles
+from app.scheduler import Chore, Scheduler
 from app.settings import Settings
 from app.storage.connection.course import CourseDatabase
 from app.storage.connection.database import Database
@@ -32,22 +33,15 @@ class Worker:
         self._database = database
         self._settings = settings
         self._id = f"{socket.gethostname()}/{uuid4().hex}"
-        self._stopping = Event()
+        self._scheduler = Scheduler()
+        self._stopping = self._scheduler.stopping
         self._can_train = can_train()
 
     def run(self) -> None:
         """Work until `stop`. A job that is running then goes back in the queue."""
-        logger.info("Waiting for retraining jobs")
-        upkeep = partial(Upkeep, self._database, self._settings, self._stopping)
-        tasks = [upkeep().run_what_is_due, *(partial(upkeep().refit, sizes) for sizes in LANES)]
-        threads = [Thread(target=self._repeat, args=[task], daemon=True) for task in tasks]
-        for thread in threads:
-            thread.start()
-        self._repeat(self._take_jobs)
-        for thread in threads:
-            thread.join()
-        with suppress(UnavailableError):
-            self._database.write(workers.check_out, self._id)
+        with self.in_background():
+            while not self._stopping.wait(_POLL_SECONDS):  # Windows cannot interrupt a long wait.
+                pass
 
     def stop(self) -> None:
         self._stopping.set()
@@ -59,32 +53,27 @@ class Worker:
 
     @contextmanager
     def in_background(self) -> Iterator[None]:
-        self._check_in()
-        thread = Thread(target=self.run, name="worker", daemon=True)
-        thread.start()
+        with suppress(UnavailableError):
+            self._check_in()
+        logger.info("Waiting for retraining jobs")
+        upkeep = partial(Upkeep, self._database, self._settings, self._stopping)
+        urgent = self._take_jobs, *(partial(upkeep().refit, sizes) for sizes in LANES)
+        chores = [Chore(work, _POLL_SECONDS, at_once=True) for work in urgent] + upkeep().chores()
         try:
-            yield
+            with self._scheduler.running(chores):
+                yield
         finally:
-            self.stop()
-            thread.join()
+            with suppress(UnavailableError):
+                self._database.write(workers.check_out, self._id)
 
     def _check_in(self) -> None:
         self._database.write(workers.check_in, self._id, self._can_train)
 
-    def _repeat(self, task: Callable[[], None]) -> None:
-        while not self._stopping.is_set():
-            try:
-                task()
-            except DatabaseUnavailableError:
-                pass
-            except Exception:
-                logger.exception("The worker met an error, and carries on")
-            self._stopping.wait(_POLL_SECONDS)
-
     def _take_jobs(self) -> None:
         self._check_in()
         while not self._stopping.is_set() and (claim := self._database.write(jobs.claim_next)):
-            self._supervise(claim)
+            with logging_with(course=claim.course.course_id):
+                self._supervise(claim)
 
     def _supervise(self, claim: Claim) -> None:
         logger.info("Starting job %s", claim.job_id)

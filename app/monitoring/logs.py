@@ -40,6 +40,10 @@ def logging_with(**fields: str) -> Iterator[None]:
 
 
 class JsonFormatter(logging.Formatter):
+    def __init__(self, **fields: str) -> None:
+        super().__init__()
+        self._in_every_line = fields
+
     def format(self, record: logging.LogRecord) -> str:
         line: dict[str, object] = {
             "time": datetime.fromtimestamp(record.created, UTC),
@@ -47,6 +51,7 @@ class JsonFormatter(logging.Formatter):
             "logger": record.name,
             "process": record.process,
             "message": record.getMessage(),
+            **self._in_every_line,
             **(_fields.get() or {}),
         }
         if record.exc_info:
@@ -66,9 +71,9 @@ def _describe(error: BaseException | None) -> Iterator[dict[str, object]]:
         error = error.__cause__
 
 
-def configure_logging() -> None:
+def configure_logging(**fields: str) -> None:
     handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(JsonFormatter())
+    handler.setFormatter(JsonFormatter(**fields))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     for name in ("app", "uvicorn.error"):
         logging.getLogger(name).setLevel(logging.INFO)

@@ -155,7 +155,7 @@ def test_a_large_course_is_emptied_in_the_background_after_a_restart(
 ):
     monkeypatch.setattr(course_deletion, "ROWS_PER_STEP", 20)
     monkeypatch.setattr(deletion, "_STEPS_IN_A_REQUEST", 1)
-    monkeypatch.setattr(sweeper, "_PAUSE_SECONDS", 0)
+    monkeypatch.setattr("app.scheduler._GAP_SECONDS", 0.001)
     with monkeypatch.context() as stopped:
         stopped.setattr(deletion.Deleter, "carry_on", lambda _: False)
         first = start_replica()

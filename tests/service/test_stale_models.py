@@ -1,19 +1,20 @@
 """A model that was trained on much that is gone gives way. The answers are simulated."""
 
 import shutil
-import time
-from types import SimpleNamespace
+from threading import Event
 
 import pytest
 
-from app.learning import refitting, retrain, upkeep
+from app.learning import refitting, retrain
 from app.learning.upkeep import Upkeep
+from app.scheduler import Scheduler
 from app.settings import Settings
 from app.storage.control import courses, jobs, registry, workers
 from app.storage.log import lessons, samples
 from models.kinds import DEFAULT_MODEL
 from tests.fixtures.bundles import tiny_settings
 from tests.support.corrections import Course, as_sent, gaps
+from tests.support.servers import wait_until
 from training import promotion
 from training.contest import Contest
 from training.promotion import Verdict
@@ -96,22 +97,18 @@ def test_a_training_after_a_correction_waits_for_no_slow_look_at_other_courses(
     school, train, monkeypatch
 ):
     train()
-    clock = SimpleNamespace(now=0, thread_time=time.thread_time)
-    clock.monotonic = lambda: clock.now
-    monkeypatch.setattr(upkeep, "time", clock)
-
-    def slowly(*_):
-        clock.now += 1
-        return {}
-
-    monkeypatch.setattr(courses, "with_answers_since", slowly)
-    worker = Upkeep(school.database.shared, Settings())
-    clock.now += 2
-    worker.run_what_is_due()
-    erase(school)
-    clock.now += 2
-    worker.run_what_is_due()
-    assert school.database.shared.write(jobs.claim_next)
+    looking, released, shared = Event(), Event(), school.database.shared
+    monkeypatch.setattr(
+        courses, "with_answers_since", lambda *_: looking.set() or (released.wait() and {})
+    )
+    chores = [chore._replace(every=0.1) for chore in Upkeep(shared, Settings()).chores()]
+    with Scheduler().running(chores):
+        try:
+            assert looking.wait(30)
+            erase(school)
+            wait_until(lambda: shared.write(jobs.claim_next), "the training", seconds=30)
+        finally:
+            released.set()
 
 
 @ON_SQLITE

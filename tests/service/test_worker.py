@@ -1,5 +1,6 @@
 """Retraining with real processes."""
 
+import json
 import signal
 
 import psutil
@@ -38,6 +39,8 @@ def test_serve_retrains_in_a_child_while_requests_succeed(course):
         assert job["status"] == "failed"
         assert "Too little" in job["reason"]
         wait_until(lambda: "is now failed" in api.output(), "the first job's process to end")
+        lines = [json.loads(line) for line in api.output().splitlines() if job["job_id"] in line]
+        assert [line["course"] for line in lines] == ["default"] * 2
 
         post_log(client, course)
         job_id = ok(client.post("/admin/retrain", json=REQUEST), 202)["job_id"]
