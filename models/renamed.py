@@ -36,7 +36,7 @@ class _Renamed:
     def __init__(self, trained: Model, renames: tuple[Rename, ...]) -> None:
         self.trained, self.renames = trained, renames
         self.version, self.granularity = trained.version, trained.granularity
-        self.provider, self.footprint = trained.provider, trained.footprint
+        self.footprint = trained.footprint
         self._trained_name: dict[str, str] = {}
         present = {skill: skill for question in trained.questions() for skill in question.skills}
         for old, new, merged in renames:
@@ -44,6 +44,10 @@ class _Renamed:
                 self._trained_name[new] = self._trained_name.get(old, old)
             present = {first: new if now == old else now for first, now in present.items()}
         self._present_name = {first: now for first, now in present.items() if first != now}
+
+    @property
+    def provider(self) -> str:
+        return self.trained.provider
 
     def knows(self, question_id: str) -> bool:
         return self.trained.knows(question_id)

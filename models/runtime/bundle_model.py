@@ -25,6 +25,7 @@ from models.interface import (
 )
 from models.runtime.blocks import exact_blocks, padded_blocks
 from models.runtime.device import CPU, CUDA, Arrays, Graph, choose_provider
+from models.runtime.routing import routed
 
 # The graphs take each part of the state as `state.PART`; those that move it give `next.PART`.
 STATE = "state."
@@ -55,7 +56,10 @@ _DTYPES = {
 
 def load_model(path: Path, device: Device = "cpu", threads: int = 1) -> Model:
     """Check a bundle and load it. `threads` is the most that one call will use."""
-    return BundleModel(path, choose_provider(device), threads)
+    provider = choose_provider(device)
+    if device == "auto" and provider == CUDA:
+        return routed(BundleModel(path, CPU, threads), lambda: BundleModel(path, CUDA, threads))
+    return BundleModel(path, provider, threads)
 
 
 class BundleModel:

@@ -7,7 +7,8 @@ import pytest
 import torch
 
 from models.errors import DeviceError
-from models.runtime.device import CPU, CUDA, PROBE, choose_provider, ort
+from models.runtime.device import CPU, CUDA, PROBE, choose_provider
+from tests.support.stand_in_gpu import pass_off_the_cpu_as_cuda
 from training.hardware import torch_device
 
 # To change the probe: onnx.save(onnx.parser.parse_model(PROBE_TEXT), PROBE)
@@ -31,36 +32,12 @@ def test_the_shipped_probe_is_the_graph_above():
     assert onnx.load(PROBE).graph == onnx.parser.parse_model(PROBE_TEXT).graph
 
 
-@pytest.fixture
-def fake_cuda(monkeypatch):
-    """Every graph loads on CUDA, and its results there pass through the given function."""
-
-    def install(on_results):
-        class Session(ort.InferenceSession):
-            def __init__(self, graph, options, providers, **more):
-                super().__init__(graph, options, [CPU], **more)
-                self.claimed = [CUDA, CPU] if len(providers) > 1 else [CPU]
-
-            def get_providers(self):
-                return self.claimed
-
-        monkeypatch.setattr(ort, "InferenceSession", Session)
-        monkeypatch.setattr(ort, "get_available_providers", lambda: [CUDA, CPU])
-        monkeypatch.setattr(ort, "preload_dlls", lambda: None)
-        monkeypatch.setattr(
-            "models.runtime.device.Graph.run_bound",
-            lambda graph, inputs, _: on_results(graph._session.run(None, inputs)),
-        )
-
-    return install
-
-
 def no_cudnn(*_):
     raise RuntimeError("cuDNN is unavailable")
 
 
-def test_serving_takes_cuda_that_runs(fake_cuda):
-    fake_cuda(lambda results: results)
+def test_serving_takes_cuda_that_runs(monkeypatch):
+    pass_off_the_cpu_as_cuda(monkeypatch)
     assert choose_provider("auto") == choose_provider("cuda") == CUDA
 
 
@@ -68,8 +45,8 @@ def test_serving_takes_cuda_that_runs(fake_cuda):
     ("on_results", "cause"),
     [(no_cudnn, "cuDNN is unavailable"), (lambda results: [results[0] * 0], "other results")],
 )
-def test_serving_leaves_cuda_that_loads_but_does_not_run(fake_cuda, on_results, cause):
-    fake_cuda(on_results)
+def test_serving_leaves_cuda_that_loads_but_does_not_run(monkeypatch, on_results, cause):
+    pass_off_the_cpu_as_cuda(monkeypatch, on_results)
     assert choose_provider("auto") == CPU
     with pytest.raises(DeviceError, match=cause):
         choose_provider("cuda")

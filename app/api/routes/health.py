@@ -14,6 +14,7 @@ from app.monitoring import metrics
 from app.service import Service, default_model
 from app.storage.control.courses import open_course
 from app.storage.default_course import DEFAULT_COURSE
+from models.runtime.routing import shapes_on_gpu
 
 router = APIRouter(tags=["health"])
 
@@ -26,6 +27,10 @@ class Readiness(BaseModel):
     status: Literal["ready"] = "ready"
     model_version: str = Field(examples=["9f2c41d07be35a68"])
     provider: str = Field(description="Where the model runs.", examples=["CPUExecutionProvider"])
+    routed_to_gpu: list[str] = Field(
+        description="With `auto`, the calls that this process has found to be faster on the GPU.",
+        examples=[["predict: 1+ learners, 8192+ questions"]],
+    )
     cache: str = Field(examples=["redis"])
     learning: str = Field(description="What `default` is learning, or why it learns nothing.")
 
@@ -50,7 +55,11 @@ def _readiness(service: Service) -> Readiness:
         schedule.summary, service.settings
     )
     return Readiness(
-        model_version=model.version, provider=model.provider, cache=cache, learning=learning
+        model_version=model.version,
+        provider=model.provider,
+        routed_to_gpu=shapes_on_gpu(),
+        cache=cache,
+        learning=learning,
     )
 
 
