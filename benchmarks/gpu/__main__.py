@@ -1,4 +1,4 @@
-"""python -m benchmarks.gpu [--model NAME]... [--kernels OperatorKernels.md] [--tiny]
+"""python -m benchmarks.gpu [--model NAME]... [--kernels OperatorKernels.md] [--tiny] [--bundle DIR]
 
 Trains and serves each model on the CPU and on CUDA, with a simulated course, and compares them.
 It exits with 1 if a check fails, with 2 if a part could not run, and otherwise with 0.
@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks.gpu import kernels, serving
+from benchmarks.gpu import kernels, routes, serving
 from models.bundle import read_questions
 from models.errors import DeviceError, UserError
 from models.kinds import KINDS
@@ -25,6 +25,7 @@ from training.train import train
 _EXACT = 1e-4
 # Devices draw other dropout masks and add in another order, so their training differs a little.
 _LOG_LOSS_MARGIN = 0.02
+_MOST_SLOWDOWN = 1.1
 
 
 class Report:
@@ -50,9 +51,9 @@ class Report:
         return ["cpu", "cuda"]
 
 
-def check_training(report, model, course, settings, folder, devices):
+def check_training(report, model, course, tiny, folder, devices):
     """Gives the last device's bundle. Training itself checks each export against its network."""
-    losses = {}
+    losses, settings = {}, tiny_settings(model) if tiny else None
     for device in devices:
         began = time.monotonic()
         manifest = train(course, folder / device, model=model, settings=settings, device=device)
@@ -88,6 +89,19 @@ def check_serving(report, model, bundle, sizes, devices):
             print(f"{model}, {work} on {device}, µs a learner by batch size: {', '.join(figures)}")
 
 
+def check_routes(report, model, bundle, tiny, devices):
+    """Without a GPU both servers run the same code, so the ratios show the noise and no more."""
+    questions = [question.id for question in read_questions(bundle)]
+    found, on_gpu = routes.compare(bundle, questions, *((20, 1) if tiny else (200, 9)))
+    for route, times in found.items():
+        detail = "{cpu:.1f} ms with cpu, {auto:.1f} with auto: {ratio:.2f} times".format(**times)
+        if "cuda" in devices and not tiny:
+            report.check(f"{model}, {route}", times["ratio"] <= _MOST_SLOWDOWN, detail)
+        else:
+            print(f"{model}, {route}: not judged, {detail}")
+    print(f"{model}, routed to the GPU: {'; '.join(on_gpu) or 'nothing'}")
+
+
 def main(
     model: Annotated[list[str] | None, typer.Option(help="Only these models.")] = None,
     table: Annotated[
@@ -95,11 +109,14 @@ def main(
         typer.Option("--kernels", exists=True, help="ONNX Runtime's docs/OperatorKernels.md."),
     ] = None,
     tiny: Annotated[bool, typer.Option(help="Small models and data: a check, no timing.")] = False,
+    given: Annotated[
+        Path | None, typer.Option("--bundle", exists=True, help="Serve this, and train nothing.")
+    ] = None,
 ):
     if unknown := set(model or ()) - KINDS.keys():
         raise typer.BadParameter(f"There is no model {min(unknown)!r}.")
     report, listed = Report(), None
-    trainers = report.devices("training on CUDA", torch_device)
+    trainers = [] if given else report.devices("training on CUDA", torch_device)
     servers = report.devices("serving on CUDA", check_device)
     if table:
         try:
@@ -114,16 +131,16 @@ def main(
     )
     sizes = (1, 16) if tiny else (1, 16, 256, 4096)
 
-    for name in model or KINDS:
+    for name in [given.name] if given else model or KINDS:
         try:
             with TemporaryDirectory() as folder:
-                settings = tiny_settings(name) if tiny else None
-                bundle = check_training(report, name, course, settings, Path(folder), trainers)
+                bundle = given or check_training(report, name, course, tiny, Path(folder), trainers)
                 if listed:
                     lines = kernels.lacking(bundle, listed)
                     detail = "\n  ".join([f"{len(lines)} nodes lack one", *lines])
                     report.check(f"{name}, CUDA kernels", not lines, detail)
                 check_serving(report, name, bundle, sizes, servers)
+                check_routes(report, name, bundle, tiny, servers)
         except Exception as error:  # The other models are still worth the machine's time.
             report.check(f"{name}, its remaining parts", False, f"{type(error).__name__}: {error}")
 

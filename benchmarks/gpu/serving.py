@@ -1,6 +1,7 @@
 """A loaded model's results and speed, and the same bundle behind the API."""
 
 import random
+from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 from timeit import Timer
 
@@ -45,14 +46,21 @@ def microseconds_a_learner(model, questions, learners):
     }
 
 
-def served(bundle, device, history, questions):
-    """What `ktserve serve` predicts after a history, and what it reports of itself."""
+@contextmanager
+def serving(bundle, device, learn="on"):
+    """A client of `ktserve serve`, on SQLite, with the bundle as its model."""
     with TemporaryDirectory() as folder:
         settings = {"DATA_DIR": folder, "DATABASE_URL": "", "REDIS_URL": "", "BUNDLE_URL": ""}
-        settings |= {"DEVICE": device, "LEARN": "off"}
+        settings |= {"DEVICE": device, "LEARN": learn}
         environment = {f"KTSERVE_{name}": value for name, value in settings.items()}
         ktserve("models", "add", bundle, "--activate", **environment)
         with Api("--no-train", **environment) as api:
-            post(api.client, [answer("l1", each.question_id, each.correct) for each in history])
-            found = chances(api.client, "l1", *(each.id for each in questions))
-            return np.array(found), ok(api.client.get("/readyz"))
+            yield api.client
+
+
+def served(bundle, device, history, questions):
+    """What `ktserve serve` predicts after a history, and what it reports of itself."""
+    with serving(bundle, device, learn="off") as client:
+        post(client, [answer("l1", each.question_id, each.correct) for each in history])
+        found = chances(client, "l1", *(each.id for each in questions))
+        return np.array(found), ok(client.get("/readyz"))
