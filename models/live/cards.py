@@ -5,10 +5,11 @@ much it says about a course's learners.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Sequence
 from struct import Struct
 
 import numpy as np
+from numpy.typing import NDArray
 
 from models.live.keys import Keys
 from models.live.table import Rows
@@ -60,20 +61,26 @@ def reviewed(card: bytes, key: int, time: int, correct: bool) -> bytes:
 
 def find(cards: Rows, keys: Keys) -> Rows:
     """Each key's card, or zeros, from cards in the order of their keys."""
-    return find_each([cards], keys, [len(keys)])
-
-
-def find_each(decks: Iterable[Rows], keys: Keys, lengths: Iterable[int]) -> Rows:
-    """The same for several learners, each with their length of the keys."""
-    found, end = np.zeros(len(keys), _OPAQUE), 0
-    for cards, length in zip(decks, lengths, strict=True):
-        start, end = end, end + length
-        if len(cards) and length:
-            held, sought = cards["key"].copy(), keys[start:end]
-            places = held.searchsorted(sought)
-            (some,) = (held.take(places, mode="clip") == sought).nonzero()
-            found[start:end].put(some, cards.view(_OPAQUE).take(places.take(some)))
+    places, own = find_each([cards.view(np.uint8).data], np.zeros(len(keys), np.intp), keys)
+    found = np.zeros(len(keys), _OPAQUE)
+    found.put(places, own.view(_OPAQUE))
     return found.view(CARD)
+
+
+def find_each(
+    decks: Sequence[memoryview], deck: NDArray[np.intp], keys: Keys
+) -> tuple[NDArray[np.intp], Rows]:
+    """The places of the keys that have a card in their `deck`, and those cards."""
+    cards = np.frombuffer(b"".join([*decks, UNSEEN]), CARD)
+    held, bits = cards["key"], len(decks).bit_length()
+    holder = np.arange(len(decks), dtype=np.uint64).repeat([len(d) // PACKED.size for d in decks])
+    # A deck's number and the leading bits of a key put all decks in one order.
+    order = holder << 64 - bits | held[:-1] >> bits
+    sought = deck.astype(np.uint64) << 64 - bits | keys >> bits
+    near = order.searchsorted(sought)
+    (places,) = (held.take(near) == keys).nonzero()
+    places = places[order.take(near.take(places)) == sought.take(places)]
+    return places, cards.view(_OPAQUE).take(near.take(places)).view(CARD)
 
 
 class Deck:

@@ -9,6 +9,7 @@ times the precision), both of which add up.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from io import BytesIO
+from itertools import pairwise
 from threading import Lock
 from typing import Any, NamedTuple, Self
 
@@ -207,7 +208,7 @@ class Estimates:
         rows = self.skills.get(keys)
         rows["key"] = keys
         for name, values in zip(("precision", "weighted"), said, strict=True):
-            rows[name] += np.bincount(skill, (values[:, None] * shares).ravel(), len(keys))
+            rows[name] += np.bincount(skill, (values * shares).ravel(), len(keys))
         return self.course.easiness + said.sum(1), rows
 
     def whole(self) -> Delta:
@@ -238,19 +239,54 @@ class Estimates:
 
     def given(self, keys: Keys, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
         """These questions' priors: what was given for each, or else this one from its skills."""
-        if self.priors.is_empty:
+        return Several([self], [len(keys)]).given(keys, mean, variance)
+
+    def prior(self, tags: Keys) -> tuple[Floats, Floats]:
+        """The mean and variance of the easiness of a new question with these tags."""
+        return Several([self], [len(tags)]).prior(tags)
+
+
+class Several:
+    """The estimates of some courses, each for a run of items, which share all arithmetic."""
+
+    def __init__(self, each: Sequence[Estimates], ends: Sequence[int] | NDArray[np.intp]) -> None:
+        self.each, self._ends = each, np.asarray(ends)
+
+    def among(self, items: NDArray[np.intp]) -> "Several":
+        """For these of the items, in order, of which any may come several times."""
+        return Several(self.each, items.searchsorted(self._ends))
+
+    def spans(self, width: int = 1) -> list[slice]:
+        return [slice(a * width, b * width) for a, b in pairwise([0, *self._ends.tolist()])]
+
+    def courses(self) -> NDArray[np.intp]:
+        """Each item's place in `each`."""
+        return np.arange(len(self.each)).repeat([s.stop - s.start for s in self.spans()])
+
+    def means(self) -> Floats:
+        """`Course.mean`, for each item."""
+        return np.array([each.course.mean() for each in self.each]).take(self.courses())
+
+    def get(self, table: str, keys: Keys) -> Rows:
+        """From the table of that name. `keys` are (items,) or (items, N)."""
+        tables = [getattr(each, table) for each in self.each]
+        spans = self.spans(keys.shape[1] if keys.ndim > 1 else 1)
+        return Table.get_each(tables, keys.ravel(), spans).reshape(keys.shape)
+
+    def given(self, keys: Keys, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
+        if all(each.priors.is_empty for each in self.each):
             return mean, variance
-        rows = self.priors.get(keys)
+        rows = self.get("priors", keys)
         some = rows["variance"] > 0
         return np.where(some, rows["easiness"], mean), np.where(some, rows["variance"], variance)
 
     def prior(self, tags: Keys) -> tuple[Floats, Floats]:
-        """The mean and variance of the easiness of a new question with these tags."""
         skills, shares = skill_shares(tags)
-        rows = self.skills.get(skills.ravel()).reshape(skills.shape)
-        variance = 1 / (1 / SKILL_VARIANCE + rows["precision"])
-        mean = (self.course.mean() / SKILL_VARIANCE + rows["weighted"]) * variance
-        return (mean * shares).sum(1), QUESTION_VARIANCE + (variance * shares).sum(1)
+        rows = self.get("skills", skills.T).T
+        precision, weighted = rows["precision"].copy(), rows["weighted"].copy()
+        variance = 1 / (1 / SKILL_VARIANCE + precision) * shares
+        mean = (self.means() / SKILL_VARIANCE + weighted) * variance
+        return mean.sum(0), QUESTION_VARIANCE + variance.sum(0)
 
 
 def prior_rows(shares_failing: Mapping[str, float | None]) -> Rows:
@@ -281,8 +317,8 @@ def posterior(questions: Rows, mean: Floats, variance: Floats) -> tuple[Floats, 
 
 
 def skill_shares(tags: Keys) -> tuple[Keys, Floats]:
-    """Each question's skills (N, K), and their shares in it. Having none is the skill 0."""
-    skills = split_tags(tags).astype(np.uint64)
+    """Each question's skills (K, N), and their shares in it. Having none is the skill 0."""
+    skills = split_tags(tags).T.astype(np.uint64, order="C")
     counts = skills > 0
-    counts[:, 0] = True
-    return skills, counts / counts.sum(1, keepdims=True)
+    counts[0] = True
+    return skills, counts / counts.sum(0)

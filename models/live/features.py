@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from models.live.estimates import Estimates, posterior
+from models.live.estimates import Several, posterior
 from models.live.forgetting import of_cards
 from models.live.keys import UNUSED_TAG, Keys, split_tags
 from models.live.state import Windows, attempt_kind
@@ -27,14 +27,15 @@ _SPANS = (_HOUR / 2, 7 * 24 * _HOUR)  # A sitting and a week.
 
 
 class Asked(NamedTuple):
-    """(M,) each."""
+    """(M,) each, in the order of their windows, and then the R that are repeats."""
 
     window: Indices
     keys: Keys
     tags: Keys
     base: Floats  # The base model's logit.
     known: NDArray[np.bool_]  # Whether that model was trained on the question, with these tags.
-    cards: Rows  # The learner's memory of it.
+    repeats: Indices
+    cards: Rows  # The learner's memory of each repeat.
 
 
 class Reading(NamedTuple):
@@ -75,33 +76,34 @@ class _Past(NamedTuple):
     level_variance: Floats
 
 
-def read(estimates: Estimates, windows: Windows, asked: Asked, at: Floats | float = 0) -> Reading:
-    """`at` (B,) is the moment of each window, where that is later than its last answer."""
+def read(estimates: Several, windows: Windows, asked: Asked, at: Floats | float = 0) -> Reading:
+    """`estimates` are the windows'. `at` (B,) is the moment of each, if after its last answer."""
     past = _measure(estimates, windows, at)
     # A learner's questions with the same tags share all that depends on skills.
     pairs = asked.window.astype(np.uint64) << np.uint64(48) | asked.tags
     pairs, pair = np.unique(pairs, return_inverse=True)
     window, tags = (pairs >> np.uint64(48)).astype(np.intp), pairs & np.uint64(2**48 - 1)
+    by_pair, by_question = estimates.among(window), estimates.among(asked.window)
     skill, skill_variance, of_skills = _of_skills(past, window, tags)
     ability, ability_variance, expected, spread, last_surprise = np.array(
         [
             past.level[window] + skill,
             past.level_variance[window] + skill_variance,
-            *estimates.prior(tags),
+            *by_pair.prior(tags),
             past.surprise[window, -1],
         ],
         np.float32,
     ).take(pair, 1)
-    earlier = asked.cards["right"].astype(np.int64) + asked.cards["wrong"]
-    (repeats,) = earlier.nonzero()
-    repeated, whose = asked.cards[repeats], asked.window[repeats]
-    attempt = np.zeros(len(earlier), np.int64)
+    repeats, repeated, whose = asked.repeats, asked.cards, asked.window[asked.repeats]
+    earlier, attempt = np.zeros((2, len(pair)), np.int64)
+    earlier[repeats] = repeated["right"].astype(np.int64) + repeated["wrong"]
     straight_after = past.keys[whose, -1] == repeated["key"]
     attempt[repeats] = attempt_kind(earlier[repeats], repeated["results"] & 1, straight_after)
 
-    rows = estimates.questions.get(asked.keys)
-    first, variance = posterior(rows, *estimates.given(asked.keys, expected, spread))
-    easiness = first + _repeat_gain(estimates, rows, attempt)
+    rows = by_question.get("questions", asked.keys)
+    first, variance = posterior(rows, *by_question.given(asked.keys, expected, spread))
+    easiness, course = first.copy(), estimates.courses()[whose]
+    easiness[repeats] += rows["repeat"][repeats, 0] + _gains(estimates)[course, attempt[repeats]]
     live = (easiness + ability) / np.sqrt(1 + np.pi / 8 * (variance + ability_variance))
     slope = rows["slope"][:, 0]
 
@@ -133,34 +135,44 @@ def read(estimates: Estimates, windows: Windows, asked: Asked, at: Floats | floa
         now = np.fmax(at, windows.totals["time"].astype(np.float64))
         memory = of_cards(repeated, now[whose], others)
 
-    case = KNOWN * asked.known + REPEAT * (attempt > 0)
-    weights = estimates.course.weights.mean
-    logits = (weights[:, :_OWN] @ own).take(case * len(pair) + np.arange(len(pair)))
-    logits += (weights[:, _OWN:RECALL] @ shared).take(case * len(pairs) + pair)
-    logits[repeats] += np.vecdot(weights[case[repeats], RECALL:], memory.T)
-    logits += asked.known * estimates.offsets.get(asked.keys)["offset"][:, 0]
+    case = KNOWN * asked.known
+    case[repeats] += REPEAT
+    weights = np.array([each.course.weights.mean for each in estimates.each])
+    logits = _weighed(weights[..., :_OWN], by_question, own).take(
+        case * len(pair) + np.arange(len(pair))
+    )
+    logits += _weighed(weights[..., _OWN:RECALL], by_pair, shared).take(case * len(pairs) + pair)
+    logits[repeats] += np.vecdot(weights[course, case[repeats], RECALL:], memory.T)
+    logits += asked.known * by_question.get("offsets", asked.keys)["offset"][:, 0]
     terms = ability, ability_variance, variance, last_surprise
     return Reading(logits, case, attempt, earlier, *terms, own, shared, pair, memory)
 
 
-def _repeat_gain(estimates: Estimates, rows: NDArray[np.void], attempt: NDArray[Any]) -> Floats:
-    gain: Floats = (attempt > 0) * rows["repeat"][..., 0] + estimates.course.attempts[:, 0].take(
-        attempt
-    )
-    return gain
+def _weighed(weights: Floats, estimates: Several, features: Floats) -> Floats:
+    """(CASES, columns): each column of features, under its own course's weights."""
+    spans = zip(weights, estimates.spans(), strict=True)
+    return np.concatenate([own @ features[:, span] for own, span in spans], 1)
 
 
-def _measure(estimates: Estimates, windows: Windows, at: Floats | float) -> _Past:
+def _gains(estimates: Several) -> Floats:
+    """(courses, ATTEMPT_KINDS): what each kind of repeat adds."""
+    return np.array([each.course.attempts for each in estimates.each])[..., 0]
+
+
+def _measure(estimates: Several, windows: Windows, at: Floats | float) -> _Past:
     answers = windows.answers
     keys = np.ascontiguousarray(answers["question"])
     correct, there = answers["correct"].astype(np.float32), keys > 0
-    rows = estimates.questions.get(keys.ravel()).reshape(keys.shape)
+    rows = estimates.get("questions", keys)
     # The estimates have a question's present tags, which reach old answers without a replay.
     tags, easiness = rows["tags"].copy(), rows["easiness"].copy()
     if (new := there & (rows["key"] == 0)).any():
         tags[new] = answers["tags"][new]
-        easiness[new] = estimates.given(keys[new], *estimates.prior(tags[new]))[0]
-    easiness += _repeat_gain(estimates, rows, answers["attempt"])
+        theirs = estimates.among(new.nonzero()[0])
+        easiness[new] = theirs.given(keys[new], *theirs.prior(tags[new]))[0]
+    attempt = answers["attempt"]
+    gain = _gains(estimates)[estimates.courses()[:, None], attempt]
+    easiness += (attempt > 0) * rows["repeat"][..., 0] + gain
     slope = (1 + rows["slope"][..., 0]).clip(0.1, 2.5) * there
 
     chance = sigmoid(easiness)
@@ -181,11 +193,11 @@ def _measure(estimates: Estimates, windows: Windows, at: Floats | float) -> _Pas
     )
 
 
-def _of_learner(estimates: Estimates, past: _Past, windows: Windows) -> list[Floats]:
+def _of_learner(estimates: Several, past: _Past, windows: Windows) -> list[Floats]:
     """(B,) each."""
     age, there, timed = _ages(past.keys), past.keys > 0, windows.answers["time"] > 0
     # Of the answers before the window, only the share of right ones is left.
-    typical = 0.8 * estimates.course.mean()
+    typical = 0.8 * estimates.means()
     total = windows.totals["answers"].astype(np.int64)
     right = windows.totals["right"] - past.correct.sum(1)
     wrong = total - there.sum(1) - right

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import accumulate, chain
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -18,10 +20,10 @@ from models.interface import (
     split,
 )
 from models.live import cards
-from models.live.estimates import FORMAT, Estimates
+from models.live.estimates import FORMAT, Estimates, Several
 from models.live.features import Asked, Indices, Reading, read
 from models.live.keys import Keys, keys_of
-from models.live.state import EMPTY, Parts, Timeline, Walk, memories, windows
+from models.live.state import EMPTY, Parts, Timeline, Walk, windows
 from models.live.table import Table
 from models.live.weights import Floats, sigmoid
 
@@ -103,24 +105,59 @@ class Live:
         lengths: Sequence[int],
         at: Sequence[float | None] | None = None,
     ) -> Probabilities:
-        parts = list(map(Parts.of, states))
-        chances = self.base.predict_rows([each.base for each in parts], asked, lengths, at)
-        if self.estimates is None:
-            return chances
-        learner, base = np.repeat(np.arange(len(states)), lengths), _logits(chances)
-        keys, tags, known = (asked.rows[name].copy() for name in ("key", "tags", "known"))
-        moments = np.array(at or [None] * len(states), np.float64)  # None becomes NaN.
-        found = cards.find_each(map(memories, states), keys, lengths)
-        start = 0
-        while start < len(chances):
-            first = learner[start]
-            end = min(start + _MAX_QUESTIONS, int(learner.searchsorted(first + MAX_WINDOWS)))
-            some, who = slice(start, end), slice(first, learner[end - 1] + 1)
-            columns = keys[some], tags[some], base[some], known[some], found[some]
-            part = Asked(learner[some] - first, *columns)
-            reading = read(self.estimates, windows(parts[who]), part, moments[who])
-            chances[some], start = probabilities(reading.logits), end
-        return chances
+        return predict_together([Call(self, states, asked, lengths, at)])[0]
+
+
+class Call(NamedTuple):
+    """A model, and the arguments of its `predict_rows`."""
+
+    model: Live
+    states: Sequence[bytes]
+    asked: LookedUp
+    lengths: Sequence[int]
+    at: Sequence[float | None] | None = None
+
+
+def predict_together(calls: Sequence[Call]) -> list[Probabilities]:
+    """Each base model is called on its own, and the live part of all calls is one reading."""
+    found, parts, live = list[Probabilities](), list[Parts](), dict[int, Estimates]()
+    for place, (model, states, asked, lengths, at) in enumerate(calls):
+        own = list(map(Parts.of, states))
+        found.append(model.base.predict_rows([each.base for each in own], asked, lengths, at))
+        if model.estimates is not None:
+            live[place] = model.estimates
+            parts += own
+    if live:
+        some, base = [calls[place] for place in live], [found[place] for place in live]
+        several = Several([*live.values()], [*accumulate(len(call.states) for call in some)])
+        chances = _blended(several, some, parts, _logits(np.concatenate(base)))
+        for place, own_chances in zip(live, split(chances, list(map(len, base))), strict=True):
+            found[place] = own_chances
+    return found
+
+
+def _blended(
+    estimates: Several, calls: Sequence[Call], parts: Sequence[Parts], base: Floats
+) -> Probabilities:
+    learner = np.arange(len(parts)).repeat([n for call in calls for n in call.lengths])
+    keys, tags, known = (
+        np.concatenate([call.asked.rows[name] for call in calls])
+        for name in ("key", "tags", "known")
+    )
+    at = chain.from_iterable(call.at or [None] * len(call.states) for call in calls)
+    moments = np.array(list(at), np.float64)  # None becomes NaN.
+    chances, start = np.empty(len(base), np.float32), 0
+    while start < len(chances):
+        first = learner[start]
+        end = min(start + _MAX_QUESTIONS, int(learner.searchsorted(first + MAX_WINDOWS)))
+        some, who = slice(start, end), slice(first, learner[end - 1] + 1)
+        window = learner[some] - first
+        repeats = cards.find_each([each.cards for each in parts[who]], window, keys[some])
+        asked = Asked(window, keys[some], tags[some], base[some], known[some], *repeats)
+        theirs = estimates.among(np.arange(who.start, who.stop))
+        reading = read(theirs, windows(parts[who]), asked, moments[who])
+        chances[some], start = probabilities(reading.logits), end
+    return chances
 
 
 class Replay:
@@ -153,9 +190,10 @@ class Replay:
         rows, found = self.answers[answers], self._timeline.cards[answers]
         keys, tags = rows["question"].copy(), rows["tags"].copy()
         base, known = self._base[answers], self._known[answers]
-        asked = Asked(np.arange(len(keys)), keys, tags, base, known, found)
+        (repeats,) = found["key"].nonzero()
+        asked = Asked(np.arange(len(keys)), keys, tags, base, known, repeats, found[repeats])
         at = self._timeline.times[answers] if timed else 0
-        return read(estimates, self._timeline.before(answers), asked, at)
+        return read(Several([estimates], [len(keys)]), self._timeline.before(answers), asked, at)
 
 
 def _score_stepwise(

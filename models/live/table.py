@@ -1,5 +1,6 @@
 """An immutable table of rows by key, whose updates do not copy the whole."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -13,7 +14,8 @@ Rows = NDArray[np.void]  # Records with a field `key`.
 
 # An update copies the changed rows, and merges them into the rest once there are this many.
 _MAX_CHANGED = 2048
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing
+# For fewer keys than this, a search is quicker than the steps through the directory.
+_FEW = 128
 
 
 class _Sorted:
@@ -24,24 +26,31 @@ class _Sorted:
         self._padded_keys = np.ascontiguousarray(self._padded.view(rows.dtype)["key"])
         self.keys = self._padded_keys[:-1]
         self._bits = len(rows).bit_length() + 2
+        self._shift = max(int(self.keys.max(initial=0)).bit_length() - self._bits, 1)
 
     @property
     def nbytes(self) -> int:
         return self.rows.nbytes + self.keys.nbytes + (4 << self._bits)
 
     def find(self, keys: Keys) -> NDArray[np.intp]:
-        """Each key's place, or -1. Only those that lost their slot to another are searched for."""
-        places = self._slots.take(self._slot_of(keys)).astype(np.intp)
-        (lost,) = ((self._padded_keys.take(places) != keys) & (places >= 0)).nonzero()
-        if len(lost):
-            sought = keys.take(lost)
-            near = self.keys.searchsorted(sought)
-            places[lost] = np.where(self.keys.take(near, mode="clip") == sought, near, -1)
+        """Each key's place, or -1."""
+        if not len(self.keys):
+            return np.full(len(keys), -1)
+        if len(keys) < _FEW:
+            places = self.keys.searchsorted(keys)
+        else:
+            slots = (keys >> self._shift).view(np.int64)
+            places = self._directory.take(slots, mode="clip").astype(np.intp)
+            # Keys are hashes, so nearly all that are there come first or second in their slot.
+            places += self.keys.take(places, mode="clip") < keys
+            (later,) = (self.keys.take(places, mode="clip") < keys).nonzero()
+            places[later] = self.keys.searchsorted(keys.take(later))
+        places[self.keys.take(places, mode="clip") != keys] = -1
         return places
 
     def at(self, places: NDArray[np.intp]) -> Rows:
-        rows: Rows = self._padded.take(places).view(self.rows.dtype)
-        return rows
+        """As plain bytes."""
+        return self._padded.take(places)
 
     def merged(self, rows: Rows) -> "_Sorted":
         places = self.keys.searchsorted(rows["key"])
@@ -51,14 +60,10 @@ class _Sorted:
         return _Sorted(merged.view(rows.dtype))
 
     @cached_property
-    def _slots(self) -> NDArray[np.int32]:
-        """A hash table of places, at most a quarter full."""
-        slots = np.full(1 << self._bits, -1, np.int32)
-        slots[self._slot_of(self.keys)] = np.arange(len(self.keys))
-        return slots
-
-    def _slot_of(self, keys: Keys) -> NDArray[np.int64]:
-        return (keys * _GOLDEN >> np.uint64(64 - self._bits)).view(np.int64)
+    def _directory(self) -> NDArray[np.int32]:
+        """For each value of a key's leading bits, the place at which such keys begin."""
+        slots = (self.keys >> self._shift).view(np.int64)
+        return np.bincount(slots + 1).cumsum(dtype=np.int32)
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,16 @@ class Table:
 
     def get(self, keys: Keys) -> Rows:
         """A copy of each key's row, or zeros, `key` included, where there is none."""
+        return self._plain(keys).view(self._settled.rows.dtype)
+
+    @staticmethod
+    def get_each(tables: Sequence["Table"], keys: Keys, spans: Sequence[slice]) -> Rows:
+        """`get` from several tables of one kind, each for its span of the keys."""
+        found = [table._plain(keys[span]) for table, span in zip(tables, spans, strict=True)]
+        rows = found[0] if len(found) == 1 else np.concatenate(found)
+        return rows.view(tables[0]._settled.rows.dtype)
+
+    def _plain(self, keys: Keys) -> Rows:
         settled, changed = self._settled, self._changed
         if not len(settled.keys):
             return changed.at(changed.find(keys))
@@ -88,7 +103,7 @@ class Table:
         if len(changed.keys):
             places = changed.find(keys)
             (some,) = (places >= 0).nonzero()
-            _opaque(rows).put(some, _opaque(changed.at(places.take(some))))
+            rows.put(some, changed.at(places.take(some)))
         return rows
 
     def updated(self, rows: Rows) -> "Table":

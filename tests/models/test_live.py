@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from models.interface import Interaction, Question
-from models.live.estimates import Delta, Estimates
+from models.live.estimates import Delta, Estimates, prior_rows
 from models.live.evidence import observe
 from models.live.learning import learn
-from models.live.model import Live
+from models.live.model import Call, Live, predict_together
 from models.live.refit import History, refit
 from models.live.state import WINDOW
 from models.runtime.bundle_model import load_model
@@ -55,6 +55,30 @@ def test_without_estimates_it_predicts_exactly_as_the_base_model(live, histories
     assert np.array_equal(chances(off, asked, histories[0]), chances(base, asked, histories[0]))
     ours, theirs = (each.score([each.initial_state()], histories[:1])[1] for each in (off, base))
     assert np.array_equal(ours, theirs)
+
+
+def test_courses_that_are_read_together_get_what_each_would_alone(live, trained, histories):
+    given = Delta.of_priors(prior_rows({"new": 0.9}))
+    models = [
+        live,
+        Live(trained, None),
+        empty(Starter()),
+        Live(trained, refit(trained, map(History, histories[100:130])).updated(given)),
+        live,
+    ]
+    calls = []
+    for model, learners in zip(models, (500, 3, 0, 40, 1), strict=True):
+        logs = [histories[n % len(histories)][: n % 30] for n in range(learners)]
+        asked = [[*(Question(*a[:2]) for a in log[::4]), Question("new")][1:] for log in logs]
+        states = model.advance([model.initial_state()] * learners, logs)
+        rows = model.look_up([question for own in asked for question in own])
+        calls.append((Call(model, states, rows, list(map(len, asked))), asked))
+    together = predict_together([call for call, _ in calls])
+    for (call, asked), found in zip(calls, together, strict=True):
+        alone = [
+            call.model.predict([s], [own])[0] for s, own in zip(call.states, asked, strict=True)
+        ]
+        assert found.tolist() == pytest.approx([p for own in alone for p in own], abs=1e-6)
 
 
 def test_a_state_grows_only_with_questions_and_is_the_same_under_any_estimates(live, histories):

@@ -18,4 +18,5 @@ def test_a_table_finds_what_a_dictionary_would(key_limit):
         table = table.updated(rows)
         expected |= {row[0]: row for row in rows.tolist()}
         assert table.get(keys).tolist() == [expected.get(key, (0, 0)) for key in keys.tolist()]
+        assert table.get(keys[:50]).tolist() == table.get(keys)[:50].tolist()
         assert table.rows().tolist() == sorted(expected.values())
