@@ -21,7 +21,7 @@ from app.inference.predictions import PreparedPart, Read
 from app.inference.served import ServedModel
 from models.interface import Question
 
-_QUESTIONS_AT_ONCE = 8192
+_QUESTIONS_AT_ONCE = 16_384
 _GAP = b"\0"  # which JSON never holds
 _PART_BYTES, _QUESTION_BYTES = 2000, 100  # in memory, besides text
 MAX_NAMED_QUESTIONS = 1000
