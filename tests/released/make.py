@@ -1,7 +1,7 @@
 """Made the fixtures in `stored/`, each folder with the code of its own release and no later one.
 
-    git worktree add --detach ../released dd3063f    # 0.1.0 is 71498f9
-    PYTHONPATH=../released python tests/released/make.py 0.2.0
+    git worktree add --detach ../released cde60b0    # 0.1.0 is 71498f9, and 0.2.0 dd3063f
+    PYTHONPATH=../released python tests/released/make.py 0.3.0
 
 `app`, `tests.support` and the `ktserve` command then come from that commit.
 """
@@ -27,6 +27,8 @@ from tests.support.servers import PostgresServer
 
 if not FIRST:
     import make_courses
+if CORRECTS := RELEASE >= "0.3.0":
+    import make_corrections
 
 STORED = Path(__file__).with_name("stored") / RELEASE
 ERASED = ["erased-http", "erased-xapi", "erased-timed", "erased-untimed", "came-back"]
@@ -118,6 +120,8 @@ def fill(bundles, **environment):
     with Api("--no-train", **environment) as api:
         client = api.client
         keys = {} if FIRST else make_courses.fill_courses(client, bundles, environment)
+        if CORRECTS:
+            make_corrections.fill_corrected(client, bundles, environment)
         send_answers(client)
         ahead = amend(client)
         keys |= {
@@ -146,6 +150,8 @@ def fill(bundles, **environment):
         }
         if not FIRST:
             facts["courses"] = make_courses.course_facts(client, predictions, environment)
+        if CORRECTS:
+            facts["corrected"] = make_corrections.corrected_facts(client, predictions)
     if not FIRST:
         make_courses.leave_work_undone(environment)
     return facts

@@ -201,3 +201,13 @@ def course_file():
         for step in range(12)
     ]
     return "\n".join(["learner_id,question_id,correct,timestamp", *rows, ""])
+
+
+# From here on, what 0.3.0 added.
+
+MISTAKEN_FILE = "learner_id,question_id,correct,event_id\nada,mistaken,0,m1\nstranger,q0,1,m2\n"
+GUESTS_ANSWERS = [
+    answer(learner, f"{learner}-{n}", f"q{n}", n != 2, timestamp=at(900 + 7 * n + len(learner)))
+    for learner in ("ada", "guest", "erased", "erased-guest")
+    for n in range(4)
+]
