@@ -20,6 +20,7 @@ class Settings(BaseSettings):
         default_factory=lambda: user_data_path("ktserve")
     )
     database_url: SecretStr | None = None
+    database_connections: int = Field(16, ge=4, le=1000)
     redis_url: SecretStr | None = None
     # No `user:password@`: the URL is stored, and shown in errors.
     bundle_url: str | None = Field(None, pattern=r"^[a-z][a-z0-9]*://[^@]+$")

@@ -8,6 +8,9 @@
 #
 # Push the images to your registry and name them below. Pods keep nothing, and whichever starts
 # first migrates the database.
+#
+# All pods together open at most 93 of PostgreSQL's default 100 connections, during an update too:
+# 13 for each of up to 6 API pods, and 15 for the worker. For more replicas, use PgBouncer.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -16,7 +19,9 @@ spec:
   selector:
     matchLabels: {app: ktserve-api}
   strategy:
-    rollingUpdate: {maxUnavailable: 0}
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  # maxSurge does not count a pod that is draining. This lets it end before the next one begins to.
+  minReadySeconds: 40
   template:
     metadata:
       labels: {app: ktserve-api}
@@ -37,6 +42,7 @@ spec:
               valueFrom: {secretKeyRef: {name: ktserve, key: KTSERVE_DATABASE_URL}}
             - name: KTSERVE_ADMIN_KEY
               valueFrom: {secretKeyRef: {name: ktserve, key: KTSERVE_ADMIN_KEY}}
+            - {name: KTSERVE_DATABASE_CONNECTIONS, value: "8"}
           envFrom: [{secretRef: {name: ktserve}}]
           startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, failureThreshold: 150}
           livenessProbe: {httpGet: {path: /healthz, port: http}, timeoutSeconds: 5}
@@ -68,7 +74,7 @@ metadata:
 spec:
   scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: ktserve-api}
   minReplicas: 2
-  maxReplicas: 5  # Each may open 16 connections, and PostgreSQL allows 100 by default.
+  maxReplicas: 4
   metrics:
     - type: Resource
       resource: {name: cpu, target: {type: Utilization, averageUtilization: 70}}
@@ -88,6 +94,7 @@ metadata:
   name: ktserve-worker
 spec:
   replicas: 1
+  strategy: {type: Recreate}
   selector:
     matchLabels: {app: ktserve-worker}
   template:
@@ -104,6 +111,7 @@ spec:
           env:
             - name: KTSERVE_DATABASE_URL
               valueFrom: {secretKeyRef: {name: ktserve, key: KTSERVE_DATABASE_URL}}
+            - {name: KTSERVE_DATABASE_CONNECTIONS, value: "8"}
           envFrom: [{secretRef: {name: ktserve}}]
           readinessProbe: {exec: {command: [ktserve, worker, --check]}, periodSeconds: 30, timeoutSeconds: 20}
           resources:

@@ -21,6 +21,8 @@ class StateCache(Protocol):
     def drop(self, surrogates: Sequence[int]) -> bool:
         """All entries of each learner. Gives whether they are surely gone."""
 
+    def is_up(self) -> bool: ...
+
     def status(self) -> str: ...
 
     def close(self) -> None: ...
@@ -48,6 +50,9 @@ class MemoryCache:
             for surrogate in surrogates:
                 for key in cache_keys(surrogate):
                     self._values.pop(key, None)
+        return True
+
+    def is_up(self) -> bool:
         return True
 
     def status(self) -> str:

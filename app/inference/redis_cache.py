@@ -8,10 +8,11 @@ from typing import Any, TypeVar
 
 from redis import Redis, RedisCluster, RedisError
 from redis.backoff import NoBackoff
-from redis.exceptions import RedisClusterException
+from redis.exceptions import AuthenticationError, RedisClusterException, ResponseError
 from redis.retry import Retry
 
 from app.inference.seal import cache_keys
+from app.monitoring import metrics
 from models.errors import UserError
 
 logger = logging.getLogger(__name__)
@@ -23,6 +24,7 @@ _TIMEOUT_SECONDS = 0.5
 _REST_SECONDS = 1.0
 # One command for the batch: a pipeline of SETs costs more in Python than the model's step.
 _SET_ALL = "for i, key in ipairs(KEYS) do redis.call('SET', key, ARGV[i + 1], 'EX', ARGV[1]) end"
+_PROBE = b"ktserve:probe"
 
 
 class RedisCache:
@@ -45,6 +47,7 @@ class RedisCache:
             ) from None
         self._ttl = ttl_seconds
         self._resting_until = 0.0
+        self._fault = ""
 
     def get(self, keys: Sequence[int]) -> Sequence[bytes | None]:
         return self._attempt(self._get, list(map(_key, keys))) or [None] * len(keys)
@@ -56,9 +59,19 @@ class RedisCache:
         keys = [_key(key) for surrogate in surrogates for key in cache_keys(surrogate)]
         return self._attempt(lambda: (self._cluster or self._server).delete(*keys)) is not None
 
+    def is_up(self) -> bool:
+        """A PING would also pass where Redis is full or read-only, or denies a command."""
+
+        def use() -> Any:
+            self._put([_PROBE], [b""])
+            self._get([_PROBE])
+            return (self._cluster or self._server).delete(_PROBE)
+
+        return self._attempt(use) is not None
+
     def status(self) -> str:
-        if not self._attempt(lambda: (self._cluster or self._server).ping()):
-            return "redis (unreachable)"
+        if not self.is_up():
+            return f"redis ({self._fault})"
         return "redis cluster" if self._cluster else "redis"
 
     def close(self) -> None:
@@ -69,8 +82,11 @@ class RedisCache:
     @cached_property
     def _cluster(self) -> Any:
         """A client of the whole cluster, if the server says that it belongs to one."""
-        info: Any = self._server.info("cluster")
-        if not info.get("cluster_enabled"):
+        try:
+            self._server.execute_command("CLUSTER SLOTS")  # INFO counts as @dangerous.
+        except ResponseError as error:
+            if str(error).startswith("BUSY"):  # with another client's script, so ask again
+                raise
             return None
         return RedisCluster.from_url(self._url, require_full_coverage=False, **self._options)
 
@@ -93,6 +109,9 @@ class RedisCache:
             return command(*arguments)
         except (RedisError, RedisClusterException) as error:
             self._resting_until = time.monotonic() + _REST_SECONDS
+            refused = isinstance(error, AuthenticationError | ResponseError)
+            self._fault = f"refuses: {type(error).__name__}" if refused else "unreachable"
+            metrics.CACHE_FAILURES.inc()
             logger.warning("Redis failed (%s); answering from SQL", type(error).__name__)
             return None
 

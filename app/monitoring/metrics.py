@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter as Tally
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
@@ -35,6 +35,7 @@ _ANSWERS = Counter("ktserve_answers", "Answers, by what became of them.", ["stat
 _STATEMENTS = Counter("ktserve_statements", "xAPI statements taken.", ["kind"], registry=_OWN)
 _HITS = Counter("ktserve_cache_hits", "Cached states that matched the log.", registry=_OWN)
 _MISSES = Counter("ktserve_cache_misses", "States that were absent or stale.", registry=_OWN)
+CACHE_FAILURES = Counter("ktserve_cache_failures", "Calls to Redis that failed.", registry=_OWN)
 _REPLAYS = Counter("ktserve_replays", "States rebuilt from the log.", registry=_OWN)
 _CATCH_UPS = Counter("ktserve_catch_ups", "Stale states moved on by the log's tail.", registry=_OWN)
 _REPLAYED = Counter("ktserve_replayed_answers", "Answers read to rebuild states.", registry=_OWN)
@@ -67,10 +68,13 @@ class _Stored(Collector):
     No metric has a course as a label, as there may be thousands. A model's are of `default`.
     """
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, cache_is_up: Callable[[], bool]) -> None:
         self._database = database
+        self._cache_is_up = cache_is_up
 
     def collect(self) -> Iterator[Metric]:
+        about = "Whether the cache took a write and a read in this scrape."
+        yield GaugeMetricFamily("ktserve_cache_up", about, self._cache_is_up())
         up = GaugeMetricFamily("ktserve_database_up", "Whether SQL answered this scrape.")
         try:
             default = courses.open_course(self._database, DEFAULT_COURSE)
@@ -81,11 +85,13 @@ class _Stored(Collector):
             course_count = self._database.read(courses.count)
             behind = self._database.read(courses.catching_up)
             now = self._database.read(shared_now)
+            writable = not self._database.write_fault()
         except UnavailableError:
             up.add_metric([], 0)
             yield up
             return
         up.add_metric([], 1)
+        yield GaugeMetricFamily("ktserve_database_writable", "Whether SQL takes writes.", writable)
         model = GaugeMetricFamily("ktserve_model_info", "The active model.", labels=["version"])
         model.add_metric([active], 1)
         queue = GaugeMetricFamily("ktserve_jobs", "Retraining jobs.", labels=["status"])
@@ -105,11 +111,11 @@ class _Stored(Collector):
                 yield GaugeMetricFamily(f"ktserve_live_{figure}", about, quality[figure])
 
 
-def render(database: Database) -> bytes:
+def render(database: Database, cache_is_up: Callable[[], bool]) -> bytes:
     scrape = CollectorRegistry()
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
         MultiProcessCollector(scrape)  # type: ignore[no-untyped-call]
     else:
         scrape.register(_OWN)
-    scrape.register(_Stored(database))
+    scrape.register(_Stored(database, cache_is_up))
     return generate_latest(scrape)

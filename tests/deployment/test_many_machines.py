@@ -14,7 +14,7 @@ from app.settings import Settings
 from models.kinds import DEFAULT_MODEL
 from tests.support.processes import Api, ktserve
 from tests.support.requests import answer, chances, metric, ok, post, post_log, read, refused
-from tests.support.servers import RedisServer, free_port, wait_until
+from tests.support.servers import REDIS_RULES, RedisServer, free_port, wait_until
 
 
 @pytest.fixture
@@ -40,7 +40,8 @@ def cluster(redis_server):
 def test_states_spread_over_a_redis_cluster_that_may_lose_a_node(
     cluster, monkeypatch, start_replica
 ):
-    monkeypatch.setenv("KTSERVE_REDIS_URL", cluster[0].url())
+    urls = [node.url_of_user(*REDIS_RULES, "+cluster|slots", "+command") for node in cluster]
+    monkeypatch.setenv("KTSERVE_REDIS_URL", urls[0])
     client, learners = start_replica(), [f"l{n}" for n in range(60)]
     assert ok(client.get("/readyz"))["cache"] == "redis cluster"
     replays = metric(client, "ktserve_replays_total")

@@ -11,7 +11,7 @@ import pytest
 
 from app.settings import Settings
 from tests.support.processes import Api
-from tests.support.requests import answer, ok, post, read, refused
+from tests.support.requests import answer, metric, ok, post, read, refused
 from tests.support.servers import PostgresServer, wait_until
 
 # Whatever needs new room fails, with a message that quotes data.
@@ -33,11 +33,18 @@ def why_not_ready(client):
     return response.json()["detail"]
 
 
-def wait_until_ready(client):
-    wait_until(lambda: client.get("/readyz").is_success, "recovery")
+def why_writes_fail(client):
+    """The replica is ready all the same, so that it keeps getting reads."""
+    assert metric(client, "ktserve_database_writable") == 0
+    return ok(client.get("/readyz"))["writes"]
 
 
-def test_postgresql_with_a_full_disk_is_not_ready_until_there_is_room(
+def wait_until_writable(client):
+    wait_until(lambda: client.get("/readyz").json().get("writes") == "ok", "recovery")
+    assert metric(client, "ktserve_database_writable") == 1
+
+
+def test_postgresql_with_a_full_disk_serves_reads_and_says_so_until_there_is_room(
     postgres_url, start_replica, monkeypatch, caplog
 ):
     monkeypatch.setenv("KTSERVE_DATABASE_URL", postgres_url)
@@ -49,10 +56,10 @@ def test_postgresql_with_a_full_disk_is_not_ready_until_there_is_room(
         for _ in range(3):
             response = client.post("/interactions", json=answer("ada", event_id="private"))
             refused(response, 503, "database_unavailable")
-            assert "disk is full" in why_not_ready(client)
+            assert "disk is full" in why_writes_fail(client)
             assert read(client, "ada")["interactions"] == 1
         operator.execute(MAKE_ROOM)
-    wait_until_ready(client)
+    wait_until_writable(client)
     wait_until(lambda: ok(client.get("/readyz")) and "used again" in caplog.text, "the log")
     assert caplog.text.count("disk is full") == 1
     assert "private" not in caplog.text
@@ -65,6 +72,7 @@ def test_postgresql_that_is_down_and_then_read_only_says_so(
     with PostgresServer() as server:
         monkeypatch.setenv("KTSERVE_DATABASE_URL", server.url())
         client = start_replica()
+        post(client, answer("ada"))
         server.stop()
         for _ in range(3):
             assert "connection to it failed" in why_not_ready(client)
@@ -72,16 +80,21 @@ def test_postgresql_that_is_down_and_then_read_only_says_so(
 
         server.options = ("-c", "default_transaction_read_only=on")
         server.start()
-        assert "read-only" in why_not_ready(client)
+        for replica in (client, start_replica()):  # One may also start meanwhile.
+            assert why_writes_fail(replica) == "failing: it is read-only"
+            assert read(replica, "ada")["interactions"] == 1
+            for route in ("skills", "recommendations", "interactions"):
+                ok(replica.get(f"/learners/ada/{route}"))
+            refused(replica.post("/interactions", json=answer()), 503, "database_unavailable")
         server.stop()
         server.options = ()
         server.start()
-        wait_until_ready(client)
+        wait_until_writable(client)
         assert caplog.text.count("it is read-only") == 1
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
-def test_sqlite_whose_files_cannot_grow_is_not_ready_until_they_can():
+def test_sqlite_whose_files_cannot_grow_says_so_until_they_can():
     with Api() as api:
         client, limit = api.client, resource.RLIMIT_FSIZE
         before = resource.prlimit(api.process.pid, limit)
@@ -90,10 +103,10 @@ def test_sqlite_whose_files_cannot_grow_is_not_ready_until_they_can():
         large = [answer("ada", metadata={"note": "private" * 100})] * 1000
         for _ in range(3):
             refused(client.post("/interactions", json=large), 503, "database_unavailable")
-            assert "its disk" in why_not_ready(client)
+            assert "its disk" in why_writes_fail(client)
         time.sleep(1.5)  # The worker meets the fault too.
         resource.prlimit(api.process.pid, limit, before)
-        wait_until_ready(client)
+        wait_until_writable(client)
         assert api.output().count("its disk") == 1
         assert "private" not in api.output()
         assert post(client, answer("ada"))["interactions"] == 1
@@ -102,5 +115,5 @@ def test_sqlite_whose_files_cannot_grow_is_not_ready_until_they_can():
 def test_sqlite_sees_a_full_disk_before_any_write_fails(embedded, monkeypatch):
     with monkeypatch.context() as full:
         full.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
-        assert "disk is full" in why_not_ready(embedded)
-    wait_until_ready(embedded)
+        assert "disk is full" in why_writes_fail(embedded)
+    wait_until_writable(embedded)

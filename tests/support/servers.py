@@ -13,6 +13,9 @@ from pathlib import Path
 import psycopg
 import redis
 
+# What docs/operations.md says that a Redis user needs.
+REDIS_RULES = ("~ktserve:*", "+mget", "+set", "+del", "+eval")
+
 
 class MissingServerError(Exception):
     pass
@@ -90,6 +93,10 @@ class RedisServer(Server):
 
     def url(self):
         return f"redis://127.0.0.1:{self.port}"
+
+    def url_of_user(self, *rules):
+        self.client().execute_command("ACL SETUSER", "limited", "reset", "on", ">secret", *rules)
+        return f"redis://limited:secret@127.0.0.1:{self.port}"
 
     def client(self):
         return redis.Redis.from_url(self.url())

@@ -31,6 +31,10 @@ class Readiness(BaseModel):
         description="With `auto`, the calls that this process has found to be faster on the GPU.",
         examples=[["predict: 1+ learners, 8192+ questions"]],
     )
+    writes: str = Field(
+        description="`ok`, or why they fail while reads go on.",
+        examples=["ok", "failing: its disk is full"],
+    )
     cache: str = Field(examples=["redis"])
     learning: str = Field(description="What `default` is learning, or why it learns nothing.")
 
@@ -43,21 +47,22 @@ async def read_liveness() -> Liveness:
 
 @router.get("/readyz")
 async def read_readiness(service: ServiceDep) -> Readiness:
-    """SQL takes writes and the model of `default` is loaded. Redis is reported, not required."""
+    """SQL can be read, and the model of `default` is loaded. Writes and Redis are reported."""
     return await service.lanes.checks.run("readiness", partial(_readiness, service))
 
 
 def _readiness(service: Service) -> Readiness:
-    service.database.check_writable()
     model = default_model(service.database, service.models)
     cache = service.cache.status()
     learning = open_course(service.database, DEFAULT_COURSE).read(
         schedule.summary, service.settings
     )
+    writes = f"failing: {fault}" if (fault := service.database.write_fault()) else "ok"
     return Readiness(
         model_version=model.version,
         provider=model.provider,
         routed_to_gpu=shapes_on_gpu(),
+        writes=writes,
         cache=cache,
         learning=learning,
     )
@@ -66,5 +71,6 @@ def _readiness(service: Service) -> Readiness:
 @router.get("/metrics", response_class=PlainTextResponse)
 async def read_metrics(service: ServiceDep) -> Response:
     """For Prometheus."""
-    text = await service.lanes.checks.run("metrics", partial(metrics.render, service.database))
+    render = partial(metrics.render, service.database, service.cache.is_up)
+    text = await service.lanes.checks.run("metrics", render)
     return Response(text, media_type=CONTENT_TYPE_LATEST)

@@ -15,7 +15,7 @@ import psycopg
 from sqlalchemy import URL, Connection, create_engine, event, exc, func, make_url, select
 from sqlalchemy.pool import ConnectionPoolEntry
 
-from app.errors import BusyError, DatabaseUnavailableError, UnavailableError
+from app.errors import BusyError, UnavailableError
 from app.settings import Settings
 from app.storage.connection.outages import DISK_FULL, Outage, Outages
 from app.storage.connection.pooler import POOLED_SINCE, IdleCloser, is_pooled
@@ -37,6 +37,9 @@ class _Kind(Enum):
     MIGRATION = auto()
 
 
+# For the process of a job or an upload, which has at most this many transactions under way.
+CHILD_CONNECTIONS = 3
+_KEPT_CONNECTIONS = 8
 _ATTEMPTS = 3
 _OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError, NoAnswerError)
 _DEADLOCK, _LOCK_TIMEOUT, _READ_ONLY, _IDLE_TIMEOUT = "40P01", "55P03", "25006", "25P03"
@@ -110,15 +113,16 @@ def database_url(settings: Settings) -> URL:
 class Database:
     """Runs functions of a connection. One may be run again, so it must change nothing but SQL."""
 
-    def __init__(self, url: URL) -> None:
+    def __init__(self, url: URL, connections: int = CHILD_CONNECTIONS) -> None:
+        """Besides its `connections`, it opens one to see whether a slow server is alive."""
         self.embedded = url.get_backend_name() == "sqlite"
         self._engine = create_engine(
             url,
             # Transactions are begun by hand, so that a lone query costs one round trip.
             isolation_level="AUTOCOMMIT",
             hide_parameters=True,
-            pool_size=8,
-            max_overflow=8,
+            pool_size=min(connections, _KEPT_CONNECTIONS),
+            max_overflow=max(0, connections - _KEPT_CONNECTIONS),
             pool_timeout=_POOL_WAIT_SECONDS,
             pool_use_lifo=True,
             connect_args={"timeout": _SQLITE_WAIT_SECONDS} if self.embedded else {},
@@ -159,18 +163,19 @@ class Database:
         """`write`, with no limit on its time. `BusyError` says that SQLite's lock is taken."""
         self._run(_Kind.MIGRATION, work)
 
-    def check_writable(self) -> None:
-        """Raises `UnavailableError` with the cause. It tries a write itself to detect recovery."""
+    def write_fault(self) -> str | None:
+        """Why writes fail while reads go on. It tries a write itself to detect recovery."""
         if self.embedded:
             if shutil.disk_usage(Path(str(self._engine.url.database)).parent).free < _TRIAL_BYTES:
-                raise self._outages.failed(Outage(DISK_FULL, "less than 1 MiB is free"))
+                self._outages.failed(Outage(DISK_FULL, "less than 1 MiB is free"))
+                return DISK_FULL
             suspect = False
         else:
             suspect = self.read(_is_read_only)
         if suspect or self._outages.write_fault:
-            self._try_writing()
-        if fault := self._outages.write_fault:
-            raise DatabaseUnavailableError(fault.cause)
+            with suppress(UnavailableError):
+                self._try_writing()
+        return fault.cause if (fault := self._outages.write_fault) else None
 
     def scrub(self) -> bool:
         """Empty SQLite's write-ahead log, which holds deleted rows. False if it is in use."""
@@ -220,7 +225,7 @@ class Database:
         result = self._run(kind, work)
         if self._outages.write_fault:
             with suppress(UnavailableError):
-                self.check_writable()
+                self.write_fault()
         return result
 
     def _try_writing(self) -> None:

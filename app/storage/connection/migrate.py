@@ -24,7 +24,7 @@ _ADVISORY_LOCK = int.from_bytes(b"ktserve")
 def open_database(settings: Settings) -> Database:
     """Connect and migrate. Of processes that start together, one migrates and the others wait."""
     url = database_url(settings)
-    database = Database(url)
+    database = Database(url, settings.database_connections)
     try:
         _migrate_or_wait(database)
     except (UnavailableError, DBAPIError) as error:
