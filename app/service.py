@@ -15,6 +15,7 @@ from app.inference.predictions import PreparedPart
 from app.inference.recording import Recorder
 from app.inference.served import ServedModels
 from app.inference.states import States
+from app.inference.stepping import Stepper
 from app.inference.sweeper import Sweeper
 from app.inference.tracer import Tracer
 from app.inference.watcher import Watcher
@@ -70,12 +71,12 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
         closing.callback(models.close)
         default_model(database, models)
         served = ServedModels(models, learn=settings.learn)
-        live_learner = LiveLearner(database, served)
+        checkpoints = Checkpoints(database)
+        cache = stepper = Stepper(cache, checkpoints, served)
+        live_learner = LiveLearner(database, served, stepper)
         live_learner.start()
         closing.callback(live_learner.stop)
-        checkpoints = Checkpoints(database)
-        recorder = Recorder(database, cache, checkpoints, served, live_learner.offer)
-        closing.callback(recorder.close)
+        recorder = Recorder(database, stepper)
         states = States(database, cache, checkpoints, served)
         tracer = Tracer(database, recorder, states)
         closing.push_async_callback(tracer.close)

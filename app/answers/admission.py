@@ -33,8 +33,15 @@ class Change(NamedTuple):
     stored: list[LogRow]  # with the answers to void questions
 
     def end(self) -> Position:
-        last = self.rows[-1]
-        return Position(last.order_key, last.arrival, last.received_at)
+        return self.rows[-1].position()
+
+    def leads_to(self, later: "Change") -> bool:
+        return self.at_the_end and later.at_the_end and self.after.token == later.before.token
+
+    def then(self, later: "Change") -> "Change":
+        """Both as one, for a change that this `leads_to`."""
+        rows, stored = self.rows + later.rows, self.stored + later.stored
+        return Change(self.before, later.after, rows, True, stored)
 
 
 class Admission:

@@ -31,6 +31,9 @@ class LogRow(NamedTuple):
     imports: str | None
     void: bool | None = None
 
+    def position(self) -> Position:
+        return Position(self.order_key, self.arrival, self.received_at)
+
     def interaction(self) -> Interaction:
         extras = (self.score, self.duration_seconds, self.hints)
         return as_interaction(

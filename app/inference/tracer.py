@@ -6,7 +6,6 @@ import time
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
 
 from app.answers.admission import Receipt, Submission
 from app.errors import BusyError
@@ -15,7 +14,7 @@ from app.inference.loaded import StillLoadingError
 from app.inference.pauses import Pauses
 from app.inference.predictions import Prediction, Read, predict
 from app.inference.question_tables import QuestionTables
-from app.inference.recording import Recorder
+from app.inference.recording import Outcome, Recorder
 from app.inference.states import States, View
 from app.storage.connection.course import CourseDatabase, CourseRef
 from app.storage.connection.database import Database
@@ -24,7 +23,6 @@ from app.storage.log.statements import Statements
 # A read is not answered while its learner's state or its course's model is missing.
 Attempt = Prediction | StillLoadingError | None
 HeldUp = tuple[CourseRef, Submission | Statements, float]  # with a deadline
-Sent = TypeVar("Sent", bound=Submission | Statements)
 
 _HELD_UP_SECONDS = 3
 # A replay of more answers waits apart, where the short ones do not wait for it.
@@ -32,7 +30,7 @@ _LONG_REPLAY = 5000
 
 
 class Tracer:
-    """Writes, statements, reads from the cache, and short and long replays each have a queue.
+    """Plain and locking writes, reads from the cache, and short and long replays each have a queue.
 
     All courses share these queues and their threads. In each, the requests' senders take turns.
     """
@@ -50,8 +48,8 @@ class Tracer:
             queue_weight=100_000,
             threads=1 if database.embedded else 3,
         )
-        self._statements = Batcher(
-            "statements", recorder.record_statements, batch_weight=1000, queue_weight=100_000
+        self._locking = Batcher(
+            "locking", recorder.record_locking, batch_weight=1000, queue_weight=100_000
         )
         # Writes that met another process's lock wait here, one to a thread.
         self._held_up = Batcher(
@@ -66,13 +64,19 @@ class Tracer:
         )
 
     async def record(self, course: CourseRef, sent: Submission, sender: Hashable) -> list[Receipt]:
-        return await self._write(self._writes, course, sent, sender, len(sent.answers))
+        weight = len(sent.answers)
+        if course not in self._pauses:
+            with suppress(BusyError):
+                if receipts := await self._writes.submit((course, sent), sender, weight):
+                    return receipts
+        return await self._lock_and_write(course, sent, sender, weight)
 
     async def record_statements(
         self, course: CourseRef, sent: Statements, sender: Hashable
     ) -> list[Receipt]:
-        weight = len(sent.answers) + len(sent.voided)
-        return await self._write(self._statements, course, sent, sender, weight)
+        return await self._lock_and_write(
+            course, sent, sender, len(sent.answers) + len(sent.voided)
+        )
 
     async def predict(self, course: CourseRef, read: Read, sender: Hashable) -> Prediction:
         item, waited_for = (course, read), []
@@ -91,34 +95,29 @@ class Tracer:
                 return found
 
     async def close(self) -> None:
-        writing = (self._writes, self._statements, self._held_up)
+        writing = (self._writes, self._locking, self._held_up)
         for batcher in (*writing, self._reads, self._replays, self._long_replays):
             await batcher.close()
 
-    async def _write(
-        self,
-        batcher: Batcher[tuple[CourseRef, Sent], list[Receipt]],
-        course: CourseRef,
-        sent: Sent,
-        sender: Hashable,
-        weight: int,
+    async def _lock_and_write(
+        self, course: CourseRef, sent: Submission | Statements, sender: Hashable, weight: int
     ) -> list[Receipt]:
         if course in self._pauses:
             await self._pauses.wait(course, weight)
         try:
-            return await batcher.submit((course, sent), sender, weight)
+            return await self._locking.submit((course, sent), sender, weight)
         except BusyError:
             if await self._pauses.wait(course, weight):
                 with suppress(BusyError):
-                    return await batcher.submit((course, sent), sender, weight)
+                    return await self._locking.submit((course, sent), sender, weight)
         deadline = time.monotonic() + _HELD_UP_SECONDS
         return await self._held_up.submit((course, sent, deadline), sender)
 
-    def _record_if_in_time(self, waiting: Sequence[HeldUp]) -> list[list[Receipt]]:
+    def _record_if_in_time(self, waiting: Sequence[HeldUp]) -> list[Outcome]:
         ((course, sent, deadline),) = waiting
         if time.monotonic() > deadline:
             raise BusyError
-        return [self._recorder.record_patiently(course, sent)]
+        return self._recorder.record_locking([(course, sent)], patient=True)
 
     def _read(self, items: Sequence[tuple[CourseRef, Read]]) -> list[Attempt]:
         reads = by_course(items)

@@ -1,53 +1,46 @@
-"""Each API process learns from the answers that it records, and publishes the new estimates."""
+"""Each API process advances states by the answers that it records, and learns from them."""
 
 import logging
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from threading import Condition, Thread
+from threading import Thread
 
-import numpy as np
-
-from app.answers.head import Position
 from app.errors import NotFoundError, ServiceError
 from app.inference.estimates import Numbered, caught_up
 from app.inference.loaded import once_loaded
-from app.inference.recording import Lesson
 from app.inference.served import ServedModel, ServedModels
-from app.learning.backlog import Backlog
+from app.inference.stepping import Lesson, Stepper
+from app.learning.backlog import Backlog, answers_in
+from app.monitoring import metrics
 from app.storage.connection.course import CourseConnection, CourseDatabase, CourseRef
 from app.storage.connection.database import Database
 from app.storage.control import estimates as stored
 from app.storage.control import serving
 from app.storage.log import lessons
-from models.interface import Question
 from models.live.evidence import Evidence, observe
 from models.live.learning import learn
 
 logger = logging.getLogger(__name__)
 
-# Between rounds it rests this many times as long as it worked, within these bounds in seconds.
+# Between rounds it rests this many times as long as it worked, within these bounds in seconds,
+# unless many answers are waiting.
 _REST, _LEAST_REST, _MOST_REST = 19, 0.2, 1.0
-# A round costs more the more courses it has. While it cannot keep up anyway, the upper bound grows
-# with them, which leaves the time to requests.
-_REST_A_COURSE, _MOST_REST_IF_BEHIND = 0.1, 5.0
-# Answers beyond so many a round wait.
-_ROUND_ANSWERS = 500
 # Without a cached state, a learner is judged by this many answers, for so many learners a round.
 _RECALLED_ANSWERS, _RECALLED_LEARNERS = 200, 100
 
 
 class LiveLearner:
-    """One thread serves all courses, and sleeps while no answer comes.
+    """One thread serves all courses. It steps at once, learns in rounds, and else sleeps.
 
     What a crash loses is not learned from until the next refit. Predictions stay exact.
     """
 
-    def __init__(self, database: Database, models: ServedModels) -> None:
+    def __init__(self, database: Database, models: ServedModels, stepper: Stepper) -> None:
         self._database = database
         self._models = models
+        self._stepper = stepper
         self._backlog = Backlog()
-        self._changed = Condition()
         self._stopping = False
         self._thread = Thread(target=self._run, name="live learning", daemon=True)
 
@@ -55,63 +48,63 @@ class LiveLearner:
         self._thread.start()
 
     def stop(self) -> None:
-        with self._changed:
-            self._stopping = True
-            self._changed.notify()
+        self._stopping = True
+        self._stepper.ready.set()
         self._thread.join()
 
-    def offer(self, new: Sequence[Lesson]) -> None:
-        with self._changed:
-            if not self._backlog:
-                self._changed.notify()
-            self._backlog.add(new)
-
     def _run(self) -> None:
-        last = False
+        ready, due, last = self._stepper.ready, 0.0, False
         while not last:
-            with self._changed:
-                self._changed.wait_for(lambda: self._backlog or self._stopping)
-                taken, last = self._backlog.take(), self._stopping
-            began = time.thread_time()
-            left, failed = self._learn_round(taken)
-            with self._changed:
-                self._backlog.put_back(left)
-                self._backlog.missed |= failed.union(self._backlog.take() if last else ())
-                behind = len(taken) if left and self._backlog.missed else 0
-            self._ask_for_refits()
-            most = min(max(_REST_A_COURSE * behind, _MOST_REST), _MOST_REST_IF_BEHIND)
-            rest = min(max(_REST * (time.thread_time() - began), _LEAST_REST), most)
-            with self._changed:
-                self._changed.wait_for(lambda: self._stopping, rest)
+            ready.wait(max(due - time.monotonic(), 0) if self._backlog else None)
+            ready.clear()
+            stopping = self._stopping
+            if self._step():
+                ready.set()
+            else:
+                last = stopping
+            hurried = last or self._backlog.is_worth_a_round()
+            if self._backlog and (hurried or time.monotonic() >= due):
+                began = time.thread_time()
+                self._learn_round(last=last)
+                rest = _REST * (time.thread_time() - began)
+                due = time.monotonic() + min(max(rest, _LEAST_REST), _MOST_REST)
 
-    def _learn_round(
-        self, taken: dict[CourseRef, list[Lesson]]
-    ) -> tuple[list[Lesson], set[CourseRef]]:
-        """Gives the lessons that are left, and the courses whose lessons were lost."""
-        left, failed = [], set()
+    def _step(self) -> bool:
+        more = self._stepper.step()
+        stepped, missed = self._stepper.collect()
+        self._backlog.add(stepped)
+        self._backlog.missed |= missed
+        return more
+
+    def _learn_round(self, *, last: bool) -> None:
+        taken = self._backlog.take()
         for course, own in taken.items():
             try:
-                left += self._learn(course, own, share=1 / len(taken))
+                left = self._learn(course, own, share=1 / len(taken))
             except Exception as error:
-                failed.add(course)
+                self._backlog.lose(course, own)
                 # An outage is logged where it arises, and a course may have been deleted.
                 if not isinstance(error, ServiceError):
                     logger.exception("Cannot learn from the latest answers")
-        return left, failed
+                continue
+            metrics.PENDING.dec(answers_in(own) - answers_in(left))
+            if last and left:
+                self._backlog.lose(course, left)
+            else:
+                self._backlog.add(left)
+            if not (self._stopping or self._backlog.is_worth_a_round()):
+                self._step()  # Other replicas are waiting for the states.
+        self._ask_for_refits()
 
     def _ask_for_refits(self) -> None:
-        with self._changed:
-            missed, self._backlog.missed = list(self._backlog.missed), set()
         try:
-            while missed:
+            for course in list(self._backlog.missed):
                 with suppress(NotFoundError):
-                    CourseDatabase(self._database, missed[-1]).write(stored.note_missed)
-                missed.pop()
+                    CourseDatabase(self._database, course).write(stored.note_missed)
+                self._backlog.missed.remove(course)
         except Exception as error:
             if not isinstance(error, ServiceError):
                 logger.exception("Cannot ask for a refit")
-            with self._changed:
-                self._backlog.missed.update(missed)
 
     def _learn(self, course: CourseRef, waiting: list[Lesson], share: float) -> list[Lesson]:
         """Learn with a share of the round's effort, and give the lessons that are left."""
@@ -121,10 +114,16 @@ class LiveLearner:
             return []
         # A refit has read the earlier ones from the log, unless they were gone by then.
         status = database.read(stored.status)
-        waiting = [lesson for lesson in waiting if lesson.estimates >= status.refitted]
+        waiting = [lesson for lesson in waiting if lesson.serving.estimates >= status.refitted]
         if not waiting:
             return []
-        chosen, left = _most_telling(model, waiting, share)
+        chosen, left = list[Lesson](), list[Lesson]()
+        recalls = max(share * _RECALLED_LEARNERS, 2)
+        for lesson in waiting:
+            if lesson.state_under(model) is not None or (recalls := recalls - 1) >= 0:
+                chosen.append(lesson)
+            else:
+                left.append(lesson._replace(before=None))
         evidence = _observed(database, model, chosen)
         held = self._models.estimates.get(course, status.token)
         if len(evidence) and (new := database.write(_publish, held, evidence, status.refitted)):
@@ -132,30 +131,12 @@ class LiveLearner:
         return left
 
 
-def _most_telling(
-    model: ServedModel, waiting: list[Lesson], share: float
-) -> tuple[list[Lesson], list[Lesson]]:
-    """Answers to the questions that are least known come first, so that no backlog delays them."""
-    sizes = np.array([len(lesson.rows) for lesson in waiting])
-    order, most = np.arange(len(waiting)), max(share * _ROUND_ANSWERS, 20)
-    if sizes.sum() > most and model.estimates:
-        asked = [Question(row.question_id) for lesson in waiting for row in lesson.rows]
-        doubt = model.estimates.difficulty(asked).deviation
-        order = np.argsort(-np.maximum.reduceat(doubt, sizes.cumsum() - sizes), kind="stable")
-    uncached = np.array([lesson.state_under(model) is None for lesson in waiting])
-    fits = (sizes[order].cumsum() - sizes[order] < most) & (
-        uncached[order].cumsum() <= max(share * _RECALLED_LEARNERS, 2)
-    )
-    chosen, left = ([waiting[n] for n in np.sort(order[part])] for part in (fits, ~fits))
-    return chosen, left
-
-
 def _observed(database: CourseDatabase, model: ServedModel, chosen: Sequence[Lesson]) -> Evidence:
     cached = [lesson.state_under(model) for lesson in chosen]
     uncached = [lesson for lesson, state in zip(chosen, cached, strict=True) if state is None]
     recalled = iter(_recalled(database, model, uncached) if uncached else ())
     states = [state or next(recalled) for state in cached]
-    histories = [[row.interaction() for row in lesson.rows] for lesson in chosen]
+    histories = [[row.interaction() for row in lesson.change.rows] for lesson in chosen]
     return observe(model, states, histories)
 
 
@@ -163,8 +144,8 @@ def _recalled(
     database: CourseDatabase, model: ServedModel, chosen: Sequence[Lesson]
 ) -> list[bytes]:
     ends = [
-        (first.learner, Position(first.order_key, first.arrival, first.received_at), asked)
-        for first, asked in ((own.rows[0], {row.question_id for row in own.rows}) for own in chosen)
+        (rows[0].learner, rows[0].position(), {row.question_id for row in rows})
+        for rows in (lesson.change.rows for lesson in chosen)
     ]
     histories = database.read(lessons.leading_up_to, ends, _RECALLED_ANSWERS)
     return model.advance([model.initial_state()] * len(chosen), histories)

@@ -4,7 +4,7 @@ import os
 from collections import Counter as Tally
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
@@ -31,6 +31,13 @@ BATCH_SIZE = Histogram(
     buckets=(1, 2, 4, 8, 16, 32, 64, 128, 256),
     registry=_OWN,
 )
+PENDING = Gauge(
+    "ktserve_pending_answers",
+    "Answers that are committed, and not yet stepped and learned from.",
+    multiprocess_mode="livesum",
+    registry=_OWN,
+)
+UNLEARNED = Counter("ktserve_unlearned_answers", "Answers left to a refit.", registry=_OWN)
 _ANSWERS = Counter("ktserve_answers", "Answers, by what became of them.", ["status"], registry=_OWN)
 _STATEMENTS = Counter("ktserve_statements", "xAPI statements taken.", ["kind"], registry=_OWN)
 _HITS = Counter("ktserve_cache_hits", "Cached states that matched the log.", registry=_OWN)

@@ -99,3 +99,8 @@ def metrics(client):
 
 def metric(client, name, **labels):
     return metrics(client)(name, **labels)
+
+
+def wait_until_caught_up(client):
+    """Until the states and the estimates have taken in every answer."""
+    wait_until(lambda: not metric(client, "ktserve_pending_answers"), "the pending answers")

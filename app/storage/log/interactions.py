@@ -63,6 +63,16 @@ class _Found:
     # Duplicates of erased answers, and of answers that were stored in another spelling.
     repeats: set[Answer] = field(default_factory=set)
 
+    def has_all(self, submission: Submission) -> bool:
+        """Whether storing it would add no learner, and add, tag or mark no question."""
+        for answer in submission.answers:
+            skills = self.catalogue.get(answer.question_id)
+            if skills is None or (answer.skills and not skills):
+                return False
+            if answer.learner_id not in self.learners:
+                return False
+        return self.serving is not None
+
 
 def record(connection: CourseConnection, submissions: Sequence[Submission], now: int) -> Recorded:
     """Store the submissions, in a transaction. A refused one does not affect the others."""
@@ -86,7 +96,8 @@ def record_batch(connection: Connection, batch: Batch, now: int) -> dict[CourseR
     recorded = {}
     if connection.dialect.name == "sqlite" and len(batch) > 1:
         # The transaction locks the whole file, so the plan cannot go out of date.
-        recorded = plan(connection, batch, now)
+        planned = plan(connection, batch, now)
+        recorded = {course: each for course, each in planned.items() if all(each.receipts)}
         _store(connection, _changes_in(recorded))
     # In sorted order, to avoid deadlocks.
     for course in sorted(batch.keys() - recorded.keys()):
@@ -97,25 +108,22 @@ def record_batch(connection: Connection, batch: Batch, now: int) -> dict[CourseR
 def plan(connection: Connection, batch: Batch, now: int) -> dict[CourseRef, Recorded]:
     """With `commit_if_unchanged`, this is `record_batch` in two round trips and no transaction.
 
-    It takes no lock, and leaves out a course that has been deleted, or that has a learner's or a
-    question's first answer.
+    It takes no lock. A submission gets no receipts, and is left out, if it has a learner's or a
+    question's first answer, or if its course has been deleted.
     """
     answers = {course: _answers_in(submissions) for course, submissions in batch.items()}
     planned = {}
     for course, found in _look_up(connection, answers).items():
-        if found.serving and all(answer.learner_id in found.learners for answer in answers[course]):
-            admission = Admission(found.learners, found.digests, found.repeats, found.void, now)
-            receipts = [admission.admit(submission) for submission in batch[course]]
-            if not questions.missing_or_untagged(admission.offered, found.catalogue):
-                changes = admission.changes(course.number, found.catalogue)
-                planned[course] = Recorded(receipts, changes, found.serving)
+        admission = Admission(found.learners, found.digests, found.repeats, found.void, now)
+        receipts = [admission.admit(each) if found.has_all(each) else [] for each in batch[course]]
+        changes = admission.changes(course.number, found.catalogue)
+        planned[course] = Recorded(receipts, changes, found.serving)
     return planned
 
 
 def commit_if_unchanged(connection: Connection, planned: Mapping[CourseRef, Recorded]) -> bool:
     """Store all of it, or nothing if a learner's or a catalogue's token is no longer as planned."""
-    if not (changes := _changes_in(planned)):
-        return True
+    changes = _changes_in(planned)
     catalogues = [
         (course.number, each.serving.catalogue_token)
         for course, each in planned.items()

@@ -1,0 +1,182 @@
+"""Advancing cached states by the answers that were committed, after the reply to their write."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from threading import Condition, Event, Lock
+from typing import NamedTuple
+
+from app.answers.admission import Change
+from app.inference import state_store
+from app.inference.batcher import by_course
+from app.inference.cache import StateCache
+from app.inference.checkpoints import Checkpoints, is_due
+from app.inference.fair_queue import SHARES
+from app.inference.seal import CachedState, Kind
+from app.inference.served import ServedModels
+from app.monitoring import metrics
+from app.storage.connection.course import CourseRef
+from app.storage.control.serving import Serving
+from app.storage.log.interactions import Recorded
+from models.interface import Model
+
+logger = logging.getLogger(__name__)
+
+# A course with so many answers waiting holds its writes back, for so long at most.
+MAX_WAITING, _PATIENCE_SECONDS = 4000, 2.0
+# A read may wait for one round.
+_ROUND_ANSWERS = 1000
+
+
+class Lesson(NamedTuple):
+    """What a write added to one learner's log."""
+
+    course: CourseRef
+    serving: Serving  # before it was committed
+    change: Change
+    before: tuple[str, bytes] | None = None  # the model's version and the state, if it was cached
+
+    def state_under(self, model: Model) -> bytes | None:
+        return self.before[1] if self.before and self.before[0] == model.version else None
+
+
+class Stepper:
+    """Meets `StateCache`: a learner's waiting answers are applied before their state is read.
+
+    So a read finds the state that a write left, and no answer is applied twice. It has no thread:
+    `LiveLearner` calls `step` whenever `ready` is set.
+    """
+
+    def __init__(self, cache: StateCache, checkpoints: Checkpoints, models: ServedModels) -> None:
+        self.ready = Event()
+        self.put, self.status, self.close = cache.put, cache.status, cache.close
+        self._cache = cache
+        self._checkpoints = checkpoints
+        self._models = models
+        self._stepping = Lock()
+        self._changed = Condition()  # guards the rest
+        self._waiting: dict[int, list[Lesson]] = {}  # by surrogate
+        self._under_way: set[int] = set()
+        self._stepped: list[Lesson] = []
+        self._answers = Counter[CourseRef]()  # from `offer` to `collect`
+        self._missed: set[CourseRef] = set()
+
+    def offer(self, course: CourseRef, committed: Recorded) -> None:
+        """Blocks while too many answers are waiting. If that lasts, it drops these."""
+        serving, changes = committed.serving, [each for each in committed.changes if each.rows]
+        if not (serving and changes):
+            return
+        answers = sum(len(change.rows) for change in changes)
+        with self._changed:
+            if self._changed.wait_for(lambda: self._has_room(course), _PATIENCE_SECONDS):
+                metrics.PENDING.inc(answers)
+                self._answers[course] += answers
+                for change in changes:
+                    self._add(Lesson(course, serving, change))
+            elif self._models.learns(serving):
+                metrics.UNLEARNED.inc(answers)
+                self._missed.add(course)
+        self.ready.set()
+
+    def step(self) -> bool:
+        """One round, of the learners who have waited longest. Gives whether more are waiting."""
+        self._step(self._waiting)
+        return bool(self._waiting)
+
+    def collect(self) -> tuple[list[Lesson], set[CourseRef]]:
+        """What there is to learn from since the last call, and the courses that lost answers."""
+        lessons, done = [], 0
+        with self._changed:
+            for lesson in self._stepped:
+                self._answers[lesson.course] -= len(lesson.change.rows)
+                if self._models.learns(lesson.serving):
+                    lessons.append(lesson)
+                else:
+                    done += len(lesson.change.rows)
+            missed = self._missed
+            self._stepped, self._missed, self._answers = [], set(), +self._answers
+            self._changed.notify_all()
+        metrics.PENDING.dec(done)
+        return lessons, missed
+
+    def get(self, keys: Sequence[int]) -> Sequence[bytes | None]:
+        self._settle(keys)  # The key of a model's state is the learner's surrogate.
+        return self._cache.get(keys)
+
+    def drop(self, surrogates: Sequence[int]) -> bool:
+        self._settle(surrogates)
+        return self._cache.drop(surrogates)
+
+    def _has_room(self, course: CourseRef) -> bool:
+        own = self._answers[course]
+        return own < MAX_WAITING and not (own and self._answers.total() > SHARES * MAX_WAITING)
+
+    def _add(self, lesson: Lesson) -> None:
+        own = self._waiting.setdefault(lesson.change.before.surrogate, [])
+        if own and own[-1].serving == lesson.serving and own[-1].change.leads_to(lesson.change):
+            own[-1] = lesson._replace(change=own[-1].change.then(lesson.change))
+        else:
+            own.append(lesson)
+            # Threads may offer in another order than they committed.
+            own.sort(key=lambda each: each.change.after.arrivals)
+
+    def _settle(self, surrogates: Sequence[int]) -> None:
+        with self._changed:
+            due = [each for each in surrogates if each in self._waiting or each in self._under_way]
+            # Counted beforehand, so that a learner who keeps answering cannot hold the read.
+            rounds = max((len(self._waiting.get(each, ())) or 1 for each in due), default=0)
+        for _ in range(rounds):
+            self._step(due, most=None)
+            self.ready.set()
+
+    def _step(self, surrogates: Iterable[int], most: int | None = _ROUND_ANSWERS) -> None:
+        with self._stepping:
+            taken, answers = [], 0
+            with self._changed:
+                for surrogate in list(surrogates):
+                    if own := self._waiting.get(surrogate):
+                        taken.append(own.pop(0))
+                        self._under_way.add(surrogate)
+                        if not own:
+                            del self._waiting[surrogate]
+                        answers += len(taken[-1].change.rows)
+                        if most and answers >= most:
+                            break
+            before: Mapping[int, tuple[str, bytes]] = {}
+            try:
+                before = self._advance(taken)
+            except Exception:
+                # No answer is lost. A state that was left behind catches up at the next read.
+                logger.exception("Could not advance cached states")
+            with self._changed:
+                self._under_way.clear()
+                self._stepped += (
+                    Lesson(course, serving, change, before.get(change.before.surrogate))
+                    for course, serving, change, _ in taken
+                )
+
+    def _advance(self, lessons: Sequence[Lesson]) -> dict[int, tuple[str, bytes]]:
+        """Gives the cached states that the lessons followed on from, by surrogate."""
+        appended = [
+            (course, model, [lesson.change for lesson in own if lesson.serving == serving])
+            for course, own in by_course(
+                (each.course, each) for each in lessons if each.change.at_the_end
+            ).items()
+            for serving in {lesson.serving for lesson in own}
+            if (model := self._models.for_stepping(course, serving))
+        ]
+        wanted = [(model, change.before) for _, model, own in appended for change in own]
+        fetched = state_store.fetch(self._cache, wanted) if wanted else {}
+        before, after = {}, []
+        for course, model, own in appended:
+            found = [(c, old) for c in own if (old := fetched[c.before]) and old.is_at(c.before)]
+            answers = [[row.interaction() for row in change.rows] for change, _ in found]
+            states = model.advance([old.state for _, old in found], answers) if found else []
+            for (change, old), state in zip(found, states, strict=True):
+                new = CachedState(state, change.after.head(), change.end())
+                before[new.head.surrogate] = model.version, old.state
+                after.append((model.version, new))
+                if is_due(change.before, new.head):
+                    self._checkpoints.keep(course.number, Kind.MODEL, model.version, old, new)
+        state_store.keep(self._cache, Kind.MODEL, after)
+        return before
