@@ -1,16 +1,20 @@
-"""Predictions for many reads at once: one look at SQL, one at the cache, one model call."""
+"""Predictions for many reads at once: one look at SQL, one at the cache, one live reading."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
 import orjson
 
+from app.inference.batcher import by_course, in_order_of
+from app.inference.loaded import StillLoadingError
 from app.inference.question_tables import QuestionTables
 from app.inference.served import ServedModel
-from app.inference.states import View
-from app.storage.connection.course import CourseDatabase
-from models.interface import LookedUp
+from app.inference.states import States, View
+from app.storage.connection.course import CourseDatabase, CourseRef
+from app.storage.connection.database import Database
+from models.interface import LookedUp, Probabilities
+from models.live.model import Call, predict_together
 
 
 class Read(NamedTuple):
@@ -34,17 +38,64 @@ class PreparedPart(NamedTuple):
     next_position: int | None
 
 
-def predict(
-    database: CourseDatabase, tables: QuestionTables, view: View, reads: Sequence[Read]
+# A read is not answered while its learner's state or its course's model is missing.
+Attempt = Prediction | StillLoadingError | None
+
+
+class Predictor:
+    """It blocks, and takes the reads of any courses."""
+
+    def __init__(self, database: Database, states: States) -> None:
+        self._database = database
+        self._states = states
+        self._tables = QuestionTables()
+
+    def cached(self, items: Sequence[tuple[CourseRef, Read]]) -> list[Attempt]:
+        reads = by_course(items)
+        views = self._states.cached({course: _learners_of(own) for course, own in reads.items()})
+        return in_order_of(items, self._predict(reads, views))
+
+    def replayed(self, longest: float, items: Sequence[tuple[CourseRef, Read]]) -> list[Attempt]:
+        reads, views = by_course(items), dict[CourseRef, View | StillLoadingError]()
+        for course, own in reads.items():
+            try:
+                database = CourseDatabase(self._database, course)
+                views[course] = self._states.replayed(database, _learners_of(own), longest)
+            except StillLoadingError as error:
+                views[course] = error
+        return in_order_of(items, self._predict(reads, views))
+
+    def _predict(
+        self,
+        reads: Mapping[CourseRef, Sequence[Read]],
+        views: Mapping[CourseRef, View | StillLoadingError],
+    ) -> dict[CourseRef, Sequence[Attempt]]:
+        ready = {course: view for course, view in views.items() if isinstance(view, View)}
+        calls = [self._call(course, view, reads[course]) for course, view in ready.items()]
+        found: dict[CourseRef, Sequence[Attempt]] = {
+            c: [view] * len(reads[c]) for c, view in views.items() if not isinstance(view, View)
+        }
+        for course, call, chances in zip(ready, calls, predict_together(calls), strict=True):
+            found[course] = _shared_out(ready[course], reads[course], call.asked, chances)
+        return found
+
+    def _call(self, course: CourseRef, view: View, reads: Sequence[Read]) -> Call:
+        reads = [read for read in reads if read.learner_id in view.learners]
+        ids = list(chain.from_iterable([read.question_ids for read in reads]))
+        asked = self._tables.look_up(CourseDatabase(self._database, course), view.model, ids)
+        states = [view.learners[read.learner_id].state for read in reads]
+        lengths = [len(read.question_ids) for read in reads]
+        return Call(view.model, states, asked, lengths, [read.at for read in reads])
+
+
+def _learners_of(reads: Sequence[Read]) -> set[str]:
+    return {read.learner_id for read in reads}
+
+
+def _shared_out(
+    view: View, reads: Sequence[Read], asked: LookedUp, chances: Probabilities
 ) -> list[Prediction | None]:
     """A prediction for each read whose learner is in view."""
-    model = view.model
-    answerable = [read for read in reads if read.learner_id in view.learners]
-    ids = list(chain.from_iterable([read.question_ids for read in answerable]))
-    asked = tables.look_up(database, model, ids)
-    states = [view.learners[read.learner_id].state for read in answerable]
-    lengths = [len(read.question_ids) for read in answerable]
-    chances = model.predict_rows(states, asked, lengths, [read.at for read in answerable])
     # As Python's floats, which are quicker to handle one by one, with the digits of a float32.
     numbers = orjson.loads(orjson.dumps(chances, option=orjson.OPT_SERIALIZE_NUMPY))
     known = asked.known()
@@ -53,7 +104,7 @@ def predict(
     for read in reads:
         if learner := view.learners.get(read.learner_id):
             own = slice(end, end := end + len(read.question_ids))
-            found.append(Prediction(model, learner.interactions, numbers[own], known[own]))
+            found.append(Prediction(view.model, learner.interactions, numbers[own], known[own]))
         else:
             found.append(None)
     return found

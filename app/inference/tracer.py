@@ -9,19 +9,16 @@ from functools import partial
 
 from app.answers.admission import Receipt, Submission
 from app.errors import BusyError
-from app.inference.batcher import Batcher, by_course, in_order_of
+from app.inference.batcher import Batcher
 from app.inference.loaded import StillLoadingError
 from app.inference.pauses import Pauses
-from app.inference.predictions import Prediction, Read, predict
-from app.inference.question_tables import QuestionTables
+from app.inference.predictions import Prediction, Predictor, Read
 from app.inference.recording import Outcome, Recorder
-from app.inference.states import States, View
-from app.storage.connection.course import CourseDatabase, CourseRef
+from app.inference.states import States
+from app.storage.connection.course import CourseRef
 from app.storage.connection.database import Database
 from app.storage.log.statements import Statements
 
-# A read is not answered while its learner's state or its course's model is missing.
-Attempt = Prediction | StillLoadingError | None
 HeldUp = tuple[CourseRef, Submission | Statements, float]  # with a deadline
 
 _HELD_UP_SECONDS = 3
@@ -36,10 +33,8 @@ class Tracer:
     """
 
     def __init__(self, database: Database, recorder: Recorder, states: States) -> None:
-        self._tables = QuestionTables()
-        self._database = database
+        predictor = Predictor(database, states)
         self._recorder = recorder
-        self._states = states
         self._pauses = Pauses(database)
         self._writes = Batcher(
             "write",
@@ -55,12 +50,12 @@ class Tracer:
         self._held_up = Batcher(
             "held up", self._record_if_in_time, batch_weight=1, queue_weight=200, threads=4
         )
-        self._reads = Batcher("read", self._read, batch_weight=5000, queue_weight=500_000)
+        self._reads = Batcher("read", predictor.cached, batch_weight=5000, queue_weight=500_000)
         self._replays = Batcher(
-            "replay", partial(self._replay, _LONG_REPLAY), batch_weight=64, queue_weight=5000
+            "replay", partial(predictor.replayed, _LONG_REPLAY), batch_weight=64, queue_weight=5000
         )
         self._long_replays = Batcher(
-            "long replay", partial(self._replay, math.inf), batch_weight=16, queue_weight=1000
+            "long replay", partial(predictor.replayed, math.inf), batch_weight=16, queue_weight=1000
         )
 
     async def record(self, course: CourseRef, sent: Submission, sender: Hashable) -> list[Receipt]:
@@ -118,31 +113,3 @@ class Tracer:
         if time.monotonic() > deadline:
             raise BusyError
         return self._recorder.record_locking([(course, sent)], patient=True)
-
-    def _read(self, items: Sequence[tuple[CourseRef, Read]]) -> list[Attempt]:
-        reads = by_course(items)
-        views = self._states.cached({course: _learners_of(own) for course, own in reads.items()})
-        return in_order_of(items, {c: self._predict(c, views[c], own) for c, own in reads.items()})
-
-    def _replay(self, longest: float, items: Sequence[tuple[CourseRef, Read]]) -> list[Attempt]:
-        found = {}
-        for course, reads in by_course(items).items():
-            view: View | StillLoadingError
-            try:
-                database = CourseDatabase(self._database, course)
-                view = self._states.replayed(database, _learners_of(reads), longest)
-            except StillLoadingError as error:
-                view = error
-            found[course] = self._predict(course, view, reads)
-        return in_order_of(items, found)
-
-    def _predict(
-        self, course: CourseRef, view: View | StillLoadingError, reads: Sequence[Read]
-    ) -> Sequence[Attempt]:
-        if isinstance(view, StillLoadingError):
-            return [view] * len(reads)
-        return predict(CourseDatabase(self._database, course), self._tables, view, reads)
-
-
-def _learners_of(reads: Sequence[Read]) -> set[str]:
-    return {read.learner_id for read in reads}

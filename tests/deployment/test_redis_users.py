@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.requests import answer, metric, ok, post, read
+from tests.support.requests import answer, metric, ok, post, read, wait_until_caught_up
 from tests.support.servers import REDIS_RULES, RedisServer, wait_until
 
 pytestmark = pytest.mark.usefixtures("learning_off")
@@ -21,6 +21,7 @@ def test_a_limited_user_gets_a_working_cache(
     hits = metric(client, "ktserve_cache_hits_total")
     read(client)
     assert metric(client, "ktserve_cache_hits_total") > hits
+    wait_until_caught_up(client)
     assert redis_server.client().dbsize() == 1
     ok(client.delete("/learners/l1"))
     assert redis_server.client().dbsize() == 0

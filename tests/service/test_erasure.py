@@ -13,7 +13,16 @@ from app.storage import schema
 from app.transfer.importing import importer
 from app.transfer.importing.options import OverlapError
 from tests.support.imports import load, run
-from tests.support.requests import answer, chances, learner_path, listed, ok, post, read
+from tests.support.requests import (
+    answer,
+    chances,
+    learner_path,
+    listed,
+    ok,
+    post,
+    read,
+    wait_until_caught_up,
+)
 from tests.support.servers import RedisServer, wait_until
 
 ADA = "ada/lovelace@school.example"
@@ -181,6 +190,7 @@ def test_with_redis_unreachable_the_state_goes_when_it_is_back(monkeypatch, star
         redis.execute_command("ACL SETUSER default -del -mget")
         assert erase(client) == 1
         assert read(client, ADA, "q1")["interactions"] == 0
+        wait_until_caught_up(client)
         assert redis.dbsize() == 1
         redis.execute_command("ACL SETUSER default +@all")
         wait_until(lambda: not redis.dbsize(), "the state to go")

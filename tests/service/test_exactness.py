@@ -18,7 +18,16 @@ from app.storage.log import interactions
 from models.interface import Interaction, Question
 from models.kinds import DEFAULT_MODEL, KINDS
 from tests.support.bundles import bundles_of
-from tests.support.requests import answer, chances, metric, ok, post, read, replayed
+from tests.support.requests import (
+    answer,
+    chances,
+    metric,
+    ok,
+    post,
+    read,
+    replayed,
+    wait_until_caught_up,
+)
 from tests.support.servers import free_port, wait_until
 
 pytestmark = pytest.mark.usefixtures("learning_off")
@@ -164,11 +173,13 @@ def test_what_happens_to_redis_changes_no_prediction(
     monkeypatch.setenv("KTSERVE_REDIS_URL", redis_url)
     client, redis = start_replica(), redis_server.client()
     post(client, answer("ada@school.example"))
+    wait_until_caught_up(client)
     (key,) = redis.keys()
     old = redis.get(key)
     assert b"school.example" not in key + old
     assert redis.ttl(key) > 0
     post(client, answer("ada@school.example", "q9", False))
+    wait_until_caught_up(client)
 
     value = redis.getdel(key)
     damaged = {"old": old, "garbled": value[:-2] + b"\x7f\x7f", "cut": value[:-4]}
