@@ -49,7 +49,7 @@ class Stepper:
 
     def __init__(self, cache: StateCache, checkpoints: Checkpoints, models: ServedModels) -> None:
         self.ready = Event()
-        self.put, self.status, self.close = cache.put, cache.status, cache.close
+        self.is_up, self.status, self.close = cache.is_up, cache.status, cache.close
         self._cache = cache
         self._checkpoints = checkpoints
         self._models = models
@@ -102,6 +102,9 @@ class Stepper:
     def get(self, keys: Sequence[int]) -> Sequence[bytes | None]:
         self._settle(keys)  # The key of a model's state is the learner's surrogate.
         return self._cache.get(keys)
+
+    def put(self, values: Mapping[int, bytes]) -> None:
+        self._cache.put(values)
 
     def drop(self, surrogates: Sequence[int]) -> bool:
         self._settle(surrogates)

@@ -50,6 +50,7 @@ def dump(database, tables=schema.metadata.sorted_tables):
 def cached(client, database):
     """Gives whether the client's replica holds the state of the one learner that there is now."""
     surrogate = database.read(lambda c: c.scalar(select(schema.learners.c.surrogate)))
+    wait_until_caught_up(client)
     return lambda: client.app_state["service"].cache.get([surrogate]) != [None]
 
 
