@@ -49,7 +49,7 @@ def _as_served(course_id: str) -> "tuple[Model, list[Question]]":
     from models.live.model import Live
 
     with closing(course_database(course_id)) as database:
-        _, model = active_model(database, Bundles(database, Settings()))
+        _, model = active_model(database, Bundles(database, Settings()), Settings().device)
         if not database.read(why_not_learning, Settings()):
             model = Live(model, database.read(caught_up).estimates)
         rows = database.read(lambda connection: list(all_without_text(connection)))

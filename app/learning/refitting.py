@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
 from itertools import accumulate
 from threading import Event, Thread
 
@@ -23,7 +22,7 @@ from app.storage.control.registry import StoredModel
 from app.storage.log import histories, lessons, renamed, samples
 from app.storage.log.lessons import Receipts
 from models.errors import BundleError
-from models.interface import Interaction, Model
+from models.interface import Device, Interaction, Model
 from models.live.estimates import Estimates
 from models.live.refit import History, learned, refit
 from training.data.holdout_rule import is_held_out
@@ -69,9 +68,11 @@ def refit_course(
     database.write(schedule.finish_catching_up, settings)
 
 
-def active_model(database: CourseDatabase, bundles: Bundles) -> tuple[StoredModel, Model]:
+def active_model(
+    database: CourseDatabase, bundles: Bundles, device: Device = "cpu"
+) -> tuple[StoredModel, Model]:
     active = database.read(registry.get, database.read(registry.deployed).active)
-    return active, bundles.load(active.version)
+    return active, bundles.load(active.version, device)
 
 
 @contextmanager
@@ -97,6 +98,7 @@ def _held(database: CourseDatabase, claim: int) -> Iterator[None]:
 def fitted(
     database: CourseDatabase, bundles: Bundles, between_parts: Callable[[], None]
 ) -> Estimates:
+    # On the CPU: the model is a small part of a refit, and a worker would keep CUDA's memory.
     began, (active, model) = now_micros(), active_model(database, bundles)
     trained_on = database.read(_trained_on, active)
 
@@ -111,11 +113,14 @@ def fitted(
         for name, own in read(learners) if active.manifest else ():
             if count := trained_on(name, own):
                 yield own.answers[:count]
+            if count == len(own.answers):
+                del unfinished[name]
 
     learners = database.read(samples.latest, 0, REFIT_ANSWERS)
+    unfinished = dict(learners)  # Only those with answers that `seen` left are read again.
     earlier = (
         History(own.answers, trained_on(name, own), np.array(own.received_at) <= began)
-        for name, own in read(learners)
+        for name, own in read(unfinished)
     )
     estimates = refit(model, earlier, seen(), database.read(priors.read))
     # What replicas have learned meanwhile is about to be replaced, so it is learned again.
@@ -128,9 +133,9 @@ def fitted(
 
 def _trained_on(connection: CourseConnection, model: StoredModel) -> Callable[[str, Receipts], int]:
     """How many of a learner's first answers the model may have been trained on."""
-    if (manifest := model.manifest) is None or model.inherited:
+    manifest, made = model.manifest, model.trained_until()
+    if manifest is None or made is None or model.inherited:
         return lambda *_: 0
-    made = datetime.fromisoformat(manifest["cutoff"] or manifest["created_at"])
     until, moved = to_micros(made), renamed.since(connection, made)
     withheld_from = trainings.withheld_from(connection, model.version)
 

@@ -114,9 +114,8 @@ def _existed_for(active: StoredModel) -> pl.Expr:
     """The answers that it may have been trained on. Its file may have been imported afterwards."""
     if active.manifest is None:
         return pl.lit(False)
-    cutoff = active.manifest["cutoff"]
-    since = pl.col("received_at") if cutoff else _GIVEN_AT
-    return since <= datetime.fromisoformat(cutoff or active.manifest["created_at"])
+    since = pl.col("received_at") if active.manifest["cutoff"] else _GIVEN_AT
+    return since <= active.trained_until()
 
 
 def _read(
@@ -126,8 +125,8 @@ def _read(
     roster = stored_log.roster(connection)
     held = {learner: None for learner in roster if is_held_out(learner)}
     trained = [learner for learner in roster if learner not in held][: request.max_learners]
-    made = active.manifest and (active.manifest["cutoff"] or active.manifest["created_at"])
-    seen = renamed.since(connection, datetime.fromisoformat(made)) if made else set()
+    made = active.trained_until()
+    seen = renamed.since(connection, made) if made else set()
     judged = [learner for learner in held if learner not in seen]
 
     def within(answers: int | None, learner_ids: list[str]) -> list[str]:

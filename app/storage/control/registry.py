@@ -32,6 +32,12 @@ class StoredModel(NamedTuple):
     inherited: bool
     renames: str
 
+    def trained_until(self) -> datetime | None:
+        """When a retraining read the log, or else when the bundle was made."""
+        if self.manifest is None:
+            return None
+        return datetime.fromisoformat(self.manifest["cutoff"] or self.manifest["created_at"])
+
 
 _MODELS = select(*(models.c[name] for name in StoredModel._fields)).where(in_course(models))
 
