@@ -14,8 +14,10 @@ from app.errors import UnavailableError
 from app.storage.connection.course import DEFAULT_COURSE
 from app.storage.connection.database import Database, shared_now
 from app.storage.control import courses, jobs, registry, workers
+from models.runtime import routing
 
 _OWN = CollectorRegistry()
+_OWN.register(routing.CALL_SECONDS)
 
 REQUEST_SECONDS = Histogram(
     "ktserve_request_seconds",
