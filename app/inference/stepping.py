@@ -19,6 +19,7 @@ from app.storage.connection.course import CourseRef
 from app.storage.control.serving import Serving
 from app.storage.log.interactions import Recorded
 from models.interface import Model
+from models.live.state import Walk
 
 logger = logging.getLogger(__name__)
 
@@ -34,10 +35,10 @@ class Lesson(NamedTuple):
     course: CourseRef
     serving: Serving  # before it was committed
     change: Change
-    before: tuple[str, bytes] | None = None  # the model's version and the state, if it was cached
+    stepped: tuple[str, Walk] | None = None  # with the model's version, if the state was cached
 
-    def state_under(self, model: Model) -> bytes | None:
-        return self.before[1] if self.before and self.before[0] == model.version else None
+    def walk_under(self, model: Model) -> Walk | None:
+        return self.stepped[1] if self.stepped and self.stepped[0] == model.version else None
 
 
 class Stepper:
@@ -145,21 +146,21 @@ class Stepper:
                         answers += len(taken[-1].change.rows)
                         if most and answers >= most:
                             break
-            before: Mapping[int, tuple[str, bytes]] = {}
+            stepped: Mapping[int, tuple[str, Walk]] = {}
             try:
-                before = self._advance(taken)
+                stepped = self._advance(taken)
             except Exception:
                 # No answer is lost. A state that was left behind catches up at the next read.
                 logger.exception("Could not advance cached states")
             with self._changed:
                 self._under_way.clear()
                 self._stepped += (
-                    Lesson(course, serving, change, before.get(change.before.surrogate))
+                    Lesson(course, serving, change, stepped.get(change.before.surrogate))
                     for course, serving, change, _ in taken
                 )
 
-    def _advance(self, lessons: Sequence[Lesson]) -> dict[int, tuple[str, bytes]]:
-        """Gives the cached states that the lessons followed on from, by surrogate."""
+    def _advance(self, lessons: Sequence[Lesson]) -> dict[int, tuple[str, Walk]]:
+        """Gives the steps that were taken, by surrogate."""
         appended = [
             (course, model, [lesson.change for lesson in own if lesson.serving == serving])
             for course, own in by_course(
@@ -170,16 +171,18 @@ class Stepper:
         ]
         wanted = [(model, change.before) for _, model, own in appended for change in own]
         fetched = state_store.fetch(self._cache, wanted) if wanted else {}
-        before, after = {}, []
+        stepped, after = {}, []
         for course, model, own in appended:
             found = [(c, old) for c in own if (old := fetched[c.before]) and old.is_at(c.before)]
+            if not found:
+                continue
             answers = [[row.interaction() for row in change.rows] for change, _ in found]
-            states = model.advance([old.state for _, old in found], answers) if found else []
-            for (change, old), state in zip(found, states, strict=True):
+            states, walks = model.walk([old.state for _, old in found], answers)
+            for (change, old), state, walk in zip(found, states, walks, strict=True):
                 new = CachedState(state, change.after.head(), change.end())
-                before[new.head.surrogate] = model.version, old.state
+                stepped[new.head.surrogate] = model.version, walk
                 after.append((model.version, new))
                 if is_due(change.before, new.head):
                     self._checkpoints.keep(course.number, Kind.MODEL, model.version, old, new)
         state_store.keep(self._cache, Kind.MODEL, after)
-        return before
+        return stepped

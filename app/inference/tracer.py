@@ -22,6 +22,8 @@ from app.storage.log.statements import Statements
 HeldUp = tuple[CourseRef, Submission | Statements, float]  # with a deadline
 
 _HELD_UP_SECONDS = 3
+# More answers than this make up for a transaction, and wait where single ones do not wait for them.
+_SMALL_WRITE = 100
 # A replay of more answers waits apart, where the short ones do not wait for it.
 _LONG_REPLAY = 5000
 
@@ -36,13 +38,7 @@ class Tracer:
         predictor = Predictor(database, states)
         self._recorder = recorder
         self._pauses = Pauses(database)
-        self._writes = Batcher(
-            "write",
-            recorder.record,
-            batch_weight=1000,
-            queue_weight=100_000,
-            threads=1 if database.embedded else 3,
-        )
+        self._writes = Batcher("write", recorder.record, batch_weight=1000, queue_weight=100_000)
         self._locking = Batcher(
             "locking", recorder.record_locking, batch_weight=1000, queue_weight=100_000
         )
@@ -60,7 +56,7 @@ class Tracer:
 
     async def record(self, course: CourseRef, sent: Submission, sender: Hashable) -> list[Receipt]:
         weight = len(sent.answers)
-        if course not in self._pauses:
+        if weight <= _SMALL_WRITE and course not in self._pauses:
             with suppress(BusyError):
                 if receipts := await self._writes.submit((course, sent), sender, weight):
                     return receipts

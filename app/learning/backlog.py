@@ -35,7 +35,7 @@ class Backlog:
         for lesson in lessons:
             self._lessons[lesson.course].append(lesson)
             self._answers[lesson.course] += (weight := _weight(lesson))
-            self._with_states += weight if lesson.before else 0
+            self._with_states += weight if lesson.stepped else 0
         while self._answers.total() > MAX_ANSWERS:
             ((course, _),) = self._answers.most_common(1)
             own = self._lessons.pop(course)
@@ -63,4 +63,5 @@ def answers_in(lessons: Iterable[Lesson]) -> int:
 
 
 def _weight(lesson: Lesson) -> int:
-    return len(lesson.change.rows) + (len(lesson.before[1]) // _STATE_BYTES if lesson.before else 0)
+    cards = len(lesson.stepped[1].start.cards) if lesson.stepped else 0
+    return len(lesson.change.rows) + cards // _STATE_BYTES

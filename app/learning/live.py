@@ -18,8 +18,9 @@ from app.storage.connection.database import Database
 from app.storage.control import estimates as stored
 from app.storage.control import serving
 from app.storage.log import lessons
-from models.live.evidence import Evidence, observe
+from models.live.evidence import Evidence, observe_walks
 from models.live.learning import learn
+from models.live.state import Parts, Walk
 
 logger = logging.getLogger(__name__)
 
@@ -120,10 +121,10 @@ class LiveLearner:
         chosen, left = list[Lesson](), list[Lesson]()
         recalls = max(share * _RECALLED_LEARNERS, 2)
         for lesson in waiting:
-            if lesson.state_under(model) is not None or (recalls := recalls - 1) >= 0:
+            if lesson.walk_under(model) or (recalls := recalls - 1) >= 0:
                 chosen.append(lesson)
             else:
-                left.append(lesson._replace(before=None))
+                left.append(lesson._replace(stepped=None))
         evidence = _observed(database, model, chosen)
         held = self._models.estimates.get(course, status.token)
         if len(evidence) and (new := database.write(_publish, held, evidence, status.refitted)):
@@ -132,23 +133,21 @@ class LiveLearner:
 
 
 def _observed(database: CourseDatabase, model: ServedModel, chosen: Sequence[Lesson]) -> Evidence:
-    cached = [lesson.state_under(model) for lesson in chosen]
-    uncached = [lesson for lesson, state in zip(chosen, cached, strict=True) if state is None]
+    walks = [lesson.walk_under(model) for lesson in chosen]
+    uncached = [lesson for lesson, walk in zip(chosen, walks, strict=True) if walk is None]
     recalled = iter(_recalled(database, model, uncached) if uncached else ())
-    states = [state or next(recalled) for state in cached]
-    histories = [[row.interaction() for row in lesson.change.rows] for lesson in chosen]
-    return observe(model, states, histories)
+    return observe_walks(model, [walk or next(recalled) for walk in walks])
 
 
-def _recalled(
-    database: CourseDatabase, model: ServedModel, chosen: Sequence[Lesson]
-) -> list[bytes]:
+def _recalled(database: CourseDatabase, model: ServedModel, chosen: Sequence[Lesson]) -> list[Walk]:
     ends = [
         (rows[0].learner, rows[0].position(), {row.question_id for row in rows})
         for rows in (lesson.change.rows for lesson in chosen)
     ]
     histories = database.read(lessons.leading_up_to, ends, _RECALLED_ANSWERS)
-    return model.advance([model.initial_state()] * len(chosen), histories)
+    states = model.advance([model.initial_state()] * len(chosen), histories)
+    answers = ([row.interaction() for row in lesson.change.rows] for lesson in chosen)
+    return list(map(Walk, map(Parts.of, states), answers))
 
 
 def _publish(

@@ -6,10 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from models.interface import Interaction
+from models.interface import Interaction, Model, Probabilities, Question
 from models.live.estimates import Estimates
 from models.live.features import Reading
-from models.live.model import MAX_WINDOWS, Live, Replay, steps
+from models.live.model import MAX_WINDOWS, Live, Scored, steps
+from models.live.state import Parts, Walk
 from models.live.table import Rows
 from models.live.weights import FEATURES
 
@@ -72,12 +73,35 @@ def observe(
     live: Live, states: Sequence[bytes], histories: Sequence[Sequence[Interaction]]
 ) -> Evidence:
     """From each learner's state before some new answers."""
+    return observe_walks(live, list(map(Walk, map(Parts.of, states), histories)))
+
+
+def observe_walks(live: Live, walks: Sequence[Walk]) -> Evidence:
+    """From what `Live.walk` gave, without taking its steps again."""
     version = live.base.version
     estimates = live.estimates or Estimates.empty(version)
-    short = all(len(history) <= _MAX_STEPWISE for history in histories)
-    replay = Replay(live.base, states, histories, stepwise=short)
+    scored = Scored(live.base, walks, _scores(live.base, walks))
     parts = [
-        Evidence.of(version, replay.answers[some], replay.read(estimates, some)).rows
-        for some in steps(np.arange(len(replay.answers)), MAX_WINDOWS)
+        Evidence.of(version, scored.answers[some], scored.read(estimates, some)).rows
+        for some in steps(np.arange(len(scored.answers)), MAX_WINDOWS)
     ]
     return Evidence(version, np.concatenate([np.empty(0, _ROW), *parts]))
+
+
+def _scores(model: Model, walks: Sequence[Walk]) -> Probabilities:
+    """`Model.score`. Short histories get it by its definition: a lone answer needs no step."""
+    states, histories = [walk.start.base for walk in walks], [walk.history for walk in walks]
+    lengths = np.array([len(history) for history in histories], np.intp)
+    if (longest := lengths.max(initial=0)) > _MAX_STEPWISE:
+        return np.concatenate(model.score(states, histories)[1])
+    chances, starts = np.empty(lengths.sum(), np.float32), lengths.cumsum() - lengths
+    for step in range(longest):
+        rows = np.flatnonzero(lengths > step).tolist()
+        before = [states[row] for row in rows]
+        if step:
+            before = model.advance(before, [histories[row][step - 1 : step] for row in rows])
+            for row, state in zip(rows, before, strict=True):
+                states[row] = state
+        asked = model.look_up([Question(*histories[row][step][:2]) for row in rows])
+        chances[starts[rows] + step] = model.predict_rows(before, asked, [1] * len(rows))
+    return chances

@@ -1,7 +1,6 @@
 """A base model with live estimates over it."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import accumulate, chain
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -69,9 +68,15 @@ class Live:
     def advance(
         self, states: Sequence[bytes], histories: Sequence[Sequence[Interaction]]
     ) -> list[bytes]:
-        parts = list(map(Parts.of, states))
-        bases = self.base.advance([each.base for each in parts], histories)
-        return list(map(Walk.state, map(Walk, parts, histories), bases))
+        return self.walk(states, histories)[0]
+
+    def walk(
+        self, states: Sequence[bytes], histories: Sequence[Sequence[Interaction]]
+    ) -> tuple[list[bytes], list[Walk]]:
+        """`advance`, with each learner's way there, from which the answers can be learned."""
+        walks = list(map(Walk, map(Parts.of, states), histories))
+        bases = self.base.advance([walk.start.base for walk in walks], histories)
+        return list(map(Walk.state, walks, bases)), walks
 
     def score(
         self, states: Sequence[bytes], histories: Sequence[Sequence[Interaction]]
@@ -160,26 +165,14 @@ def _blended(
     return chances
 
 
-class Replay:
-    """Histories, run through the base model once, whose answers can be read under any estimates.
+class Scored:
+    """Answers with the base model's chances, which can be read under any estimates.
 
-    Answers are numbered end to end. `states` are those after the histories.
+    They are numbered end to end.
     """
 
-    def __init__(
-        self,
-        base: Model,
-        states: Sequence[bytes],
-        histories: Sequence[Sequence[Interaction]],
-        *,
-        stepwise: bool = False,
-    ) -> None:
-        parts = list(map(Parts.of, states))
-        score = partial(_score_stepwise, base) if stepwise else base.score
-        advanced, scores = score([each.base for each in parts], histories)
-        walks = list(map(Walk, parts, histories))
-        self.states = list(map(Walk.state, walks, advanced))
-        self.base_chances = np.concatenate([np.empty(0, np.float32), *scores])
+    def __init__(self, base: Model, walks: Sequence[Walk], chances: Probabilities) -> None:
+        self.base_chances = chances
         self._timeline = Timeline(walks)
         self.answers = self._timeline.answers
         self._base = _logits(self.base_chances)
@@ -196,19 +189,16 @@ class Replay:
         return read(Several([estimates], [len(keys)]), self._timeline.before(answers), asked, at)
 
 
-def _score_stepwise(
-    model: Model, states: Sequence[bytes], histories: Sequence[Sequence[Interaction]]
-) -> tuple[list[bytes], list[Probabilities]]:
-    """`Model.score` by its definition, for which a model has nothing more to load."""
-    after, scores = list(states), [np.empty(len(own), np.float32) for own in histories]
-    for step in range(max(map(len, histories), default=0)):
-        rows = [row for row, own in enumerate(histories) if len(own) > step]
-        before, answers = [after[row] for row in rows], [histories[row][step] for row in rows]
-        asked = [[Question(answer.question_id, answer.skills)] for answer in answers]
-        stepped = model.advance(before, [[answer] for answer in answers])
-        for row, state, chance in zip(rows, stepped, model.predict(before, asked), strict=True):
-            after[row], scores[row][step] = state, chance[0]
-    return after, scores
+class Replay(Scored):
+    """Histories, run through the base model once. `states` are those after them."""
+
+    def __init__(
+        self, base: Model, states: Sequence[bytes], histories: Sequence[Sequence[Interaction]]
+    ) -> None:
+        walks = list(map(Walk, map(Parts.of, states), histories))
+        advanced, scores = base.score([walk.start.base for walk in walks], histories)
+        self.states = list(map(Walk.state, walks, advanced))
+        super().__init__(base, walks, np.concatenate([np.empty(0, np.float32), *scores]))
 
 
 def steps(answers: Indices, size: int) -> Iterator[Indices]:

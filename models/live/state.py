@@ -103,6 +103,7 @@ class Walk:
     """One learner's way through a history. `cards` are those before each answer."""
 
     def __init__(self, start: Parts, history: Sequence[Interaction]) -> None:
+        self.start, self.history = start, history
         self._deck = deck = Deck(start.cards)
         self.answers = bytearray(start.answers)
         self.cards: list[bytes] = []

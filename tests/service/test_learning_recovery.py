@@ -43,14 +43,14 @@ def one_erased(database, start_replica):
 
 def test_a_flood_in_one_course_costs_another_no_answer(database, start_replica, monkeypatch):
     monkeypatch.setattr(backlog, "MAX_ANSWERS", 50)
-    busy, go_on, observe = Event(), Event(), live.observe
+    busy, go_on, observe = Event(), Event(), live.observe_walks
 
     def slowly(*arguments):
         busy.set()
         go_on.wait(60)
         return observe(*arguments)
 
-    monkeypatch.setattr(live, "observe", slowly)
+    monkeypatch.setattr(live, "observe_walks", slowly)
     client = start_replica()
     ok(client.put("/courses/flood"), 201)
     ok(client.post("/courses/flood/interactions", json=answer()))
@@ -72,7 +72,7 @@ def test_answers_that_were_not_learned_from_get_a_refit(
     if cause == "backlog":
         monkeypatch.setattr(backlog, "MAX_ANSWERS", 0)
     else:
-        monkeypatch.setattr(live, "observe", fail)
+        monkeypatch.setattr(live, "observe_walks", fail)
     post(start_replica(), ANSWERS)
     wait_until(lambda: database.read(estimates.status).missed, "the request")
     assert refit(database) == 10
@@ -119,14 +119,14 @@ def test_a_refit_waits_for_no_job(one_erased, database):
 def test_answers_in_a_backlog_do_not_come_back_after_a_refit(
     correction, database, start_replica, monkeypatch
 ):
-    busy, go_on, observe = Event(), Event(), live.observe
+    busy, go_on, observe = Event(), Event(), live.observe_walks
 
     def slowly(*arguments):
         busy.set()
         go_on.wait(60)
         return observe(*arguments)
 
-    monkeypatch.setattr(live, "observe", slowly)
+    monkeypatch.setattr(live, "observe_walks", slowly)
     client = start_replica()
     for name in ("being learned", "waiting"):
         post(client, answer(name, "gone", False, event_id="e"))

@@ -152,6 +152,21 @@ def test_a_write_that_was_planned_before_a_voiding_or_a_deletion_is_not_stored(
     assert not commit()
 
 
+def test_a_planned_write_outlives_a_new_question_and_not_a_retagging(api, database):
+    if database.embedded:
+        pytest.skip("SQLite plans and stores under one lock")
+    post(api, answer(skills=["A"]))
+
+    def commits_after(event_id, question):
+        batch = {database.course: [Submission([Answer("l1", event_id, "q1", True)])]}
+        planned = database.shared.read(interactions.plan, batch, now_micros())
+        ok(api.put("/questions", json=[{"question_id": question, "skills": ["B"]}]))
+        return database.shared.write_once(interactions.commit_if_unchanged, planned)
+
+    assert commits_after("e1", "new")
+    assert not commits_after("e2", "q1")
+
+
 def test_no_concurrent_answer_slips_past_a_voiding(api, start_replica):
     other, names = start_replica(), [f"q{n}" for n in range(8)]
     post(api, [answer(f"l{n}", name) for n in range(3) for name in names])

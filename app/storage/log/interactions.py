@@ -122,7 +122,7 @@ def plan(connection: Connection, batch: Batch, now: int) -> dict[CourseRef, Reco
 
 
 def commit_if_unchanged(connection: Connection, planned: Mapping[CourseRef, Recorded]) -> bool:
-    """Store all of it, or nothing if a learner's or a catalogue's token is no longer as planned."""
+    """Store all of it, or nothing if one of its learners or questions has changed since."""
     changes = _changes_in(planned)
     catalogues = [
         (course.number, each.serving.catalogue_token)
@@ -183,6 +183,13 @@ def _insert_from(bulk: Bulk, *conditions: ColumnElement[bool]) -> Insert:
 _insert = BulkStatement(_insert_from)
 
 
+def _questions_are_as_planned(bulk: Bulk) -> ColumnElement[bool]:
+    rows = bulk.rows(*(_i[name] for name in LogRow._fields), of_any_course=True).subquery().c
+    same = select(_q.answered & (_q.skills == rows.skills) & (_q.void == rows.void.is_(True)))
+    same = same.where(_q.course == rows.course, _q.question_id == rows.question_id)
+    return ~select(rows.course).where(same.scalar_subquery().is_not(True)).exists()
+
+
 @BulkStatement
 def _append_if_unchanged(bulk: Bulk) -> Executable:
     read = bulk.rows(_l.course, _l.surrogate, _l.token, name="heads", of_any_course=True).subquery()
@@ -193,11 +200,15 @@ def _append_if_unchanged(bulk: Bulk) -> Executable:
         .with_for_update(of=schema.learners, key_share=True, skip_locked=True)
         .cte("locked")
     )
-    # A shared lock, so that no question is voided or deleted between the plan and the commit.
+    # A shared lock, so that no question is voided or deleted from now to the commit. The token is
+    # that of this statement's snapshot, and so fails to match after a change that it cannot see.
     seen = bulk.rows(_c.course, _c.token, name="catalogues", of_any_course=True).subquery()
+    now = schema.catalogue.alias("now").c
     shared = (
         select(_c.course)
-        .where(_c.course == seen.c.course, _c.token == seen.c.token)
+        .where(_c.course == seen.c.course)
+        .where(_c.token == select(now.token).where(now.course == seen.c.course).scalar_subquery())
+        .where((_c.token == seen.c.token) | _questions_are_as_planned(bulk))
         .with_for_update(of=schema.catalogue, read=True, key_share=True, skip_locked=True)
         .cte("shared")
     )
@@ -224,7 +235,7 @@ def _select_known(bulk: Bulk) -> Executable:
         .scalar_subquery()
     )
     served = serving.columns(sent.c.first_of)
-    row = [column for column in learners.ROW if column is not _l.learner_id]
+    row = [case((sent.c.mark.is_not(None), c)) for c in learners.ROW if c is not _l.learner_id]
     # A question that is not marked as answered can be deleted, so its first answer has to lock it.
     question = (case((_q.answered, _q.skills)), _q.void)
     return select(sent.c.place, _e.mark, *question, digests, *row, *served).select_from(
@@ -239,33 +250,31 @@ def _look_up(
 ) -> dict[CourseRef, _Found]:
     """One query serves all the courses, unless an answer may be a repeat."""
     found = {course: _Found() for course in answers}
-    maybe_erased: dict[CourseRef, list[Answer]] = {course: [] for course in answers}
-    sent: list[tuple[Answer, _Found, list[Answer]]] = []
+    erased: dict[CourseRef, set[str]] = {course: set() for course in answers}
+    sent: list[tuple[Answer, _Found, set[str]]] = []
     keys = []
     for course, own in answers.items():
-        salted, its = tombstones.Marks(course), (found[course], maybe_erased[course])
+        salted, its, number = (
+            tombstones.Marks(course),
+            (found[course], erased[course]),
+            course.number,
+        )
+        # What is the same for several answers is asked only with the first.
         marks = {name: salted.of(name) for name in {answer.learner_id for answer in own}}
+        asked = {answer.question_id: answer.question_id for answer in own}
         for nth, answer in enumerate(own):
-            ids = (answer.learner_id, answer.event_id, answer.question_id)
-            keys.append(
-                (
-                    course.number,
-                    len(sent),
-                    marks[answer.learner_id],
-                    *ids,
-                    None if nth else course.number,
-                )
-            )
+            name, question_id = answer.learner_id, asked.pop(answer.question_id, None)
+            ids = (marks.pop(name, None), name, answer.event_id, question_id)
+            keys.append((number, len(sent), *ids, None if nth else number))
             sent.append((answer, *its))
-        maybe_erased[course] += filter(salted.may_be_misspelt, own) if course.old_marks else ()
 
     rows = _select_known(connection, keys).all()
     served_at = -len(Serving._fields)
     for place, erasure, skills, void, digests, surrogate, *row in rows:
-        answer, known, suspects = sent[place]
+        answer, known, erased_learners = sent[place]
         if row[served_at] is not None:
             known.serving = Serving(*row[served_at:])
-        if surrogate is not None and answer.learner_id not in known.learners:
+        if surrogate is not None:
             known.learners[answer.learner_id] = LearnerRow(
                 surrogate, answer.learner_id, *row[:served_at]
             )
@@ -277,12 +286,15 @@ def _look_up(
         if void:
             known.void.add(answer.question_id)
         if erasure is not None:
-            suspects.append(answer)
+            erased_learners.add(answer.learner_id)
 
     for course, known in found.items():
         in_course = CourseConnection(connection, course)
+        suspects = [answer for answer in answers[course] if answer.learner_id in erased[course]]
+        if course.old_marks:
+            suspects += filter(tombstones.Marks(course).may_be_misspelt, answers[course])
         # An import has left out its erased answers already, unless it was told to restore them.
-        if suspects := [answer for answer in maybe_erased[course] if not answer.imports]:
+        if suspects := [answer for answer in suspects if not answer.imports]:
             known.repeats |= tombstones.erased_answers(in_course, suspects)
         if known.digests:
             known.repeats |= former_spellings.repeats(in_course, answers[course], known.digests)
