@@ -7,12 +7,13 @@ from io import BytesIO
 import numpy as np
 import onnx
 import torch
+from onnx import helper
 from torch import Tensor, nn
 
 from models.bundle import ADVANCE, FORMAT_VERSION, FORMAT_WITHOUT_EXTRAS, PREDICT, SCORE
 from models.errors import UserError
 from models.interface import Interaction, Model, Question
-from models.networks.base import Answers, Asked, Network
+from models.networks.base import Answers, Asked, Network, State
 from models.runtime.bundle_model import NEXT, STATE, extras_of
 from models.vocabulary import Vocabulary
 
@@ -60,11 +61,16 @@ def export(network: Network) -> dict[str, bytes]:
     asked = Asked(question, skills, time[:, 0])
     advanced = {NEXT + name: part for name, part in state.items()}
     probability = {"probability": question}
-    return {
-        ADVANCE: _trace(_Advance(network), parts | answers._asdict(), advanced),
+    advance = _trace(_Advance(network), parts | answers._asdict(), advanced)
+    if network.has_short_step:
+        first = Answers(*(each[:, :1] for each in answers))
+        advance = _with_step(advance, _trace(_Advance(network), parts | first._asdict(), advanced))
+    graphs = {
+        ADVANCE: advance,
         SCORE: _trace(_Score(network), parts | answers._asdict(), advanced | probability),
         PREDICT: _trace(_Predict(network), parts | asked._asdict(), probability),
     }
+    return {name: graph.SerializeToString() for name, graph in graphs.items()}
 
 
 def format_of(graphs: Mapping[str, bytes]) -> int:
@@ -73,7 +79,7 @@ def format_of(graphs: Mapping[str, bytes]) -> int:
     return FORMAT_VERSION if "extras" in inputs else FORMAT_WITHOUT_EXTRAS
 
 
-def _trace(module: nn.Module, inputs: dict[str, Tensor], outputs: dict[str, Tensor]) -> bytes:
+def _trace(module: nn.Module, inputs: State, outputs: State) -> onnx.ModelProto:
     """The tensors are examples, of which the outputs give only their shapes."""
     axes = {
         name: dict(enumerate(_AXES[: 1 if name.startswith((STATE, NEXT)) else example.ndim]))
@@ -105,8 +111,34 @@ def _trace(module: nn.Module, inputs: dict[str, Tensor], outputs: dict[str, Tens
             sizes = outputs[output.name].shape[1:]
             for axis, size in zip(output.type.tensor_type.shape.dim[1:], sizes, strict=True):
                 axis.dim_value = size
-    serialized: bytes = graph.SerializeToString()
-    return serialized
+    return graph
+
+
+def _with_step(advance: onnx.ModelProto, step: onnx.ModelProto) -> onnx.ModelProto:
+    """One graph, which runs `step` if each learner has one answer. The two share their weights."""
+    weights: dict[bytes, onnx.TensorProto] = {}
+    branches = {}
+    for name, model in {"then_branch": step, "else_branch": advance}.items():
+        graph = onnx.compose.add_prefix_graph(model.graph, f"{name}/", rename_inputs=False)
+        shared = {}
+        for weight in graph.initializer:
+            own, weight.name = weight.name, ""
+            first = weights.setdefault(weight.SerializeToString(), weight)
+            shared[own] = first.name = first.name or own
+        for node in graph.node:
+            node.input[:] = [shared.get(each, each) for each in node.input]
+        branches[name] = helper.make_graph(graph.node, name, [], graph.output)
+    inputs, outputs = advance.graph.input, advance.graph.output
+    nodes = [
+        helper.make_node("Shape", ["question"], ["length"], start=1),
+        helper.make_node("Constant", [], ["one"], value_ints=[1]),
+        helper.make_node("Equal", ["length", "one"], ["is_step"]),
+        helper.make_node("If", ["is_step"], [each.name for each in outputs], **branches),
+    ]
+    graph = helper.make_graph(nodes, "advance", inputs, outputs, list(weights.values()))
+    return helper.make_model(
+        graph, ir_version=advance.ir_version, opset_imports=advance.opset_import
+    )
 
 
 @torch.no_grad()

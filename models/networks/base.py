@@ -1,7 +1,7 @@
 """What the training loop and the exporter need of a network."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -52,6 +52,9 @@ class Network(nn.Module, ABC):
     Neither method needs a mask: padding only follows a learner's last answer, in training.
     They are traced, so B, T, Q and K must not pass through Python numbers.
     """
+
+    # If so, `advance` is traced again with T = 1, where `is_step` lets it leave out most nodes.
+    has_short_step: ClassVar[bool] = False
 
     @abstractmethod
     def initial_state(self, learners: int) -> State:
@@ -116,6 +119,11 @@ class Stacked(Network):
     @abstractmethod
     def ignore_extras(self) -> None:
         """From now on, a learner's scores, durations and hints change no prediction."""
+
+
+def is_step(values: Tensor) -> bool:
+    """Whether `values` (B, T, ...) are of one answer a learner, so that no two need comparing."""
+    return bool(values.shape[1] == 1)
 
 
 def cross_entropy(logits: Tensor, answers: Answers, real: Tensor) -> Tensor:

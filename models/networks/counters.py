@@ -9,7 +9,9 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding
+from torch.nn.functional import embedding, pad
+
+from models.networks.base import is_step
 
 # A decay that keeps the whole sum, and one that keeps only the latest value.
 TOTAL, LATEST = 1.0, 0.0
@@ -45,6 +47,8 @@ class OverallCounter(_Decayed):
 
     def forward(self, sums: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
         """From sums (B, C) and values (B, T, C): the sums before each answer, and after all."""
+        if is_step(values):
+            return sums.unsqueeze(1), sums * self.log_decays.exp() + values.flatten(1)
         terms = torch.cat([sums.unsqueeze(1), values], 1)
         steps = torch.arange(terms.shape[1], device=terms.device).float()
         ages = steps - steps.unsqueeze(1)  # (term, moment)
@@ -70,6 +74,12 @@ class SkillCounter(_Decayed):
 
     def forward(self, table: Tensor, skills: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
         """The sums (B, T, K, C) of each answer's skills before it, and the table after all."""
+        if is_step(skills):
+            slots = self.slot_of(skills).transpose(1, 2)
+            places = slots.expand(-1, -1, len(self.log_decays))
+            stored = table.gather(1, places)
+            after = (stored * self.log_decays.exp() + values) * slots.float().clamp(max=1)
+            return stored.unsqueeze(1), table.scatter(1, places, after)
         shared = self.sharing(table, skills)
         earlier = earlier_steps(skills.shape[1], table)
         hits = (shared * earlier.unsqueeze(1)).flatten(1, 2)
@@ -87,56 +97,72 @@ class SkillCounter(_Decayed):
     def sharing(self, table: Tensor, skills: Tensor) -> Tensor:
         """(B, T, K, T), with 1 where answer j has this skill too."""
         learners, length = skills.shape[:2]
-        tags = self._slots(skills).transpose(1, 2)
+        tags = self.slot_of(skills).transpose(1, 2)
         marks = table.new_zeros(learners, self.slots, length)
         marks = marks.scatter(1, tags, tags.float().clamp(max=1))
         return embedding(self.rows(skills), marks.flatten(0, 1))
 
     def write(self, table: Tensor, skills: Tensor, after: Tensor, last: Tensor) -> Tensor:
         """Of the rows (B, TK, C), only each skill's `last`. The others put zeros in slot 0."""
-        places = self._slots(skills).flatten(1).unsqueeze(-1) * last.long()
+        places = self.slot_of(skills).flatten(1).unsqueeze(-1) * last.long()
         return table.scatter(1, places.expand_as(after), after * last.float())
 
     def rows(self, skills: Tensor) -> Tensor:
         """Where the skills are, once the learners' tables are laid end to end."""
         firsts = torch.arange(skills.shape[0], device=skills.device) * self.slots
-        return self._slots(skills) + firsts.view(-1, 1, 1)
+        return self.slot_of(skills) + firsts.view(-1, 1, 1)
 
-    def _slots(self, skills: Tensor) -> Tensor:
+    def slot_of(self, skills: Tensor) -> Tensor:
         if not self._shared:
             return skills
         return skills - (skills - 1).div(_MAX_SKILL_SLOTS, rounding_mode="trunc") * _MAX_SKILL_SLOTS
 
 
 class QuestionCounter(nn.Module):
-    """Right and wrong answers to each question, up to `MAX_REPEATS`. Unknown ones count none."""
+    """Right and wrong answers to each question, up to `MAX_REPEATS`. Unknown ones count none.
+
+    It gives them as a code, the number of a row of `counts`, so that whatever follows from them
+    can be looked up. The first and the last code are of a slot that another question holds.
+    """
 
     slot: Tensor
     tag: Tensor
     counts: Tensor
+    following: Tensor
 
     def __init__(self, questions: int) -> None:
         super().__init__()
         self.slots = (questions if questions <= _SMALL_BANK else _QUESTION_SLOTS) + 1
-        number, codes = torch.arange(-1, questions), torch.arange(_COUNTS**2)
+        number, pairs = torch.arange(-1, questions), torch.arange(_COUNTS**2)
         slot = (number % (self.slots - 1) + 1) * (number >= 0)
-        tag = (number // (self.slots - 1) % _TAGS * _COUNTS**2).float() * (number >= 0)
-        counts = torch.stack([codes // _COUNTS, codes % _COUNTS], -1).float()
-        for name, buffer in {"slot": slot, "tag": tag, "counts": counts}.items():
+        tag = (number // (self.slots - 1) % _TAGS * _COUNTS**2).float() * (number >= 0) - 1
+        counts = pad(torch.stack([pairs // _COUNTS, pairs % _COUNTS], -1).float(), (0, 0, 1, 1))
+        # The code after a wrong answer and after a right one.
+        following = _code(counts.unsqueeze(1) + torch.tensor([[0, 1], [1, 0]])).flatten()
+        buffers = {"slot": slot, "tag": tag, "counts": counts, "following": following}
+        for name, buffer in buffers.items():
             self.register_buffer(name, buffer, persistent=False)
 
     def empty(self, learners: int) -> Tensor:
         return self.slot.new_zeros(learners, self.slots, dtype=torch.int16)
 
     def read(self, table: Tensor, question: Tensor) -> Tensor:
-        """Right and wrong answers (B, N, 2) to the questions (B, N)."""
-        code = table.gather(1, self.slot[question]).float() - self.tag[question]
-        held = code.clamp(0, _COUNTS**2 - 1) == code
-        return embedding((code * held.float()).long(), self.counts)
+        """The codes (B, N) of the questions (B, N), as floats."""
+        held = table.gather(1, self.slot[question]).float()
+        return (held - self.tag[question]).clamp(0, _COUNTS**2 + 1)
+
+    def counted(self, codes: Tensor) -> Tensor:
+        """Right and wrong answers, along one more axis."""
+        return embedding(codes.long(), self.counts)
 
     def forward(self, table: Tensor, question: Tensor, correct: Tensor) -> tuple[Tensor, Tensor]:
-        """The counts (B, T, 2) of each answer's question before it, and the table after all."""
-        slots, tags = self.slot[question], self.tag[question]
+        """The code (B, T) of each answer's question before it, and the table after all."""
+        slots, tags, codes = self.slot[question], self.tag[question], self.read(table, question)
+        if is_step(question):
+            after = tags + self.following[(2 * codes + correct).long()]
+            return codes, table.scatter(
+                1, slots, (after * (self.slot > 0).float()[question]).short()
+            )
         known = slots.float().clamp(max=1).unsqueeze(-1)
         results = torch.stack([correct, 1 - correct], -1) * known
         earlier = earlier_steps(question.shape[1], tags)
@@ -145,13 +171,15 @@ class QuestionCounter(nn.Module):
         own = rivals * (tags.unsqueeze(2) == tags.unsqueeze(1)).float()
         rivals = rivals - own
         kept = own * (1 - rivals @ earlier).relu()  # No rival took the slot since answer j.
-        stored = self.read(table, question) * (1 - rivals.sum(-1, keepdim=True)).relu()
-        before = (stored + kept @ results).clamp(max=MAX_REPEATS)
-
-        right, wrong = (before + results).clamp(max=MAX_REPEATS).unbind(-1)
+        stored = self.counted(codes) * (1 - rivals.sum(-1, keepdim=True)).relu()
+        before = stored + kept @ results
         last = (1 - (same_slot * earlier.T).sum(-1)).relu()
-        codes = (tags + _COUNTS * right + wrong) * last
-        return before, table.scatter(1, slots * last.long(), codes.to(torch.int16))
+        after = (tags + _code(before + results)) * last
+        return _code(before), table.scatter(1, slots * last.long(), after.short())
+
+
+def _code(counts: Tensor) -> Tensor:
+    return (counts.clamp(max=MAX_REPEATS) @ counts.new_tensor([[_COUNTS], [1]]))[..., 0] + 1
 
 
 def earlier_steps(length: int, like: Tensor) -> Tensor:

@@ -28,6 +28,7 @@ _CONVERGED = 2e-3
 class Logistic(Solved):
     """The counts are of attempts and successes: overall, on the question and on each skill."""
 
+    has_short_step = True
     caps: Tensor
 
     def __init__(self, vocabulary: Vocabulary, settings: NoSettings) -> None:
@@ -54,7 +55,8 @@ class Logistic(Solved):
         return self._logits(answers.question, answers.skills, counts), state
 
     def predict(self, state: State, asked: Asked) -> Tensor:
-        on_question = self.by_question.read(state["questions"], asked.question)
+        codes = self.by_question.read(state["questions"], asked.question)
+        on_question = self.by_question.counted(codes)
         counts = _log_counts(
             state["overall"].unsqueeze(1).expand_as(on_question),
             on_question,
@@ -94,9 +96,9 @@ class Logistic(Solved):
         values = torch.stack([torch.ones_like(correct), correct], -1)
         overall, sums = self.overall(state["overall"], values)
         on_skills, skills = self.by_skill(state["skills"], answers.skills, values)
-        on_question, questions = self.by_question(state["questions"], answers.question, correct)
+        codes, questions = self.by_question(state["questions"], answers.question, correct)
         state = {"overall": sums, "skills": skills, "questions": questions}
-        return _log_counts(overall, on_question, on_skills), state
+        return _log_counts(overall, self.by_question.counted(codes), on_skills), state
 
     def _logits(self, question: Tensor, skills: Tensor, counts: Tensor) -> Tensor:
         pairs = counts.view(*question.shape, -1, 2)

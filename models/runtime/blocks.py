@@ -18,6 +18,9 @@ def exact_blocks(
     A block leaves out the rows that would cut it to half its length or less. So rows of all lengths
     up to 128 need 8 blocks, where a block for each length would make 128.
     """
+    if _is_one_block(lengths, max_rows, max_cells) and lengths[0] <= max_steps:
+        yield _whole(lengths)
+        return
     order, starts = _longest_first(lengths)
     for first in range(0, len(order), max_rows):
         rows = order[first : first + max_rows]
@@ -37,6 +40,9 @@ def exact_blocks(
 
 def padded_blocks(lengths: Sequence[int], max_rows: int, max_cells: int) -> Iterator[Block]:
     """Every item at least once: a short row is filled up with its last item."""
+    if _is_one_block(lengths, max_rows, max_cells):
+        yield _whole(lengths)
+        return
     order, starts = _longest_first(lengths)
     lasts = starts + lengths - 1
     first = 0
@@ -48,6 +54,15 @@ def padded_blocks(lengths: Sequence[int], max_rows: int, max_cells: int) -> Iter
             places = starts[rows, None] + np.arange(done, min(done + width, longest))
             yield rows, np.minimum(places, lasts[rows, None])
         first += len(rows)
+
+
+def _is_one_block(lengths: Sequence[int], max_rows: int, max_cells: int) -> bool:
+    """As most requests are, for which sorting would take a tenth of the call."""
+    return len(set(lengths)) == 1 and len(lengths) <= max_rows and 0 < sum(lengths) <= max_cells
+
+
+def _whole(lengths: Sequence[int]) -> Block:
+    return np.arange(len(lengths)), np.arange(sum(lengths)).reshape(len(lengths), -1)
 
 
 def _longest_first(lengths: Sequence[int]) -> tuple[list[int], Indices]:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import chain
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -92,6 +92,8 @@ class BundleModel:
         ]
         self._record = np.dtype(parts)
         self._parts = [name for name, _, _ in parts]
+        self._read_parts = [name for name in self._parts if name in self._predict.inputs]
+        self._whole = np.dtype((np.void, self._record.itemsize))
 
     def knows(self, question_id: str) -> bool:
         return question_id in self._vocabulary
@@ -126,57 +128,62 @@ class BundleModel:
         lengths: Sequence[int],
         at: Sequence[float | None] | None = None,
     ) -> Probabilities:
-        by_row = self._unpack(states, len(lengths))
-        if "at" in self._predict.inputs:
-            by_row["at"] = np.array(at or [None] * len(states), np.float64)  # None becomes NaN.
-        by_item, max_cells = self._encode(asked, _MAX_TAGS_ASKED)
-        probabilities = np.empty(sum(lengths), np.float32)
+        self._check(states, lengths)
+        questions, skills = self._vocabulary.inputs(asked)
+        max_cells = _MAX_TAGS_ASKED[self.provider] // skills.shape[1]
+        moments = np.array(at or [None] * len(states), np.float64)  # None becomes NaN.
+        probabilities = np.empty(len(questions), np.float32)
         for rows, places in padded_blocks(lengths, _MAX_ROWS[self.provider], max_cells):
-            probabilities[places] = _call(self._predict, by_row, rows, by_item, places)[0]
+            inputs = self._unpack(states, rows.tolist(), self._read_parts)
+            inputs["question"], inputs["skills"] = questions[places], skills.take(places, 0)
+            inputs["at"] = moments[rows]
+            probabilities[places] = _call(self._predict, inputs)[0]
         return probabilities
 
     def _run(
         self, graph: Graph, states: Sequence[bytes], histories: Sequence[Sequence[Interaction]]
     ) -> tuple[list[bytes], Probabilities]:
         """The new states and, if the graph gives them after those, the probabilities."""
-        lengths = [len(history) for history in histories]
-        by_row = self._unpack(states, len(lengths))
+        states, lengths = list(states), list(map(len, histories))
+        self._check(states, lengths)
         answers = list(chain.from_iterable(histories))
-        by_item, max_cells = self._encode(self._vocabulary.look_up(answers), _MAX_TAGS_ANSWERED)
+        questions, skills = self._vocabulary.encode(answers)
+        by_item: dict[str, NDArray[Any]] = {"question": questions, "skills": skills}
         by_item["correct"] = np.array([answer.correct for answer in answers], np.int64)
         if "time" in graph.inputs:
             by_item["time"] = np.array([answer.time for answer in answers], np.float64)
         if "extras" in graph.inputs:
             by_item["extras"] = extras_of(answers)
+        max_cells = _MAX_TAGS_ANSWERED[self.provider] // skills.shape[1]
         probabilities = np.empty(len(answers), np.float32)
-        for rows, places in exact_blocks(lengths, _MAX_ROWS[self.provider], _MAX_STEPS, max_cells):
-            outputs = _call(graph, by_row, rows, by_item, places)
-            for name, part in zip(self._parts, outputs, strict=False):
-                by_row[name][rows] = part
+        for block, places in exact_blocks(lengths, _MAX_ROWS[self.provider], _MAX_STEPS, max_cells):
+            rows = block.tolist()
+            inputs = self._unpack(states, rows, self._parts)
+            for name, values in by_item.items():
+                inputs[name] = values.take(places, 0)
+            outputs = _call(graph, inputs)
+            for row, state in zip(rows, self._pack(outputs), strict=True):
+                states[row] = state
             if graph is not self._advance:
                 probabilities[places] = outputs[-1]
-        return self._pack(by_row, len(lengths)), probabilities
+        return states, probabilities
 
-    def _encode(
-        self, asked: LookedUp, max_tags: dict[str, int]
-    ) -> tuple[dict[str, NDArray[Any]], int]:
-        """The questions as graph inputs, and how many of them fit in one call."""
-        questions, skills = self._vocabulary.inputs(asked)
-        max_cells = max_tags[self.provider] // skills.shape[1]
-        return {"question": questions, "skills": np.ascontiguousarray(skills)}, max_cells
+    def _check(self, states: Sequence[bytes], lengths: Sequence[int]) -> None:
+        if len(states) != len(lengths) or set(map(len, states)) - {self._record.itemsize}:
+            raise ValueError(f"Expected {len(lengths)} states of {self._record.itemsize} bytes.")
 
-    def _unpack(self, states: Sequence[bytes], count: int) -> dict[str, NDArray[Any]]:
-        if len(states) != count or set(map(len, states)) - {self._record.itemsize}:
-            raise ValueError(f"Expected {count} states of {self._record.itemsize} bytes.")
-        records = np.frombuffer(b"".join(states), self._record)
-        return {name: records[name].copy() for name in self._parts}
+    def _unpack(
+        self, states: Sequence[bytes], rows: list[int], parts: list[str]
+    ) -> dict[str, NDArray[Any]]:
+        """A block at a time, so that its states stay in the processor's cache."""
+        records = np.frombuffer(b"".join([states[row] for row in rows]), self._record)
+        return {name: records[name].copy() for name in parts}
 
-    def _pack(self, parts: Arrays, count: int) -> list[bytes]:
-        records = np.empty(count, self._record)
-        for name in self._parts:
-            records[name] = parts[name]
-        packed, size = records.tobytes(), self._record.itemsize
-        return [packed[start : start + size] for start in range(0, len(packed), size)]
+    def _pack(self, parts: list[NDArray[Any]]) -> list[bytes]:
+        records = np.empty(len(parts[0]), self._record)
+        for name, part in zip(self._parts, parts, strict=False):
+            records[name] = part
+        return cast(list[bytes], records.view(self._whole).tolist())
 
 
 def extras_of(answers: Sequence[Interaction]) -> NDArray[np.float64]:
@@ -184,13 +191,6 @@ def extras_of(answers: Sequence[Interaction]) -> NDArray[np.float64]:
     return np.array(list(map(attrgetter(*EXTRAS), answers)), np.float64)
 
 
-def _call(
-    graph: Graph, by_row: Arrays, rows: NDArray[Any], by_item: Arrays, places: NDArray[Any]
-) -> list[NDArray[Any]]:
-    """Run a graph on one block, with only those inputs that it has."""
-    return graph.run(
-        {
-            name: by_row[name].take(rows, 0) if name in by_row else by_item[name].take(places, 0)
-            for name in graph.inputs
-        }
-    )
+def _call(graph: Graph, inputs: Arrays) -> list[NDArray[Any]]:
+    """Run a graph with only those inputs that it has."""
+    return graph.run({name: inputs[name] for name in graph.inputs})

@@ -89,9 +89,10 @@ def test_a_question_is_counted_until_another_takes_its_slot(bank, slots, answers
     counter = QuestionCounter(bank)
     questions, results = torch.tensor(answers).T
     before, table = in_two(counter, cut, questions, results.float())
-    assert_allclose(before, expected)
+    assert_allclose(counter.counted(torch.tensor(before)), expected)
     asked = [0, 1, 2, 3, 257, 513]
-    assert_allclose(counter.read(table, torch.tensor([asked]))[0], [counts(q) for q in asked])
+    found = counter.counted(counter.read(table, torch.tensor([asked])))[0]
+    assert_allclose(found, [counts(q) for q in asked])
 
 
 def test_a_state_stops_growing_with_the_bank():

@@ -24,7 +24,7 @@ _UNTIMED_LEARNERS = 0.04
 # main ones and little else.
 _MAIN_PRECISION, _LOGIT_PRECISION, _SLOPE_PRECISION = 10.0, 300.0, 150.0
 # A right answer always leaves a logit this much higher than a wrong one.
-_MIN_SLOPE = 0.02
+MIN_SLOPE = 0.02
 _MAX_ITERATIONS = 60
 
 
@@ -71,9 +71,9 @@ def out_of_fold(maker: FeatureMaker, everyone: Sequences, training: int, seed: i
 
 
 def rising(outputs: Tensor, last: Tensor) -> Tensor:
-    """The logit, from outputs (B, N, 2) that are blind to the last residual (B, N, 1)."""
-    logit, slope = outputs.permute(outputs.ndim - 1, *range(outputs.ndim - 1)).unbind()
-    return logit + last.squeeze(-1) * (functional.softplus(slope) + _MIN_SLOPE)
+    """The logit (..., 1), from outputs (..., 2) that are blind to the last residual (..., 1)."""
+    logit, slope = outputs.split_with_sizes([1, 1], -1)
+    return logit + last * (functional.softplus(slope) + MIN_SLOPE)
 
 
 class Scaler(nn.Module):
@@ -95,7 +95,14 @@ class Scaler(nn.Module):
         self.shift, self.scale = values.mean(0), 1 / values.std(0).clamp(min=0.1)
 
     def forward(self, values: Tensor) -> Tensor:
-        return (values.maximum(self.low).minimum(self.high) - self.shift) * self.scale
+        return self.standardised(values.maximum(self.low).minimum(self.high))
+
+    def standardised(self, values: Tensor) -> Tensor:
+        return (values - self.shift) * self.scale
+
+    def bounded(self, rows: Tensor) -> Tensor:
+        """The first half of `forward`, on (..., width, N)."""
+        return rows.maximum(self.low.unsqueeze(1)).minimum(self.high.unsqueeze(1))
 
 
 class Backbone(nn.Module):
@@ -185,7 +192,7 @@ def _solve(
     def objective() -> Tensor:
         search.zero_grad()
         weights, bias = solution()
-        logits = rising(start + share * (design @ weights + bias), last)
+        logits = rising(start + share * (design @ weights + bias), last).squeeze(-1)
         loss = functional.binary_cross_entropy_with_logits(logits, correct)
         loss = loss + ((precisions * weights**2).sum() + bias.square().sum()) / 2 / len(design)
         loss.backward()  # type: ignore[no-untyped-call]

@@ -3,15 +3,20 @@
 A residual is a result minus the chance that a typical learner has on that question. Every feature
 is blind to the learner's last result: it counts as if its residual were zero. That residual is
 given apart, so that the model can be made to rise with it.
+
+Values are worked out as (..., C, N), with a row a feature and a column a question, since ONNX
+Runtime broadcasts slowly along a short last axis. In `advance`, N is all B * T answers.
 """
 
+import math
+from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding
+from torch.nn.functional import embedding, pad
 
-from models.networks.base import Answers, Asked, State
+from models.networks.base import Answers, Asked, State, is_step
 from models.networks.counters import (
     LATEST,
     MAX_REPEATS,
@@ -21,12 +26,15 @@ from models.networks.counters import (
     SkillCounter,
 )
 from models.networks.plus import difficulty
+from models.networks.plus.affine import Affine, flipped
 from models.networks.plus.extras import OF_EXTRAS, Extras
 from models.vocabulary import Vocabulary
 
 _OVERALL_DECAYS = (0.98, 0.88, 0.6)
 _SKILL_SLOW, _SKILL_FAST = 0.95, 0.6
+_SKILL_MEMORY = 1 / (1 - _SKILL_SLOW)
 _PACE_DECAY = 0.8
+_OVERALL_WIDTHS = [1, 1, 1, 1, len(_OVERALL_DECAYS), 5, 1, 1, 1]
 _USUAL_LOG_GAP = 3.0
 # Questions further apart than this in order of id are unrelated.
 _REACH = 24
@@ -39,7 +47,7 @@ AWAY = 2
 
 
 class Features(NamedTuple):
-    """N is T or Q. When predicting, only `question` and `extras` have an N above 1."""
+    """`read` gives them flipped, as (B, ·, N), and only `question` and `extras` have N above 1."""
 
     question: Tensor  # (B, N, ·) the learner's record on it, then its row of the question table
     learner: Tensor  # (B, N, OF_LEARNER)
@@ -54,33 +62,23 @@ LEVEL, SKILL_PRACTICE, SKILL_RESIDUAL, TRUST = 0, 1, 7, _OF_RECORD + difficulty.
 OVERALL_RESIDUAL = 3
 
 
-class _Overall(NamedTuple):
-    """The overall counter's columns. The last four hold the latest answer's values."""
+class _Sums(NamedTuple):
+    """What the features need of the overall counter."""
 
-    answers: Tensor
+    number: Tensor  # Of the next answer, from 1
     right: Tensor
-    variance: Tensor
+    wrong: Tensor
     residual: Tensor
+    variance: Tensor
     recent: Tensor
-    pace: Tensor
-    gap: Tensor
-    last: Tensor
+    fading: Tensor
     chance: Tensor
+    miss: Tensor
+    pace: Tensor
+    last: Tensor
     position: Tensor
-
-
-class _Item(NamedTuple):
-    """Questions, as a learner meets them. Most are (B, N).
-
-    No last axis has a length of 1, along which ONNX Runtime would broadcast a number at a time.
-    """
-
-    row: Tensor  # (B, N, ·) of the question table
-    level: Tensor  # A typical learner's logit, at this attempt
-    share: Tensor
-    repeats: Tensor  # (B, N, 2) earlier right and wrong answers to it
-    repeated: Tensor
-    position: Tensor
+    first_record: Tensor  # Of those for the last answer's result
+    present: Tensor  # What turns a skill's moments into the time since them
 
 
 class FeatureMaker(nn.Module):
@@ -91,7 +89,8 @@ class FeatureMaker(nn.Module):
     skills: Tensor
     base: Tensor
     position: Tensor
-    nearness: Tensor
+    attempt: Tensor
+    records: Tensor
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         super().__init__()
@@ -112,10 +111,14 @@ class FeatureMaker(nn.Module):
         # An unknown question, and the lack of a last one, are out of every question's reach.
         position = torch.tensor(self.places).float() + _REACH
         position[0] = -_REACH
-        step = torch.arange(-_REACH, _REACH + 1)
-        nearness = torch.stack([step == 0, step == 1, (1 - step.abs() / _REACH) ** 3], -1)
-        self.register_buffer("position", position, persistent=False)
-        self.register_buffer("nearness", nearness, persistent=False)
+        counts = self.by_question.counts
+        attempt = counts.sum(-1).clamp(max=difficulty.ATTEMPTS - 1).long() * (questions + 1)
+        buffers = {"position": position, "attempt": attempt, "records": _records(counts)}
+        for name, buffer in buffers.items():
+            self.register_buffer(name, buffer, persistent=False)
+        self.values = Affine(_values, [1] * 8)
+        self.sums = Affine(partial(_sums, len(self.records) // 2), [*_OVERALL_WIDTHS, 1])
+        self.skill_terms = Affine(_skill_terms, [1] * 5)
 
     def use(self, tables: difficulty.Tables) -> None:
         for name, table in tables._asdict().items():
@@ -133,145 +136,183 @@ class FeatureMaker(nn.Module):
         } | (self.extras.empty(learners) if self.extras else {})
 
     def advance(self, state: State, answers: Answers) -> tuple[Features, State]:
-        question, skills, correct = answers.question, answers.skills, answers.correct.float()
-        repeats, questions = self.by_question(state["questions"], question, correct)
-        item = self._item(question, skills, repeats)
-        chance = item.level.sigmoid()
-        residual, one = correct - chance, torch.ones_like(correct)
+        shape = (-1, 1) if is_step(answers.question) else answers.question.shape
+
+        def by_answer(values: Tensor) -> Tensor:
+            return values.T.reshape(*shape, int(values.shape[0]))
+
+        question, correct = answers.question, answers.correct.float()
+        codes, questions = self.by_question(state["questions"], question, correct)
+        question, codes, correct = (each.reshape(1, -1) for each in (question, codes, correct))
+        tags, of_skills = _mean(self.skills, answers.skills.flatten(0, 1).T)
+        level = self._level(question, codes) + of_skills
+        chance, position = level.sigmoid(), self.position[question]
 
         # The clock is the time of the last answer, or 0 if it had none.
         time = _or_zero(answers.time)
-        clocks = torch.cat([state["clock"], time], 1)
-        clock = clocks[:, :-1]
-        gap, timed = _elapsed(clock, time)
-        log_gap = (gap + 1).log()
-        in_sitting = timed * (gap < _SITTING).float()
-        pace = in_sitting * (log_gap - _USUAL_LOG_GAP)
-        values = [
-            *(one, correct, chance * (1 - chance), residual),
-            *[residual] * len(_OVERALL_DECAYS),
-            *(in_sitting, pace),
-            *(timed, pace, log_gap * (1 - in_sitting)),
-            *(residual, chance, item.position.relu()),
-        ]
-        sums, overall = self.overall(state["overall"], _columns(values))
-        before = _overall(sums)
-        number = before.answers[..., 0] + 1
-        values = [one, residual, residual, number, _hours(time)]
-        on_skills, by_skill = self.by_skill(state["skills"], skills, _columns(values))
+        clock = state["clock"] if is_step(time) else torch.cat([state["clock"], time[:, :-1]], 1)
+        moments = torch.cat([clock.reshape(1, -1), time.reshape(1, -1)])
+        start, end = moments.split_with_sizes([1, 1])
+        timed = moments.amin(0, keepdim=True).float().clamp(0, 1)
+        gap = (end - start).float().relu() * timed
+        log_gap, in_sitting = (gap + 1).log(), timed * (gap < _SITTING).float()
+        of_time = timed, in_sitting, log_gap, in_sitting * log_gap
+        values, of_skill = self.values(correct, chance, chance * chance, position.relu(), *of_time)
+        before, overall = self.overall(state["overall"], by_answer(values))
+        hours_before, hours = _hours(moments).split_with_sizes([1, 1])
+        sums = _Sums(*self.sums(before.reshape(-1, sum(_OVERALL_WIDTHS)).T, hours_before))
 
-        of_skills = _of_skill(on_skills.permute(3, 2, 0, 1), before, clock).sum(0)
+        values = by_answer(torch.cat([of_skill, sums.number, hours]))
+        before, by_skill = self.by_skill(state["skills"], answers.skills, values)
+        before = before.squeeze(1) if is_step(time) else before.flatten(0, 1)
+        of_skills = self._of_skill(before.permute(1, 2, 0), sums).sum(0) / tags
+        row = embedding(answers.question, self.questions)
+        record = self._record(codes, position, sums)
+        of_question = torch.cat([by_answer(torch.cat([level, of_skills, record])), row], -1)
+
         after = {"overall": overall, "skills": by_skill, "questions": questions}
-        of_extras = None
+        after["clock"] = time if is_step(time) else time[:, -1:]
+        of_extras = row[..., :0]
         if self.extras:
-            usual = item.row[..., difficulty.COLUMNS :]
+            usual = row[..., difficulty.COLUMNS :]
+            residual, number = (correct - chance).view(shape), sums.number.reshape(shape)
             of_extras, extras = self.extras.advance(state, answers, usual, residual, number)
             after |= extras
-        features = self._features(item, of_skills, of_extras, before, gap)
-        return features, after | {"clock": clocks[:, -1:]}
+        rest = by_answer(_of_learner(sums)), of_extras, sums.last.reshape(*shape, 1)
+        return Features(of_question, *rest, by_answer(_away(gap))), after
 
-    def read(self, state: State, asked: Asked) -> Features:
-        repeats = self.by_question.read(state["questions"], asked.question)
-        item = self._item(asked.question, asked.skills, repeats)
-        now, clock = _overall(state["overall"].unsqueeze(1)), state["clock"]
-        every_skill = _of_skill(state["skills"].permute(2, 0, 1), now, clock)
-        of_skills = sum_over_skills(every_skill.flatten(0, 1), self.by_skill.rows(asked.skills))
-        gap, _ = _elapsed(clock, _or_zero(asked.at).unsqueeze(1))
-        of_extras = self.extras.read(state, asked) if self.extras else None
-        return self._features(item, of_skills, of_extras, now, gap)
+    def read(self, state: State, asked: Asked, vectors: Tensor) -> tuple[Features, Tensor]:
+        """Also gives each question's mean (B, ·, N) of the `vectors` of its skills."""
+        question, skills = asked.question.unsqueeze(1), flipped(asked.skills)
+        codes = self.by_question.read(state["questions"], asked.question)
+        tags, means = _mean(torch.cat([self.skills, vectors], 1), skills)
+        level, vectors = means.split_with_sizes([1, int(vectors.shape[1])], 1)
+        level = self._level(question, codes.unsqueeze(1)) + level
+        clock = state["clock"]
+        sums = _Sums(*self.sums(torch.cat([state["overall"], _hours(clock)], 1).unsqueeze(-1)))
 
-    def _item(self, question: Tensor, skills: Tensor, repeats: Tensor) -> _Item:
-        attempts = repeats.sum(-1)
-        attempt = attempts.clamp(max=difficulty.ATTEMPTS - 1).long()
-        own = self.levels.flatten()[question * difficulty.ATTEMPTS + attempt]
-        share = skill_share(skills)
-        of_skills = self.skills.flatten()[skills].sum(-1) * share
-        level = self.base + of_skills + own
-        row = embedding(question, self.questions)
-        return _Item(row, level, share, repeats, attempts.clamp(max=1), self.position[question])
+        # The learners' tables of every skill, end to end.
+        table = flipped(self._of_skill(flipped(state["skills"]), sums)).flatten(0, 1)
+        firsts = torch.arange(0, table.shape[0], self.by_skill.slots, device=table.device)
+        of_skills = _sum(table, self.by_skill.slot_of(skills) + firsts.view(-1, 1, 1)) / tags
+        record = self._record(codes.unsqueeze(1), self.position[question], sums)
+        row = flipped(embedding(asked.question, self.questions))
+        of_extras = flipped(self.extras.read(state, asked)) if self.extras else row[:, :0]
+        at = asked.at.unsqueeze(1)
+        gap = torch.where(at - clock < at, at - clock, 0).float().unsqueeze(1)  # If both are known
+        of_question = torch.cat([level, of_skills, record, row], 1)
+        return Features(of_question, _of_learner(sums), of_extras, sums.last, _away(gap)), vectors
 
-    def _features(
-        self, item: _Item, of_skills: Tensor, of_extras: Tensor | None, sums: _Overall, gap: Tensor
-    ) -> Features:
-        step = (item.position - sums.position.squeeze(-1)).clamp(-_REACH, _REACH) + _REACH
-        nearness = embedding(step.long(), self.nearness)
-        right = sums.last + sums.chance
-        earlier = item.repeats - nearness[..., :1] * torch.cat([right, 1 - right], -1)
-        question = [
-            item.level.unsqueeze(-1),
-            of_skills * item.share.unsqueeze(-1),
-            nearness,
-            (earlier.clamp(max=MAX_REPEATS - 1) + 1).log(),
-            item.repeated.unsqueeze(-1),
-            item.row,
-        ]
-        away = (gap - _SITTING).clamp(0, _LONGEST_AWAY) / _HOUR
-        return Features(
-            torch.cat(question, -1),
-            _of_learner(sums),
-            item.row[..., :0] if of_extras is None else of_extras,
-            sums.last,
-            torch.stack([away / (away + 1), (away / 24 + 1).log()], -1),
-        )
+    def _level(self, question: Tensor, codes: Tensor) -> Tensor:
+        """A typical learner's logit at this attempt, less the mean of the question's skills."""
+        return (self.levels.T + self.base).flatten()[self.attempt[codes.long()] + question]
+
+    def _record(self, codes: Tensor, position: Tensor, sums: _Sums) -> Tensor:
+        step = (position - sums.position).clamp(-_REACH, _REACH)
+        rows = (sums.first_record + codes * (2 * _REACH + 1) + step).long()
+        return flipped(embedding(rows.flatten(1) if rows.ndim > 2 else rows.view(-1), self.records))
+
+    def _of_skill(self, stored: Tensor, sums: _Sums) -> Tensor:
+        """Eight features, from the five values of a skill's counter."""
+        amounts, switches, count, residuals, fading = self.skill_terms(stored)
+        amounts = (amounts + sums.present).relu() * switches.clamp(0, 1)
+        logged, seen, latest = amounts.split_with_sizes([3, 1, 1], -2)
+        effective = stored.new_tensor([[_SKILL_MEMORY + 4], [1]]) - fading.exp()
+        residuals = (residuals - sums.last * latest) / effective
+        return torch.cat([(logged + 1).log(), seen, latest, latest / count, residuals], -2)
 
 
-def sum_over_skills(table: Tensor, skills: Tensor) -> Tensor:
-    """(B, N, C), from the rows of `table` that `skills` (B, N, K) name."""
-    rows = embedding(skills.permute(2, 0, 1), table)
-    # ONNX Runtime sums over any axis but the last ten times slower than it multiplies matrices.
-    return (rows.new_ones(1, rows.shape[0]) @ rows.flatten(1)).view(rows.shape[1:])
+def _sum(table: Tensor, skills: Tensor) -> Tensor:
+    """(..., C, N), from the rows of `table` that `skills` (..., K, N) name."""
+    axis = skills.ndim - 2  # ONNX Runtime's `sum` over it takes several times as long.
+    return flipped(embedding(skills, table).cumsum(axis).select(axis, -1))
 
 
-def skill_share(skills: Tensor) -> Tensor:
-    """(B, N): what turns such a sum into a mean."""
-    return skills.float().clamp(max=1).sum(-1).clamp(min=1).reciprocal()
+def _mean(table: Tensor, skills: Tensor) -> tuple[Tensor, Tensor]:
+    """How many `skills` there are, and the mean of their rows. Of none, it is 0 over a trifle."""
+    counted = pad(pad(table[1:], (1, 0), value=1), (0, 0, 1, 0))
+    counted = counted + pad(table.new_full((1,), 1e-20), (0, int(table.shape[1])))
+    tags, sums = _sum(counted, skills).split_with_sizes([1, int(table.shape[1])], -2)
+    return tags, sums / tags
 
 
-def _columns(values: list[Tensor]) -> Tensor:
-    """`torch.stack(values, -1)`, in a way that ONNX Runtime does faster."""
-    stacked = torch.stack(values)
-    return stacked.permute(*range(1, stacked.ndim), 0)
+def _records(counts: Tensor) -> Tensor:
+    """Six features for each last result, row of `counts` and step from the last question."""
+    step = torch.arange(-_REACH, _REACH + 1).view(-1, 1)
+    nearness = torch.cat([step == 0, step == 1, (1 - step.abs() / _REACH) ** 3], -1)
+    last, counts = torch.tensor([[0, 1], [1, 0]]).view(2, 1, 1, 2), counts.unsqueeze(1)
+    earlier = (counts - (step == 0) * last).clamp(0, MAX_REPEATS - 1).log1p()
+    parts = nearness, earlier, counts.sum(-1, keepdim=True).clamp(max=1)
+    return torch.cat([part.expand(*earlier.shape[:3], -1) for part in parts], -1).flatten(0, 2)
 
 
-def _overall(sums: Tensor) -> _Overall:
-    return _Overall(*sums.split_with_sizes([1, 1, 1, 1, len(_OVERALL_DECAYS), 2, 3, 1, 1, 1], -1))
+def _values(*parts: Tensor) -> list[Tensor]:
+    """What an answer adds to the overall counter, and to the first three columns of its skills'."""
+    correct, chance, squared, position, timed, in_sitting, log_gap, log_gap_in_sitting = parts
+    one, residual = torch.ones_like(correct), correct - chance
+    pace = log_gap_in_sitting - _USUAL_LOG_GAP * in_sitting
+    overall = [
+        *(one, correct, chance - squared, residual),
+        *[residual] * len(_OVERALL_DECAYS),
+        *(in_sitting, pace, timed, pace, log_gap - log_gap_in_sitting),
+        *(residual, chance, position),
+    ]
+    return [torch.cat(overall, -1), torch.cat([one, residual, residual], -1)]
 
 
-def _of_learner(sums: _Overall) -> Tensor:
-    count, right = sums.answers + 1, sums.right - sums.last
-    return torch.cat(
-        [
-            count.log(),
-            count.rsqrt(),
-            ((right + 1) / (count - right)).log(),
-            (sums.residual - sums.last) / (sums.variance + 2),
-            (sums.recent - sums.last) / _effective(count, _OVERALL_DECAYS).sqrt(),
-            sums.chance,
-            sums.chance * (1 - sums.chance),
-            sums.pace,
-            sums.gap,
-        ],
-        -1,
+def _sums(records: int, *parts: Tensor) -> _Sums:
+    """From the overall counter. `records` is how many there are for each last result."""
+    answers, right, variance, residual, recent, pace, last, chance, position, hours = parts
+    none = torch.zeros_like(answers)
+    count, right, decays = answers + 1, right - last, torch.tensor(_OVERALL_DECAYS)
+    return _Sums(
+        number=count,
+        right=right + 1,
+        wrong=count - right,
+        residual=residual - last,
+        variance=variance + 2,
+        # A decayed sum of `count` ones comes to (1 - exp(fading)) / (1 - decay).
+        recent=(recent - last) * (1 - decays).sqrt(),
+        fading=count * decays.log(),
+        chance=chance,
+        miss=1 - chance,
+        pace=pace,
+        last=last,
+        position=position,
+        first_record=(last + chance) * records + _REACH + 0.5,  # It is rounded down.
+        present=torch.cat([none, answers, hours, none, -answers], -1),
     )
 
 
-def _of_skill(columns: Tensor, sums: _Overall, clock: Tensor) -> Tensor:
-    """Eight features along a last axis, from a skill counter's columns along the first."""
-    count, slow, fast, step, hours = columns.unbind()
-    seen = count.clamp(max=1)
-    idle = (sums.answers.squeeze(-1) - step) * seen
-    latest = (seen - idle).relu()  # The last answer was on this skill.
-    last = sums.last.squeeze(-1) * latest
-    idle_hours = (_hours(clock) - hours).relu() * hours.clamp(0, 1)
-    logs = [(each + 1).log() for each in (count, idle, idle_hours)]
-    slow = (slow - last) / (_effective(count, (_SKILL_SLOW,)) + 4)
-    return _columns([*logs, seen, latest, latest / (count + 1), slow, fast - last])
+def _skill_terms(*parts: Tensor) -> list[Tensor]:
+    """From a skill's counter. An amount counts once `present` is added, if its switch is on."""
+    count, slow, fast, number, hours = parts
+    one = torch.ones_like(count)
+    # Answers on it, answers and hours since the last of them, whether any, whether the latest.
+    amounts = torch.cat([count, -number, -hours, one, number + 1], -1)
+    switches = torch.cat([count, count, hours, count, count], -1)
+    # The slow sum is measured against a sum of as many ones, and the fast one is not.
+    fading = torch.cat([count * math.log(_SKILL_SLOW) + math.log(_SKILL_MEMORY), -50 * one], -1)
+    return [amounts, switches, count + 1, torch.cat([slow, fast], -1), fading]
 
 
-def _effective(count: Tensor, decays: tuple[float, ...]) -> Tensor:
-    """What a decayed sum of `count` ones comes to."""
-    rates = count.new_tensor(decays)
-    return (1 - (count * rates.log()).exp()) / (1 - rates)
+def _of_learner(sums: _Sums) -> Tensor:
+    rows = [
+        sums.number.log(),
+        sums.number**-0.5,
+        (sums.right / sums.wrong).log(),
+        sums.residual / sums.variance,
+        sums.recent / (1 - sums.fading.exp()).sqrt(),
+        sums.chance,
+        sums.chance * sums.miss,
+        sums.pace,
+    ]
+    return torch.cat(rows, -2)
+
+
+def _away(gap: Tensor) -> Tensor:
+    away = (gap - _SITTING).clamp(0, _LONGEST_AWAY)
+    return torch.cat([away / (away + _HOUR), (away / (24 * _HOUR) + 1).log()], -2)
 
 
 def _hours(time: Tensor) -> Tensor:
@@ -281,9 +322,3 @@ def _hours(time: Tensor) -> Tensor:
 
 def _or_zero(time: Tensor) -> Tensor:
     return torch.where(time.isnan(), 0.0, time)
-
-
-def _elapsed(start: Tensor, end: Tensor) -> tuple[Tensor, Tensor]:
-    """Seconds from one time to another, and 1; or zeros, if either is missing."""
-    timed = torch.minimum(start, end).float().clamp(0, 1)
-    return (end - start).float().relu() * timed, timed

@@ -14,17 +14,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.functional import embedding
 
-from models.networks.base import Answers, Asked, Stacked, State, cross_entropy, dropout
+from models.networks.base import Answers, Asked, Stacked, State, cross_entropy, dropout, is_step
 from models.networks.plus import difficulty
-from models.networks.plus.backbone import Backbone, out_of_fold, rising
+from models.networks.plus.affine import Affine, flipped
+from models.networks.plus.backbone import MIN_SLOPE, Backbone, out_of_fold, rising
 from models.networks.plus.features import (
     AWAY,
     OF_LEARNER,
     TRUST,
     FeatureMaker,
     Features,
-    skill_share,
-    sum_over_skills,
 )
 from models.networks.sequences import Sequences
 from models.settings import PlusSettings
@@ -53,9 +52,11 @@ class _Memory(NamedTuple):
 
 
 class QDKTPlus(Stacked):
+    has_short_step = True
     own_row: Tensor
     longest_away: Tensor
     trust_in_new: Tensor
+    gains: Tensor
 
     def __init__(self, vocabulary: Vocabulary, settings: PlusSettings) -> None:
         super().__init__()
@@ -67,6 +68,7 @@ class QDKTPlus(Stacked):
         self.backbone = Backbone(of_question, of_extras)
         self.register_buffer("longest_away", torch.zeros(AWAY))
         self.register_buffer("trust_in_new", torch.zeros(1))
+        self.register_buffer("gains", torch.tensor([1, _SLOPE_GAIN, 1, 1]), persistent=False)
         self.register_buffer("own_row", torch.zeros(len(self.tags), dtype=torch.int64))
         self.own = nn.Parameter(torch.zeros(min(len(self.tags), _MAX_OWN_VECTORS), width))
         self.skills = nn.Parameter(0.1 * torch.randn(len(vocabulary.skills) + 1, width))
@@ -104,13 +106,50 @@ class QDKTPlus(Stacked):
         return logits, counters | memory
 
     def predict(self, state: State, asked: Asked) -> Tensor:
-        features = self.features.read(state, asked)
-        scaled = self.backbone.scaled(features)
-        vectors = self._vectors(asked, features, scaled)
-        memory = _Memory(state["h"], state["trace"], state["pending"][..., :-1])
-        logits, rates = self._head(vectors, scaled, self.backbone(scaled), memory)
+        """`_vectors` and `_head`, as (B, ·, N), with the learner's part worked out only once."""
+        features, skills = self.features.read(state, asked, self.skills)
+        backbone, width = self.backbone, self.width
+        question = backbone.scale_question.bounded(features.question)
+        learner = backbone.scale_learner.bounded(features.learner)
+        memory = torch.cat([state["h"], state["trace"], state["pending"]], -1)
+        widths = [self.settings.units, width, width, 1, OF_LEARNER, 1]
+        gate, shift, offsets, trace = Affine(self._of_learner, widths)(
+            flipped(memory), learner, features.last
+        )
+        embedded, linear = Affine(self._of_question, [self.embed.in_features])(question)
+
+        trust = self.features.questions[:, difficulty.TRUST]
+        owners_trust = torch.zeros_like(self.own[:, 0]).scatter(0, self.own_row, trust)
+        own = embedding(self.own_row[asked.question], _padded(self.own) * owners_trust[:, None])
+        weight = self._weight(trust)[asked.question.unsqueeze(1)]
+        vectors = skills + flipped(own) + embedded * weight
+
+        scales = functional.pad(backbone.scale_question.scale, (width, 0), value=1)
+        hidden = (self.hidden.weight * scales) @ torch.cat([vectors * gate, question], 1) + shift
+        outputs = (self.last.weight * self.gains[:, None]) @ hidden.relu() + linear + offsets
+        if backbone.takes_extras:
+            scaled = backbone.scaled(Features(*map(flipped, features)))
+            outputs = outputs + functional.pad(flipped(backbone.of_extras(scaled)), (0, 0, 0, AWAY))
+        logits, rates = outputs.split_with_sizes([1, 1 + AWAY], 1)
         # Of longer breaks than the log had, and so of any if it had no times, nothing is known.
-        return logits - _forgotten(rates, torch.minimum(features.away, self.longest_away))
+        away = features.away.minimum(self.longest_away[:, None])
+        amounts = flipped(torch.cat([features.last, -away], 1))
+        rates = (rates.clamp(max=80).exp() + 1).log()  # ONNX Runtime's softplus is far slower.
+        return torch.flatten(logits + amounts @ rates + flipped(trace) @ vectors, 1)
+
+    def _of_learner(self, *parts: Tensor) -> list[Tensor]:
+        hidden, trace, previous, _, learner, last = parts
+        learner = self.backbone.scale_learner.standardised(learner)
+        gate, shift = self._gate(_Memory(hidden, trace, previous), learner)
+        origin = self.backbone.scale_question.standardised(torch.zeros(self.embed.in_features))
+        linear = functional.pad(self.backbone.of_learner(learner), (0, AWAY))
+        offsets = linear + self.last.bias * self.gains + functional.pad(MIN_SLOPE * last, (0, 3))
+        shift = shift + self.hidden(functional.pad(origin, (self.width, 0)))
+        return [gate, shift, offsets, _TRACE_IN_LOGIT * trace]
+
+    def _of_question(self, question: Tensor) -> list[Tensor]:
+        scaled = self.backbone.scale_question.standardised(question)
+        return [self.embed(scaled), functional.pad(self.backbone.of_question(scaled), (0, AWAY))]
 
     def second_stage(
         self, state: State, answers: Answers, features: Tensor, real: Tensor
@@ -118,7 +157,7 @@ class QDKTPlus(Stacked):
         unpacked = self.features.unpack(features)
         logits, rates, memory = self._recur(state, answers, unpacked)
         # Forgetting is fitted on top of a plain read, which must not depend on the gap.
-        later = logits.detach() - _forgotten(rates, unpacked.away)
+        later = logits.detach() - (functional.softplus(rates) * unpacked.away).sum(-1)
         loss = cross_entropy(logits, answers, real) + cross_entropy(later, answers, real)
         return logits, loss, memory
 
@@ -141,48 +180,67 @@ class QDKTPlus(Stacked):
         """Each answer waits in `pending`, and enters the LSTM when the next one comes."""
         scaled = self.backbone.scaled(features)
         vectors, linear = self._vectors(answers, features, scaled), self.backbone(scaled)
-        surprise = answers.correct.float() - rising(linear, features.last).sigmoid()
-        queue = torch.cat([state["pending"], torch.cat([vectors, 2 * surprise[..., None]], -1)], 1)
-        previous, surprise = queue[:, :-1].split_with_sizes([self.width, 1], -1)
+        surprise = answers.correct.float().unsqueeze(-1) - rising(linear, features.last).sigmoid()
+        earlier, pending = _delayed(state["pending"], torch.cat([vectors, 2 * surprise], -1))
+        previous, surprise = earlier.split_with_sizes([self.width, 1], -1)
         signed = previous * surprise
         inputs = torch.cat([previous, signed, surprise, 2 * features.last, scaled.learner], -1)
         after, (h, c) = self.lstm(inputs, (state["h"].transpose(0, 1), state["c"].transpose(0, 1)))
-        fade = _TRACE_DECAY ** torch.ones_like(surprise).cumsum(1)
-        traces = (state["trace"] + (signed / fade).cumsum(1)) * fade
-        hidden = torch.cat([state["h"], after[:, :-1]], 1)
-        memory = _Memory(hidden, torch.cat([state["trace"], traces[:, :-1]], 1), previous)
+        if is_step(signed):
+            traces = state["trace"] * _TRACE_DECAY + signed
+        else:
+            fade = _TRACE_DECAY ** torch.ones_like(surprise).cumsum(1)
+            traces = (state["trace"] + (signed / fade).cumsum(1)) * fade
+        traces, trace = _delayed(state["trace"], traces)
+        memory = _Memory(_delayed(state["h"], after)[0], traces, previous)
         logits, rates = self._head(vectors, scaled, linear, memory)
         cell = {"h": h.transpose(0, 1), "c": c.transpose(0, 1)}
-        return logits, rates, cell | {"trace": traces[:, -1:], "pending": queue[:, -1:]}
+        return logits, rates, cell | {"trace": trace, "pending": pending}
 
-    def _vectors(self, items: Answers | Asked, features: Features, scaled: Features) -> Tensor:
+    def _vectors(self, answers: Answers, features: Features, scaled: Features) -> Tensor:
         """A question is the mean of its skills, its features and, as answers allow, its own."""
-        table = functional.pad(self.skills[1:], (0, 0, 1, 0))  # Padding adds nothing.
-        skills = sum_over_skills(table, items.skills) * skill_share(items.skills).unsqueeze(-1)
-        own = embedding(self.own_row[items.question], functional.pad(self.own[1:], (0, 0, 1, 0)))
+        tags = answers.skills.float().clamp(max=1).sum(-1, keepdim=True).clamp(min=1)
+        skills = embedding(answers.skills.permute(2, 0, 1), _padded(self.skills)).sum(0) / tags
+        own = embedding(self.own_row[answers.question], _padded(self.own))
         trust = features.question[..., TRUST : TRUST + 1]
-        weight = (trust > 0).float().maximum(self.trust_in_new)
-        vectors: Tensor = skills + own * trust + self.embed(scaled.question) * weight
+        vectors: Tensor = skills + own * trust + self.embed(scaled.question) * self._weight(trust)
         return vectors
+
+    def _weight(self, trust: Tensor) -> Tensor:
+        return trust.sign().maximum(self.trust_in_new)
+
+    def _gate(self, memory: _Memory, learner: Tensor) -> tuple[Tensor, Tensor]:
+        """What the head multiplies a question's vector by, and what it adds to its hidden layer."""
+        context = torch.cat([memory.hidden, memory.previous, learner], -1)
+        gate, shift = self.gate(context).split_with_sizes([self.width, self.settings.units], -1)
+        return 1 + gate + _TRACE_IN_GATE * memory.trace, shift
 
     def _head(
         self, vectors: Tensor, scaled: Features, linear: Tensor, memory: _Memory
     ) -> tuple[Tensor, Tensor]:
-        """The logits (B, N) of a plain read, and the rates (B, N, AWAY) of forgetting."""
-        context = torch.cat([self._dropped(memory.hidden), memory.previous, scaled.learner], -1)
-        gate, shift = self.gate(context).split_with_sizes([self.width, self.settings.units], -1)
-        gated = vectors * (1 + gate + _TRACE_IN_GATE * memory.trace)
-        hidden = (self.hidden(torch.cat([gated, scaled.question], -1)) + shift).relu()
-        correction, rates = self.last(self._dropped(hidden)).split_with_sizes([2, AWAY], -1)
-        outputs = linear + correction * linear.new_tensor([1, _SLOPE_GAIN])
+        """The logits (B, T) of a plain read, and the rates (B, T, AWAY) of forgetting."""
+        memory = memory._replace(hidden=self._dropped(memory.hidden))
+        gate, shift = self._gate(memory, scaled.learner)
+        hidden = (self.hidden(torch.cat([vectors * gate, scaled.question], -1)) + shift).relu()
+        outputs = self.last(self._dropped(hidden)) * self.gains
+        correction, rates = outputs.split_with_sizes([2, AWAY], -1)
+        outputs = linear + correction
         if self.backbone.takes_extras and not self.training:
             outputs = outputs + self.backbone.of_extras(scaled)
-        logits = rising(outputs, scaled.last)
+        logits = rising(outputs, scaled.last).squeeze(-1)
         return logits + _TRACE_IN_LOGIT * (vectors * memory.trace).sum(-1), rates
 
     def _dropped(self, values: Tensor) -> Tensor:
         return dropout(values, self.settings.dropout) if self.training else values
 
 
-def _forgotten(rates: Tensor, away: Tensor) -> Tensor:
-    return (functional.softplus(rates) * away).sum(-1)
+def _delayed(first: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+    """Values (B, T, ·) one answer later, after `first` (B, 1, ·), and the last of them."""
+    if is_step(values):
+        return first, values
+    return torch.cat([first, values[:, :-1]], 1), values[:, -1:]
+
+
+def _padded(table: Tensor) -> Tensor:
+    """With zeros in row 0, so that padding adds nothing."""
+    return functional.pad(table[1:], (0, 0, 1, 0))
