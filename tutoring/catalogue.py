@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import count
+from itertools import count, repeat
 from typing import NamedTuple, Self, TypeVar
 from zlib import crc32
 
@@ -49,7 +49,8 @@ class Members(NamedTuple):
     keys: Keys  # by which a learner's state knows them
 
     def questions(self, places: NDArray[np.intp] | list[int] | slice) -> list[Question]:
-        return list(map(Question, self.ids[places].tolist(), self.skills[places].tolist()))
+        fields = zip(self.ids[places].tolist(), self.skills[places].tolist(), strict=True)
+        return list(map(tuple.__new__, repeat(Question), fields))  # thrice as fast as `Question`
 
 
 _NO_MEMBERS = Members(

@@ -74,12 +74,16 @@ class QueryReader(Generic[Query]):
 
     def __call__(self, request: Request) -> Query:
         query = request.scope["query_string"].decode(errors="surrogateescape")
-        pairs = [pair.partition("=") for pair in query.split("&") if pair]
-        if "%" in query or "+" in query:
-            pairs = [(_unquoted(name), "=", _unquoted(value)) for name, _, value in pairs]
-        given: dict[str, Any] = {name: value for name, _, value in pairs}
-        for listed in self._lists.intersection(given):
-            given[listed] = [value for name, _, value in pairs if name == listed]
+        escaped = "%" in query or "+" in query
+        given: dict[str, Any] = {}
+        for pair in filter(None, query.split("&")):
+            name, _, value = pair.partition("=")
+            if escaped:
+                name, value = _unquoted(name), _unquoted(value)
+            if name in self._lists:
+                given.setdefault(name, []).append(value)
+            else:
+                given[name] = value
         try:
             return self._shape.model_validate(given)
         except ValidationError as error:

@@ -1,8 +1,7 @@
 """Questions as each course's model has looked them up, so that a read finds one in one step."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,54 +11,55 @@ from app.memory import BoundedCache
 from app.storage.catalogue import questions
 from app.storage.connection.course import CourseDatabase
 from models.interface import LookedUp, Question
+from models.live.keys import Keys
+from models.live.table import Table
 
-_MAX_BYTES, _QUESTION_BYTES = 32 << 20, 250
+_MAX_BYTES, _NEW_QUESTION_BYTES = 32 << 20, 150
 
 
-@dataclass
-class _Table:
+class _Held(NamedTuple):
+    """By the hashes of their ids, as an array finds many sooner than a dictionary does."""
+
     edition: tuple[str, int]
-    layout: np.dtype[Any]
-    rows: dict[str, bytes] = field(default_factory=dict)
-    new_skills: dict[str, Skills] = field(default_factory=dict)
-
-    def get(self, question_ids: Sequence[str]) -> LookedUp:
-        """Raises `KeyError` if one has not been added."""
-        rows = np.frombuffer(b"".join(map(self.rows.__getitem__, question_ids)), self.layout)
-        new = np.flatnonzero(rows["number"] == 0).tolist()
-        return LookedUp(rows, [self.new_skills[question_ids[place]] for place in new])
-
-    def add(self, question_ids: Sequence[str], found: LookedUp) -> None:
-        new = np.flatnonzero(found.rows["number"] == 0).tolist()
-        self.new_skills.update(
-            zip(map(question_ids.__getitem__, new), found.new_skills, strict=True)
-        )
-        rows = found.rows.view(f"V{self.layout.itemsize}").tolist()
-        self.rows.update(zip(question_ids, rows, strict=True))
+    rows: Table
+    new_skills: dict[int, Skills]
 
     @property
     def footprint(self) -> int:
-        return len(self.rows) * _QUESTION_BYTES
+        return self.rows.nbytes + _NEW_QUESTION_BYTES * len(self.new_skills)
+
+    def extended(self, keys: Keys, found: LookedUp) -> "_Held":
+        rows = np.empty(len(keys), [("key", "<u8"), ("row", found.rows.dtype)])
+        rows["key"], rows["row"] = keys, found.rows
+        new = keys[found.rows["number"] == 0].tolist()
+        self.new_skills.update(zip(new, found.new_skills, strict=True))
+        return self._replace(rows=self.rows.updated(rows))
 
 
 class QuestionTables:
     """Safe for several threads. A table lasts until its model or its catalogue changes."""
 
     def __init__(self) -> None:
-        self._tables: BoundedCache[_Table] = BoundedCache(_MAX_BYTES)
+        self._tables: BoundedCache[_Held] = BoundedCache(_MAX_BYTES)
 
     def look_up(
         self, database: CourseDatabase, model: ServedModel, question_ids: Sequence[str]
     ) -> LookedUp:
         """With today's tags."""
-        table = self._tables.get(database.course)
-        if table is None or table.edition != model.edition or table.footprint > _MAX_BYTES / 2:
-            table = _Table(model.edition, model.look_up([]).rows.dtype)
-        try:
-            return table.get(question_ids)
-        except KeyError:
-            missing = list(set(question_ids).difference(table.rows))
-        tags = database.read(questions.skills_of, missing)
-        table.add(missing, model.look_up([Question(name, tags.get(name, ())) for name in missing]))
-        self._tables.put(database.course, table, table.footprint)
-        return table.get(question_ids)
+        held = self._tables.get(database.course)
+        if held is None or held.edition != model.edition or held.footprint > _MAX_BYTES / 2:
+            layout = [("key", "<u8"), ("row", model.look_up([]).rows.dtype)]
+            held = _Held(model.edition, Table.of(np.zeros(0, layout)), {})
+        keys = np.fromiter(map(hash, question_ids), np.int64, len(question_ids)).view(np.uint64) | 1
+        found = held.rows.get(keys)
+        if len(absent := (found["key"] == 0).nonzero()[0]):
+            lacking, first = np.unique(keys[absent], return_index=True)
+            names = [question_ids[place] for place in absent[first]]
+            tags = database.read(questions.skills_of, names)
+            held = held.extended(
+                lacking, model.look_up([Question(n, tags.get(n, ())) for n in names])
+            )
+            self._tables.put(database.course, held, held.footprint)
+            found = held.rows.get(keys)
+        new = keys[found["row"]["number"] == 0].tolist()
+        return LookedUp(found["row"], [held.new_skills[key] for key in new])

@@ -51,7 +51,7 @@ def unseal(value: bytes | None, surrogate: int, version: str) -> CachedState | N
     label = _label(version)
     if value is None or not value.startswith(label, _CHECKSUM_BYTES):
         return None
-    if crc32(value[_CHECKSUM_BYTES:]) != int.from_bytes(value[:_CHECKSUM_BYTES]):
+    if crc32(memoryview(value)[_CHECKSUM_BYTES:]) != int.from_bytes(value[:_CHECKSUM_BYTES]):
         return None
     start = _CHECKSUM_BYTES + len(label)
     token, interactions, lineage, *end = _HEADER.unpack_from(value, start)
