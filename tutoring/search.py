@@ -58,8 +58,9 @@ class Aim(NamedTuple):
         """The nearest comes first."""
 
         def key(each: Scored) -> tuple[float, int]:
-            return max(self.distance(each), self.near), lot(str(each.question.id), self.seed)
+            return max(abs(each.probability - target), near), lot(str(each.question.id), seed)
 
+        target, near, seed = self.target, self.near, self.seed
         once = {each.question.id: each for each in scored}
         return sorted(nsmallest(self.limit, once.values(), key), key=self.distance)
 

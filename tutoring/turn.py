@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from random import Random
@@ -57,8 +56,7 @@ _LEAST_CHANCE = 0.2
 _NEAR_AT_FIRST = 0.1
 
 
-@dataclass(frozen=True)
-class Wish:
+class Wish(NamedTuple):
     learner_id: str
     strategy: Strategy = "learn"
     goal: Sequence[str] = ()  # without one, every skill
@@ -123,14 +121,12 @@ class Turn:
         # After a break, the last question may be the very one that is due.
         follows_on = latest and (self.sitting.answers or wish.strategy != "review")
         self.limits = Limits(self.sitting, refused, latest[-1] if follows_on else None)
+        self.may_ask = self.limits.allow
         self._resting = set(latest[-DEFAULT_RECENT:] if wish.recent is None else ())
         self._just_answered = latest[-DEFAULT_RECENT:]
         self.inference = Inference(record, catalogue)
         self._ranking = ranking
         self._read: dict[str, SkillMastery] = {}
-
-    def may_ask(self, question_id: str) -> bool:
-        return self.limits.allow(question_id)
 
     def skill(self, name: str) -> SkillMastery:
         if name not in self._read:
@@ -206,16 +202,13 @@ class Turn:
         """Of a skill's questions, or of all. `new` leaves out those that were ever answered."""
 
         def admit(questions: list[Question]) -> list[bool]:
-            allowed = [
-                each.id not in self._resting
-                and (not fits or fits(each))
-                and self.may_ask(str(each.id))
-                for each in questions
+            resting, may_ask = self._resting, self.may_ask
+            names = [str(each.id) for each in questions]
+            old = self.record.answered(names).tolist() if new else [False] * len(names)
+            return [
+                name not in resting and (not fits or fits(each)) and may_ask(name) and not seen
+                for each, name, seen in zip(questions, names, old, strict=True)
             ]
-            if new and questions:
-                answered = self.record.answered([str(each.id) for each in questions]).tolist()
-                return [fine and not old for fine, old in zip(allowed, answered, strict=True)]
-            return allowed
 
         target, limit = target or self.wish.target, limit or self.wish.limit
         aim = Aim(target, limit, self.seed, self.near, effort, beat)

@@ -50,7 +50,8 @@ class QuestionTables:
         if held is None or held.edition != model.edition or held.footprint > _MAX_BYTES / 2:
             layout = [("key", "<u8"), ("row", model.look_up([]).rows.dtype)]
             held = _Held(model.edition, Table.of(np.zeros(0, layout)), {})
-        keys = np.fromiter(map(hash, question_ids), np.int64, len(question_ids)).view(np.uint64) | 1
+        hashes = np.fromiter(map(hash, question_ids), np.int64, len(question_ids))
+        keys = (hashes | 1).view(np.uint64)  # The key 0 stands for a row that is absent.
         found = held.rows.get(keys)
         if len(absent := (found["key"] == 0).nonzero()[0]):
             lacking, first = np.unique(keys[absent], return_index=True)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Collection, Mapping
-from functools import partial
 from typing import NamedTuple, TypeVar
 
 from app.answers.head import Head
@@ -20,8 +19,7 @@ from app.storage.control.serving import Serving
 from app.storage.log import learners
 from models.mastery.record import MasteryRecord, Syllabus
 
-Taught = TypeVar("Taught", bound=Syllabus)
-Also = TypeVar("Also")
+T = TypeVar("T")
 
 
 class LearnerState(NamedTuple):
@@ -43,11 +41,10 @@ class States:
         self, database: Database, cache: StateCache, checkpoints: Checkpoints, models: ServedModels
     ) -> None:
         self._database = database
-        self._cache = cache
-        self._checkpoints = checkpoints
-        self._models = models
-        self._calibrations = HeldCalibrations()
-        self._records_at = partial(current_records, cache, checkpoints)
+        self.cache = cache
+        self.checkpoints = checkpoints
+        self.models = models
+        self.calibrations = HeldCalibrations()
 
     def cached(
         self, learner_ids: Mapping[CourseRef, Collection[str]]
@@ -57,13 +54,13 @@ class States:
         models, views = {}, dict[CourseRef, View | StillLoadingError]()
         for course, (serving, _) in found.items():
             try:
-                models[course] = self._models.use(CourseDatabase(self._database, course), serving)
+                models[course] = self.models.use(CourseDatabase(self._database, course), serving)
             except StillLoadingError as error:
                 views[course] = error
         wanted = [
             (models[course], head) for course in models for head in found[course].heads.values()
         ]
-        fetched = state_store.fetch(self._cache, wanted)
+        fetched = state_store.fetch(self.cache, wanted)
         for course, model in models.items():
             views[course] = _view(model, learner_ids[course], found[course].heads, fetched)
         return views
@@ -75,110 +72,64 @@ class States:
     def replayed(
         self, database: CourseDatabase, learner_ids: Collection[str], longest: float = math.inf
     ) -> View:
-        """`current`, without the learners for whom that takes more than `longest` answers.
+        """`current`, without the learners for whom that takes more than `longest` answers."""
+        return self.read(database, learner_ids, lambda moment: moment.view(longest))
 
-        It raises `StillLoadingError` rather than wait for the model.
-        """
-        view, replayed = database.snapshot(self._replay_missing, learner_ids, longest)
-        self._drop_erased(database, replayed)
+    def read(
+        self, database: CourseDatabase, learner_ids: Collection[str], work: Callable[["Moment"], T]
+    ) -> T:
+        """Runs `work` in one snapshot."""
+        course, kept = database.course, dict[str, Head]()
+
+        def within(connection: CourseConnection) -> T:
+            found = learners.heads_by_course(connection.shared, {course: learner_ids})[course]
+            return work(Moment(self, connection, learner_ids, *found, kept))
+
+        result = database.snapshot(within)
+        # A replay may have raced an erasure. One that commits later drops the state itself.
+        if kept:
+            alive = {head.surrogate for head in database.read(learners.heads, kept).values()}
+            if erased := {head.surrogate for head in kept.values()} - alive:
+                self.cache.drop(list(erased))
+        return result
+
+
+class Moment(NamedTuple):
+    """Some learners in one snapshot. A replay of more than `longest` answers leaves its one out."""
+
+    states: States
+    connection: CourseConnection
+    learner_ids: Collection[str]
+    serving: Serving
+    heads: Mapping[str, Head]  # of those who exist
+    kept: dict[str, Head]  # of those for whom something was put in the cache
+
+    def view(self, longest: float = math.inf) -> View:
+        """It raises `StillLoadingError` rather than wait for the model."""
+        cache, model = self.states.cache, self.states.models.use(self.connection, self.serving)
+        fetched = state_store.fetch(cache, [(model, head) for head in self.heads.values()])
+        view = _view(model, self.learner_ids, self.heads, fetched)
+        if missing := {n: head for n, head in self.heads.items() if n not in view.learners}:
+            replaying = replay.of_model(self.connection, cache, self.states.checkpoints, model)
+            stale = {head: fetched[head] for head in missing.values()}
+            states = {head: state for state, head, _ in replaying.to(stale, longest)}
+            for name, head in missing.items():
+                if head in states:
+                    view.learners[name] = LearnerState(states[head], head.interactions)
+                    self.kept[name] = head
         return view
 
-    def with_records(
-        self,
-        database: CourseDatabase,
-        learner_ids: Collection[str],
-        syllabus_of: Callable[[CourseConnection, Serving], Taught],
-        also: Callable[[CourseConnection, Mapping[str, Head]], Also],
-        longest: float,
-    ) -> tuple[View, Taught, dict[str, MasteryRecord], Also]:
-        """`replayed`, with the learners' mastery and what `also` reads, all of one moment."""
-        cached: dict[str, Head] = {}
-
-        def read(
-            connection: CourseConnection,
-        ) -> tuple[View, Taught, dict[str, MasteryRecord], Also]:
-            serving, heads = _heads(connection, learner_ids)
-            view, replayed = self._replay_at(connection, learner_ids, serving, heads, longest)
-            syllabus = syllabus_of(connection, serving)
-            empty = self._newcomer(connection, serving)
-            found, new = self._records_at(
-                connection, serving, syllabus, empty, heads.values(), longest
-            )
-            cached.update(replayed | {name: head for name, head in heads.items() if head in new})
-            records = {
-                name: found[heads[name]] if name in heads else empty
-                for name in view.learners
-                if name not in heads or heads[name] in found
-            }
-            return view, syllabus, records, also(connection, heads)
-
-        result = database.snapshot(read)
-        self._drop_erased(database, cached)
-        return result
-
-    def records(
-        self,
-        database: CourseDatabase,
-        learner_ids: Collection[str],
-        syllabus_of: Callable[[CourseConnection, Serving], Taught],
-    ) -> tuple[Taught, dict[str, MasteryRecord]]:
-        """Mastery alone, for which no model is loaded or run."""
-        cached: dict[str, Head] = {}
-
-        def read(connection: CourseConnection) -> tuple[Taught, dict[str, MasteryRecord]]:
-            serving, heads = _heads(connection, learner_ids)
-            syllabus = syllabus_of(connection, serving)
-            empty = self._newcomer(connection, serving)
-            found, new = self._records_at(
-                connection, serving, syllabus, empty, heads.values(), math.inf
-            )
-            cached.update((name, head) for name, head in heads.items() if head in new)
-            return syllabus, {n: found[heads[n]] if n in heads else empty for n in learner_ids}
-
-        result = database.snapshot(read)
-        self._drop_erased(database, cached)
-        return result
-
-    def _newcomer(self, connection: CourseConnection, serving: Serving) -> MasteryRecord:
-        return MasteryRecord.empty(self._calibrations.get(connection, serving.calibration_token))
-
-    def _drop_erased(self, database: CourseDatabase, replayed: dict[str, Head]) -> None:
-        """A replay may have raced an erasure. One that commits later drops the state itself."""
-        if replayed:
-            alive = {head.surrogate for head in database.read(learners.heads, replayed).values()}
-            if erased := {head.surrogate for head in replayed.values()} - alive:
-                self._cache.drop(list(erased))
-
-    def _replay_missing(
-        self, connection: CourseConnection, learner_ids: Collection[str], longest: float = math.inf
-    ) -> tuple[View, dict[str, Head]]:
-        return self._replay_at(connection, learner_ids, *_heads(connection, learner_ids), longest)
-
-    def _replay_at(
-        self,
-        connection: CourseConnection,
-        learner_ids: Collection[str],
-        serving: Serving,
-        heads: Mapping[str, Head],
-        longest: float = math.inf,
-    ) -> tuple[View, dict[str, Head]]:
-        model = self._models.use(connection, serving)
-        fetched = state_store.fetch(self._cache, [(model, head) for head in heads.values()])
-        view = _view(model, learner_ids, heads, fetched)
-        missing = {name: head for name, head in heads.items() if name not in view.learners}
-        stale = {head: fetched[head] for head in missing.values()}
-        replaying = replay.of_model(connection, self._cache, self._checkpoints, model)
-        states = {head: state for state, head, _ in replaying.to(stale, longest)}
-        replayed = {name: head for name, head in missing.items() if head in states}
-        view.learners.update(
-            (name, LearnerState(states[head], head.interactions)) for name, head in replayed.items()
+    def records(self, syllabus: Syllabus, longest: float = math.inf) -> dict[str, MasteryRecord]:
+        """Mastery, for which no model is loaded or run."""
+        states, connection, names, serving, heads, kept = self
+        empty = MasteryRecord.empty(states.calibrations.get(connection, serving.calibration_token))
+        stores = states.cache, states.checkpoints
+        found, new = current_records(
+            *stores, connection, serving, syllabus, empty, heads.values(), longest
         )
-        return view, replayed
-
-
-def _heads(connection: CourseConnection, learner_ids: Collection[str]) -> learners.CourseHeads:
-    course = connection.course
-    return learners.heads_by_course(connection.shared, {course: learner_ids})[course]
+        kept.update((name, head) for name, head in heads.items() if head in new)
+        records = {name: found.get(heads[name]) if name in heads else empty for name in names}
+        return {name: record for name, record in records.items() if record}
 
 
 def _view(

@@ -1,7 +1,6 @@
 """What the routes for the next question call: the blocking work, in batches."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -80,7 +79,7 @@ class Adviser:
         ranking = partial(self._rankings.get, model, catalogue, wait=wait)
         asking = []
         for learner, wish in pairs:
-            present = replace(wish, now=learner.now)
+            present = wish._replace(now=learner.now)
             turn = Turn(
                 present, catalogue, learner.record, learner.recent, ranking, learner.memories
             )

@@ -2,14 +2,15 @@
 
 import math
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
-from app.answers.head import START, Head
+from app.answers.head import START
 from app.inference.loaded import StillLoadingError, once_loaded
-from app.inference.states import Also, States, View
+from app.inference.states import Moment, States, View
 from app.storage.catalogue import questions
-from app.storage.connection.course import CourseConnection, CourseDatabase
+from app.storage.connection.course import CourseDatabase
 from app.storage.log import attempts, histories
 from app.tutoring.catalogues import Catalogues
 from app.tutoring.learner import Learner
@@ -17,6 +18,8 @@ from models.interface import Interaction
 from models.mastery.attempt import Attempt
 from models.mastery.record import RECENT, MasteryRecord
 from tutoring.catalogue import Catalogue
+
+Also = TypeVar("Also")
 
 
 class Tutor:
@@ -46,33 +49,39 @@ class Tutor:
     def learner(self, learner_id: str, latest: int = 0) -> Learner:
         """Its `recent` covers at least the `latest` answers."""
 
-        def read(connection: CourseConnection, heads: Mapping[str, Head]) -> list[str]:
-            head = heads.get(learner_id) if latest > RECENT else None
-            return histories.latest_questions(connection, head, latest) if head else []
+        def read(moment: Moment) -> list[str]:
+            head = moment.heads.get(learner_id) if latest > RECENT else None
+            return histories.latest_questions(moment.connection, head, latest) if head else []
 
         (learner,), recent = self._gather([learner_id], read)
         return replace(learner, recent=recent) if recent else learner
 
     def learners(self, learner_ids: Sequence[str]) -> list[Learner]:
         """In the order asked, and all of one moment."""
-        return self._gather(learner_ids, lambda *_: None)[0]
+        return self._gather(learner_ids, lambda _: None)[0]
 
     def records(self, learner_ids: Sequence[str]) -> tuple[Catalogue, dict[str, MasteryRecord]]:
         catalogue_of = self._catalogues.as_of_snapshot(self.database)
-        return self._states.records(self.database, learner_ids, catalogue_of)
+
+        def read(moment: Moment) -> tuple[Catalogue, dict[str, MasteryRecord]]:
+            catalogue = catalogue_of(moment.connection, moment.serving)
+            return catalogue, moment.records(catalogue)
+
+        return self._states.read(self.database, learner_ids, read)
 
     def at_hand(self, learner_ids: Collection[str], longest: int) -> dict[str, Learner]:
         """Those for whom nothing has to be loaded, and no more than `longest` answers replayed."""
         try:
             if self.last_catalogue():
-                return self._read(learner_ids, lambda *_: None, longest)[0]
+                return self._read(learner_ids, lambda _: None, longest)[0]
         except StillLoadingError:
             pass
         return {}
 
     def with_history(self, learner_id: str) -> tuple[Learner, list[Attempt]]:
-        def read(connection: CourseConnection, heads: Mapping[str, Head]) -> list[Attempt]:
-            tails = attempts.tails(connection, {head.surrogate: START for head in heads.values()})
+        def read(moment: Moment) -> list[Attempt]:
+            starts = {head.surrogate: START for head in moment.heads.values()}
+            tails = attempts.tails(moment.connection, starts)
             return [attempt for tail in tails.values() for _, attempt in tail]
 
         (learner,), history = self._gather([learner_id], read)
@@ -85,26 +94,25 @@ class Tutor:
         return learner.after(tagged, catalogue)
 
     def _gather(
-        self,
-        learner_ids: Collection[str],
-        also: Callable[[CourseConnection, Mapping[str, Head]], Also],
+        self, learner_ids: Collection[str], also: Callable[[Moment], Also]
     ) -> tuple[list[Learner], Also]:
         found, more = once_loaded(lambda: self._read(learner_ids, also, math.inf))
         return [found[name] for name in learner_ids], more
 
     def _read(
-        self,
-        learner_ids: Collection[str],
-        also: Callable[[CourseConnection, Mapping[str, Head]], Also],
-        longest: float,
+        self, learner_ids: Collection[str], also: Callable[[Moment], Also], longest: float
     ) -> tuple[dict[str, Learner], Also]:
         catalogue_of = self._catalogues.as_of_snapshot(self.database)
-        (model, known), catalogue, records, more = self._states.with_records(
-            self.database, learner_ids, catalogue_of, also, longest
-        )
-        now = time.time()
-        learners = {
-            name: Learner(model, catalogue, known[name].state, record, record.recent, now)
-            for name, record in records.items()
-        }
-        return learners, more
+
+        def read(moment: Moment) -> tuple[dict[str, Learner], Also]:
+            model, known = moment.view(longest)
+            catalogue = catalogue_of(moment.connection, moment.serving)
+            records, now = moment.records(catalogue, longest), time.time()
+            learners = {
+                name: Learner(model, catalogue, known[name].state, record, record.recent, now)
+                for name, record in records.items()
+                if name in known
+            }
+            return learners, also(moment)
+
+        return self._states.read(self.database, learner_ids, read)

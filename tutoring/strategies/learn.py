@@ -78,13 +78,13 @@ def _by_preference(
     turn: Turn, open_skills: list[_Open], stuck: list[str]
 ) -> Iterator[tuple[_Open, Callable[[Question], bool]]]:
     """Skills to practise, each with a test of the questions to take from it."""
-    set_aside = set(stuck)
+    set_aside, asked_in_sitting = set(stuck), turn.sitting.of_question
 
     def is_a_break(question: Question) -> bool:
         return set_aside.isdisjoint(question.skills)
 
     def is_fresh(question: Question) -> bool:
-        return is_a_break(question) and not turn.sitting.of_question(str(question.id))
+        return set_aside.isdisjoint(question.skills) and not asked_in_sitting(str(question.id))
 
     ready = _in_order(turn, [s for s in open_skills if s.ready and s.skill not in set_aside])
     yield from ((each, is_fresh) for each in ready)
