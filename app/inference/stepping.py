@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 # A course with so many answers waiting holds its writes back, for so long at most.
 MAX_WAITING, _PATIENCE_SECONDS = 4000, 2.0
 # A read may wait for one round.
-_ROUND_ANSWERS = 1000
+ROUND_ANSWERS = 1000
 
 
 class Lesson(NamedTuple):
@@ -79,10 +79,14 @@ class Stepper:
                 self._missed.add(course)
         self.ready.set()
 
-    def step(self) -> bool:
-        """One round, of the learners who have waited longest. Gives whether more are waiting."""
-        self._step(self._waiting)
-        return bool(self._waiting)
+    def step(self) -> int:
+        """One round, of the learners who have waited longest. Gives its number of answers."""
+        return self._step(self._waiting)
+
+    def waiting(self) -> int:
+        """How many answers `collect` has yet to give."""
+        with self._changed:
+            return self._answers.total()
 
     def collect(self) -> tuple[list[Lesson], set[CourseRef]]:
         """What there is to learn from since the last call, and the courses that lost answers."""
@@ -133,7 +137,7 @@ class Stepper:
             self._step(due, most=None)
             self.ready.set()
 
-    def _step(self, surrogates: Iterable[int], most: int | None = _ROUND_ANSWERS) -> None:
+    def _step(self, surrogates: Iterable[int], most: int | None = ROUND_ANSWERS) -> int:
         with self._stepping:
             taken, answers = [], 0
             with self._changed:
@@ -158,6 +162,7 @@ class Stepper:
                     Lesson(course, serving, change, stepped.get(change.before.surrogate))
                     for course, serving, change, _ in taken
                 )
+        return answers
 
     def _advance(self, lessons: Sequence[Lesson]) -> dict[int, tuple[str, Walk]]:
         """Gives the steps that were taken, by surrogate."""

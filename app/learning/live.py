@@ -10,7 +10,7 @@ from app.errors import NotFoundError, ServiceError
 from app.inference.estimates import Numbered, caught_up
 from app.inference.loaded import once_loaded
 from app.inference.served import ServedModel, ServedModels
-from app.inference.stepping import Lesson, Stepper
+from app.inference.stepping import ROUND_ANSWERS, Lesson, Stepper
 from app.learning.backlog import Backlog, answers_in
 from app.monitoring import metrics
 from app.storage.connection.course import CourseConnection, CourseDatabase, CourseRef
@@ -27,12 +27,15 @@ logger = logging.getLogger(__name__)
 # Between rounds it rests this many times as long as it worked, within these bounds in seconds,
 # unless many answers are waiting.
 _REST, _LEAST_REST, _MOST_REST = 19, 0.2, 1.0
+# A step costs several times less for each learner if there are hundreds. This pause after one lets
+# them gather from 2,000 answers a second upwards, and is too short to matter below that.
+_PAUSE_AN_ANSWER, _LONGEST_PAUSE = 0.0005, 0.05
 # Without a cached state, a learner is judged by this many answers, for so many learners a round.
 _RECALLED_ANSWERS, _RECALLED_LEARNERS = 200, 100
 
 
 class LiveLearner:
-    """One thread serves all courses. It steps at once, learns in rounds, and else sleeps.
+    """One thread serves all courses. It steps as answers come, learns in rounds, and else sleeps.
 
     What a crash loses is not learned from until the next refit. Predictions stay exact.
     """
@@ -59,23 +62,25 @@ class LiveLearner:
             ready.wait(max(due - time.monotonic(), 0) if self._backlog else None)
             ready.clear()
             stopping = self._stopping
-            if self._step():
+            stepped = self._step()
+            if waiting := self._stepper.waiting():
                 ready.set()
-            else:
-                last = stopping
+            last = stopping and not waiting
             hurried = last or self._backlog.is_worth_a_round()
             if self._backlog and (hurried or time.monotonic() >= due):
                 began = time.thread_time()
                 self._learn_round(last=last)
                 rest = _REST * (time.thread_time() - began)
                 due = time.monotonic() + min(max(rest, _LEAST_REST), _MOST_REST)
+            elif waiting < ROUND_ANSWERS:
+                time.sleep(min(stepped * _PAUSE_AN_ANSWER, _LONGEST_PAUSE))
 
-    def _step(self) -> bool:
-        more = self._stepper.step()
+    def _step(self) -> int:
+        answers = self._stepper.step()
         stepped, missed = self._stepper.collect()
         self._backlog.add(stepped)
         self._backlog.missed |= missed
-        return more
+        return answers
 
     def _learn_round(self, *, last: bool) -> None:
         taken = self._backlog.take()
