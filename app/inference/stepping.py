@@ -27,6 +27,8 @@ logger = logging.getLogger(__name__)
 MAX_WAITING, _PATIENCE_SECONDS = 4000, 2.0
 # A read may wait for one round.
 ROUND_ANSWERS = 1000
+# A step of so many answers also scores them for learning, which is worth loading a graph for.
+_SCORED_ANSWERS = 200
 
 
 class Lesson(NamedTuple):
@@ -182,7 +184,8 @@ class Stepper:
             if not found:
                 continue
             answers = [[row.interaction() for row in change.rows] for change, _ in found]
-            states, walks = model.walk([old.state for _, old in found], answers)
+            scored = model.serving.learn and sum(map(len, answers)) >= _SCORED_ANSWERS
+            states, walks = model.walk([old.state for _, old in found], answers, scored=scored)
             for (change, old), state, walk in zip(found, states, walks, strict=True):
                 new = CachedState(state, change.after.head(), change.end())
                 stepped[new.head.surrogate] = model.version, walk

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from models.interface import Interaction, Model, Probabilities, Question
+from models.interface import Interaction
 from models.live.estimates import Estimates
 from models.live.features import Reading
 from models.live.model import MAX_WINDOWS, Live, Scored, steps
@@ -17,8 +17,6 @@ from models.live.weights import FEATURES
 # A learner's further attempts at a question teach nothing.
 MAX_ATTEMPTS = 32
 NO_CASE = -1
-# Few models keep their scoring graph loaded, and loading it costs more than this many steps.
-_MAX_STEPWISE = 16
 
 _ROW = np.dtype(
     [
@@ -80,28 +78,9 @@ def observe_walks(live: Live, walks: Sequence[Walk]) -> Evidence:
     """From what `Live.walk` gave, without taking its steps again."""
     version = live.base.version
     estimates = live.estimates or Estimates.empty(version)
-    scored = Scored(live.base, walks, _scores(live.base, walks))
+    scored = Scored(live.base, walks)
     parts = [
         Evidence.of(version, scored.answers[some], scored.read(estimates, some)).rows
         for some in steps(np.arange(len(scored.answers)), MAX_WINDOWS)
     ]
     return Evidence(version, np.concatenate([np.empty(0, _ROW), *parts]))
-
-
-def _scores(model: Model, walks: Sequence[Walk]) -> Probabilities:
-    """`Model.score`. Short histories get it by its definition: a lone answer needs no step."""
-    states, histories = [walk.start.base for walk in walks], [walk.history for walk in walks]
-    lengths = np.array([len(history) for history in histories], np.intp)
-    if (longest := lengths.max(initial=0)) > _MAX_STEPWISE:
-        return np.concatenate(model.score(states, histories)[1])
-    chances, starts = np.empty(lengths.sum(), np.float32), lengths.cumsum() - lengths
-    for step in range(longest):
-        rows = np.flatnonzero(lengths > step).tolist()
-        before = [states[row] for row in rows]
-        if step:
-            before = model.advance(before, [histories[row][step - 1 : step] for row in rows])
-            for row, state in zip(rows, before, strict=True):
-                states[row] = state
-        asked = model.look_up([Question(*histories[row][step][:2]) for row in rows])
-        chances[starts[rows] + step] = model.predict_rows(before, asked, [1] * len(rows))
-    return chances

@@ -30,6 +30,8 @@ from models.live.weights import Floats, sigmoid
 MAX_WINDOWS = 512
 _MAX_QUESTIONS = 16_384
 _MAX_LOGIT = 7
+# Few models keep their scoring graph loaded, and loading it costs more than this many steps.
+_MAX_STEPWISE = 16
 
 _LOOKED_UP = np.dtype(
     [("number", "<i8"), ("key", "<u8"), ("tags", "<u8"), ("known", "?")], align=True
@@ -68,14 +70,20 @@ class Live:
     def advance(
         self, states: Sequence[bytes], histories: Sequence[Sequence[Interaction]]
     ) -> list[bytes]:
-        return self.walk(states, histories)[0]
+        return self.walk(states, histories, scored=False)[0]
 
     def walk(
-        self, states: Sequence[bytes], histories: Sequence[Sequence[Interaction]]
+        self, states: Sequence[bytes], histories: Sequence[Sequence[Interaction]], *, scored: bool
     ) -> tuple[list[bytes], list[Walk]]:
         """`advance`, with each learner's way there, from which the answers can be learned."""
         walks = list(map(Walk, map(Parts.of, states), histories))
-        bases = self.base.advance([walk.start.base for walk in walks], histories)
+        bases = [walk.start.base for walk in walks]
+        if scored:
+            bases, scores = self.base.score(bases, histories)
+            for walk, chances in zip(walks, scores, strict=True):
+                walk.base_chances = chances
+        else:
+            bases = self.base.advance(bases, histories)
         return list(map(Walk.state, walks, bases)), walks
 
     def score(
@@ -171,8 +179,11 @@ class Scored:
     They are numbered end to end.
     """
 
-    def __init__(self, base: Model, walks: Sequence[Walk], chances: Probabilities) -> None:
-        self.base_chances = chances
+    def __init__(self, base: Model, walks: Sequence[Walk]) -> None:
+        unscored = [walk for walk in walks if walk.base_chances is None]
+        later = iter(_scores(base, unscored))
+        scores = [next(later) if w.base_chances is None else w.base_chances for w in walks]
+        self.base_chances = np.concatenate([np.empty(0, np.float32), *scores])
         self._timeline = Timeline(walks)
         self.answers = self._timeline.answers
         self._base = _logits(self.base_chances)
@@ -195,10 +206,27 @@ class Replay(Scored):
     def __init__(
         self, base: Model, states: Sequence[bytes], histories: Sequence[Sequence[Interaction]]
     ) -> None:
-        walks = list(map(Walk, map(Parts.of, states), histories))
-        advanced, scores = base.score([walk.start.base for walk in walks], histories)
-        self.states = list(map(Walk.state, walks, advanced))
-        super().__init__(base, walks, np.concatenate([np.empty(0, np.float32), *scores]))
+        self.states, walks = Live(base, None).walk(states, histories, scored=True)
+        super().__init__(base, walks)
+
+
+def _scores(model: Model, walks: Sequence[Walk]) -> list[Probabilities]:
+    """`Model.score`. Short histories get it by its definition: a lone answer needs no step."""
+    states, histories = [walk.start.base for walk in walks], [walk.history for walk in walks]
+    lengths = np.array([len(history) for history in histories], np.intp)
+    if (longest := lengths.max(initial=0)) > _MAX_STEPWISE:
+        return model.score(states, histories)[1]
+    chances, starts = np.empty(lengths.sum(), np.float32), lengths.cumsum() - lengths
+    for step in range(longest):
+        rows = np.flatnonzero(lengths > step).tolist()
+        before = [states[row] for row in rows]
+        if step:
+            before = model.advance(before, [histories[row][step - 1 : step] for row in rows])
+            for row, state in zip(rows, before, strict=True):
+                states[row] = state
+        asked = model.look_up([Question(*histories[row][step][:2]) for row in rows])
+        chances[starts[rows] + step] = model.predict_rows(before, asked, [1] * len(rows))
+    return split(chances, lengths.tolist())
 
 
 def steps(answers: Indices, size: int) -> Iterator[Indices]:

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from models.interface import Interaction
+from models.interface import Interaction, Probabilities
 from models.live import cards
 from models.live.cards import CARD, Deck
 from models.live.keys import question_key, tags_key
@@ -104,6 +104,7 @@ class Walk:
 
     def __init__(self, start: Parts, history: Sequence[Interaction]) -> None:
         self.start, self.history = start, history
+        self.base_chances: Probabilities | None = None  # if the base model's step gave them
         self._deck = deck = Deck(start.cards)
         self.answers = bytearray(start.answers)
         self.cards: list[bytes] = []

@@ -124,6 +124,7 @@ def plan(connection: Connection, batch: Batch, now: int) -> dict[CourseRef, Reco
 def commit_if_unchanged(connection: Connection, planned: Mapping[CourseRef, Recorded]) -> bool:
     """Store all of it, or nothing if one of its learners or questions has changed since."""
     changes = _changes_in(planned)
+    rows = [row for change in changes for row in change.stored]
     catalogues = [
         (course.number, each.serving.catalogue_token)
         for course, each in planned.items()
@@ -131,7 +132,8 @@ def commit_if_unchanged(connection: Connection, planned: Mapping[CourseRef, Reco
     ]
     stored = _append_if_unchanged(
         connection,
-        (row for change in changes for row in change.stored),
+        rows,
+        questions=Bulk.parameter({(r.course, r.question_id, r.skills, bool(r.void)) for r in rows}),
         heads=Bulk.parameter(
             (c.stored[0].course, c.before.surrogate, c.before.token) for c in changes
         ),
@@ -184,10 +186,10 @@ _insert = BulkStatement(_insert_from)
 
 
 def _questions_are_as_planned(bulk: Bulk) -> ColumnElement[bool]:
-    rows = bulk.rows(*(_i[name] for name in LogRow._fields), of_any_course=True).subquery().c
-    same = select(_q.answered & (_q.skills == rows.skills) & (_q.void == rows.void.is_(True)))
-    same = same.where(_q.course == rows.course, _q.question_id == rows.question_id)
-    return ~select(rows.course).where(same.scalar_subquery().is_not(True)).exists()
+    columns = _q.course, _q.question_id, _q.skills, _q.void
+    seen = bulk.rows(*columns, name="questions", of_any_course=True).subquery().c
+    same = select(_q.answered).where(*(column == seen[column.name] for column in columns))
+    return ~select(seen.course).where(same.scalar_subquery().is_not(True)).exists()
 
 
 @BulkStatement
