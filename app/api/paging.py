@@ -45,7 +45,7 @@ class CatalogueQuery(BaseModel):
 
     def pieces(
         self,
-        show: Callable[[int, int], tuple[bytes, int | None]],
+        show: Callable[[int, int], tuple[bytes | bytearray, int | None]],
         size: int,
         opening: dict[str, object],
         name: str,
@@ -60,11 +60,11 @@ class CatalogueQuery(BaseModel):
         while True:
             array, last = show(after, min(size, left))
             # The questions that were to follow may have been deleted meanwhile.
-            piece = before.removesuffix(b",") if array == b"[]" else before + array[1:-1]
+            piece = before.removesuffix(b",") if array == b"[]" else before, memoryview(array)[1:-1]
             left -= size
             if last is None or left <= 0:
                 cursor = None if last is None else str(last)
-                yield piece + b'],"next_cursor":' + to_json(cursor) + b"}", False
+                yield b"".join([*piece, b'],"next_cursor":', to_json(cursor), b"}"]), False
                 return
-            yield piece, True
+            yield b"".join(piece), True
             before, after = b",", last

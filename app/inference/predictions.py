@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from app.inference.batcher import by_course, in_order_of
 from app.inference.loaded import StillLoadingError
@@ -15,6 +17,9 @@ from app.storage.connection.course import CourseDatabase, CourseRef
 from app.storage.connection.database import Database
 from models.interface import LookedUp, Probabilities
 from models.live.model import Call, predict_together
+
+GAP = orjson.Fragment(b"0." + bytes(8))  # JSON holds no other zero byte.
+_DIGITS = np.frombuffer(b"".join(b"%04d" % n for n in range(10_000)), "<u4").astype("<u8")
 
 
 class Read(NamedTuple):
@@ -34,8 +39,27 @@ class PreparedPart(NamedTuple):
     """What a part of a page of predictions has in common for all learners."""
 
     asked: LookedUp
-    template: bytes  # its JSON, with a gap for each probability
+    template: bytes  # its JSON, with a `GAP` for each probability
+    decimals: NDArray[np.intp]  # where each gap's begin
     next_position: int | None
+
+    @classmethod
+    def of(cls, asked: LookedUp, template: bytes, next_position: int | None) -> "PreparedPart":
+        return cls(
+            asked,
+            template,
+            np.flatnonzero(np.frombuffer(template, "u1") == 0)[::8].copy(),
+            next_position,
+        )
+
+    def filled(self, chances: Probabilities) -> bytearray:
+        """To eight decimals, which is ten times as fast as finding each one's shortest form."""
+        scaled = np.rint(chances.astype(np.float64) * 1e8).clip(1, 1e8 - 1).astype(np.int32)
+        high = scaled // 10_000
+        text = bytearray(self.template)
+        eights = np.ndarray(max(len(text) - 7, 0), "<u8", text, strides=1)  # one at every byte
+        eights[self.decimals] = _DIGITS.take(high) | _DIGITS.take(scaled - high * 10_000) << 32
+        return text
 
 
 # A read is not answered while its learner's state or its course's model is missing.

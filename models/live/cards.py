@@ -35,6 +35,7 @@ _OPAQUE = np.dtype(f"V{PACKED.size}")  # numpy copies records slowly.
 
 # In days. Less than one, since daily practice is not always at the same hour.
 NIGHT = 0.5
+_ENDINGS = 1 << 16
 _MAX_COUNT = 255
 _MAX_STABILITY = 36_500
 _FIRST = [memory.first(passed, xp=FLOATS) for passed in (False, True)]
@@ -76,11 +77,16 @@ def find_each(
     holder = np.arange(len(decks), dtype=np.uint64).repeat([len(d) // PACKED.size for d in decks])
     # A deck's number and the leading bits of a key put all decks in one order.
     order = holder << 64 - bits | held[:-1] >> bits
-    sought = deck.astype(np.uint64) << 64 - bits | keys >> bits
+    # Most keys have no card, which their last bits mostly show without a search.
+    endings = np.zeros(_ENDINGS, np.bool_)
+    endings[held.view(np.int64) & _ENDINGS - 1] = True
+    (places,) = endings.take(keys.view(np.int64) & _ENDINGS - 1).nonzero()
+    keys = keys.take(places)
+    sought = deck.take(places).astype(np.uint64) << 64 - bits | keys >> bits
     near = order.searchsorted(sought)
-    (places,) = (held.take(near) == keys).nonzero()
-    places = places[order.take(near.take(places)) == sought.take(places)]
-    return places, cards.view(_OPAQUE).take(near.take(places)).view(CARD)
+    (some,) = (held.take(near) == keys).nonzero()
+    some = some[order.take(near.take(some)) == sought.take(some)]
+    return places.take(some), cards.view(_OPAQUE).take(near.take(some)).view(CARD)
 
 
 class Deck:

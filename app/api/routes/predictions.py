@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from sys import getsizeof
 
-import orjson
 from fastapi import Request, Response
 from pydantic import Field
 
@@ -17,12 +16,11 @@ from app.api.queries import LEARNER_PARAMETER, QueryReader, learner_in_path
 from app.api.turns import PiecewiseJson
 from app.auth.roles import Role
 from app.errors import InvalidError
-from app.inference.predictions import PreparedPart, Read
+from app.inference.predictions import GAP, PreparedPart, Read
 from app.inference.served import ServedModel
 from models.interface import Question
 
 _QUESTIONS_AT_ONCE = 16_384
-_GAP = b"\0"  # which JSON never holds
 _PART_BYTES, _QUESTION_BYTES = 2000, 100  # in memory, besides text
 MAX_NAMED_QUESTIONS = 1000
 
@@ -83,11 +81,10 @@ def _predict_page(
     model, learners = caller.course.tutor.states([learner_id])
     state, interactions = learners[learner_id]
 
-    def show(after: int, size: int) -> tuple[bytes, int | None]:
-        asked, template, last = _prepared(caller, model, query, after, size)
-        chances = model.predict_rows([state], asked, [len(asked.rows)], [seconds(query.at)])
-        numbers = to_json(chances)[1:-1].split(b",") if len(chances) else ()
-        return template % tuple(numbers), last
+    def show(after: int, size: int) -> tuple[bytearray, int | None]:
+        part = _prepared(caller, model, query, after, size)
+        chances = model.predict_rows([state], part.asked, [len(part.decimals)], [seconds(query.at)])
+        return part.filled(chances), part.next_position
 
     about = shapes.about(learner_id, model, interactions)
     yield from query.pieces(show, _QUESTIONS_AT_ONCE, about, "predictions")
@@ -100,10 +97,9 @@ def _prepared(
     if (prepared := caller.service.pages.get(key)) is None:
         part, last = query.read(caller.course.database, after, size, with_text=False)
         asked = model.look_up([Question(each.question_id, each.skills) for each in part])
-        gaps = [orjson.Fragment(_GAP)] * len(part)
-        shown = shapes.predictions([each.question_id for each in part], gaps, asked.known())
-        template = to_json(shown).replace(b"%", b"%%").replace(_GAP, b"%b")
-        prepared = PreparedPart(asked, template, last)
+        names = [each.question_id for each in part]
+        template = to_json(shapes.predictions(names, [GAP] * len(part), asked.known()))
+        prepared = PreparedPart.of(asked, template, last)
         held = _PART_BYTES + len(template) + _QUESTION_BYTES * len(part)
         caller.service.pages.put(key, prepared, held + sum(map(getsizeof, query.skill)))
     return prepared
