@@ -83,7 +83,7 @@ class RedisCache:
     def _cluster(self) -> Any:
         """A client of the whole cluster, if the server says that it belongs to one."""
         try:
-            self._server.execute_command("CLUSTER SLOTS")  # INFO counts as @dangerous.
+            self._server.cluster("SLOTS")  # INFO counts as @dangerous.
         except ResponseError as error:
             if str(error).startswith("BUSY"):  # with another client's script, so ask again
                 raise

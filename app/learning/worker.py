@@ -57,8 +57,11 @@ class Worker:
             self._check_in()
         logger.info("Waiting for retraining jobs")
         upkeep = partial(Upkeep, self._database, self._settings, self._stopping)
-        urgent = self._take_jobs, *(partial(upkeep().refit, sizes) for sizes in LANES)
-        chores = [Chore(work, _POLL_SECONDS, at_once=True) for work in urgent] + upkeep().chores()
+        chores = [
+            Chore(self._take_jobs, _POLL_SECONDS, at_once=True),
+            *(Chore(partial(upkeep().refit, each), _POLL_SECONDS, at_once=True) for each in LANES),
+            *upkeep().chores(),
+        ]
         try:
             with self._scheduler.running(chores):
                 yield

@@ -5,10 +5,12 @@ import re
 import subprocess
 import sys
 import tomllib
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
+from packaging.version import Version
 
 from models.errors import UserError
 from training.extra import check_train_extra
@@ -22,6 +24,15 @@ def required(python):
     listed = map(Requirement, project["dependencies"] + project["optional-dependencies"]["train"])
     on = {"python_version": python}
     return {each.name for each in listed if not each.marker or each.marker.evaluate(on)}
+
+
+def test_no_untried_release_of_uvicorn_is_allowed():
+    """The HTTP protocol builds on its internals."""
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    (allowed,) = (each.specifier for each in map(Requirement, listed) if each.name == "uvicorn")
+    tried = Version(version("uvicorn"))
+    assert tried in allowed
+    assert f"{tried.major}.{tried.minor + 1}" not in allowed
 
 
 def test_gensim_is_required_only_where_it_has_wheels():
