@@ -76,6 +76,11 @@ class QueryReader(Generic[Query]):
         query = request.scope["query_string"].decode(errors="surrogateescape")
         escaped = "%" in query or "+" in query
         given: dict[str, Any] = {}
+        first = query.partition("=")[0]
+        if first in self._lists and not escaped:
+            values = f"&{query}".split(f"&{first}=")[1:]
+            if len(values) == query.count("&") + 1:  # It is nothing but one list.
+                given[first], query = values, ""
         for pair in filter(None, query.split("&")):
             name, _, value = pair.partition("=")
             if escaped:

@@ -318,7 +318,7 @@ def posterior(questions: Rows, mean: Floats, variance: Floats) -> tuple[Floats, 
 
 def skill_shares(tags: Keys) -> tuple[Keys, Floats]:
     """Each question's skills (K, N), and their shares in it. Having none is the skill 0."""
-    skills = split_tags(tags).T.astype(np.uint64, order="C")
+    skills = split_tags(tags).astype(np.uint64)
     counts = skills > 0
     counts[0] = True
     return skills, counts / counts.sum(0)

@@ -107,9 +107,8 @@ def read(estimates: Several, windows: Windows, asked: Asked, at: Floats | float 
     live = (easiness + ability) / np.sqrt(1 + np.pi / 8 * (variance + ability_variance))
     slope = rows["slope"][:, 0]
 
-    shared = np.array(
-        [*np.array(_of_learner(estimates, past, windows))[:, window], *of_skills], np.float32
-    )
+    of_learner = np.array(_of_learner(estimates, past, windows), np.float32).take(window, 1)
+    shared = np.concatenate([of_learner, np.array(of_skills, np.float32)])
     own = np.zeros((_OWN, len(pair)), np.float32)
     beyond_skills = first - expected
     of_question = (
@@ -229,16 +228,12 @@ def _of_skills(past: _Past, window: Indices, tags: Keys) -> tuple[Floats, Floats
     asked, answered = split_tags(tags), split_tags(past.tags.ravel())
     in_common = np.zeros((len(tags), past.tags.shape[1]), np.uint8)
     # Padding must not match padding.
-    sought = [np.where(column, column, UNUSED_TAG) for column in asked.T if column.any()]
-    for column in answered.T:
-        if column.any():
-            theirs = column.copy().reshape(past.tags.shape).take(window, 0)
-            for tag in sought:
-                in_common += theirs == tag[:, None]
+    sought = np.where(asked, asked, UNUSED_TAG)[..., None]
+    for theirs in answered.reshape(-1, *past.tags.shape).take(window, 1):
+        for tag in sought:
+            in_common += theirs == tag
     found = _Matches(past, window, in_common > 0)
-    sizes = np.count_nonzero(asked, axis=1)[found.row] * sum(
-        column > 0 for column in answered.T.take(found.cell, 1)
-    )
+    sizes = (asked > 0).sum(0).take(found.row) * (answered > 0).sum(0).take(found.cell)
     share = in_common.take(found.places) / np.sqrt(sizes)
     weight = share * _SKILL_DECAY**found.later
     variance = 1 / (1 / _SKILL_VARIANCE + found.sum(weight * found.of(past.precision)))
@@ -280,13 +275,15 @@ class _Matches:
     def __init__(self, past: _Past, window: Indices, matches: NDArray[np.bool_]) -> None:
         width = past.keys.shape[1]
         self.places = np.flatnonzero(matches)
-        self.row, place = np.divmod(self.places, width)
+        self.row = self.places // width
+        place = self.places - self.row * width
         self.cell = window[self.row] * width + place
         self.count = np.bincount(self.row, minlength=len(window))
         ends = self.count.cumsum()
         self.later = (ends[self.row] - 1 - np.arange(len(place))).astype(np.float32)
         self._age = width - 1 - place
-        self._lasts = ends[self.count > 0] - 1
+        (self._matched,) = self.count.nonzero()
+        self._lasts = ends.take(self._matched) - 1
 
     def of(self, values: Floats) -> Floats:
         found: Floats = values.take(self.cell)
@@ -297,7 +294,7 @@ class _Matches:
 
     def last(self, values: NDArray[Any]) -> Floats:
         latest = np.zeros(len(self.count))
-        latest[self.count > 0] = values[self._lasts]
+        latest[self._matched] = values.take(self._lasts)
         return latest
 
     def recency(self, past: _Past) -> tuple[Floats, Floats]:

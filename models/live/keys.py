@@ -39,8 +39,9 @@ def keys_of(items: Sequence[Question | Interaction]) -> tuple[Keys, Keys]:
 
 
 def split_tags(tags: Keys) -> NDArray[np.uint16]:
-    """(N,) keys as (N, MAX_TAGS) skills, padded with 0."""
-    return np.ascontiguousarray(tags, "<u8").view("<u2").reshape(-1, 4)[:, :MAX_TAGS]
+    """(N,) keys as (K, N) skills, padded with 0. K is the most that any has, and at least 1."""
+    most = max(1, -(-int(tags.max(initial=0)).bit_length() // 16))
+    return np.ascontiguousarray(tags, "<u8").view("<u2").reshape(-1, 4).T[:most].copy()
 
 
 def _hash(text: str) -> int:

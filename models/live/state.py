@@ -67,7 +67,7 @@ class Parts(NamedTuple):
         totals = state[end - _TOTALS.size : end]
         middle = start + min(_TOTALS.unpack(totals)[0], WINDOW) * _ANSWER.size
         packed = memoryview(state)[middle : end - _TOTALS.size]
-        return cls(state[:start], state[start:middle], packed, totals)
+        return tuple.__new__(cls, (state[:start], state[start:middle], packed, totals))
 
 
 class Windows(NamedTuple):
