@@ -37,10 +37,9 @@ class FastPath:
         for route, fast in self._by_method.get(scope["method"], ()):
             if match := route.path_regex.match(scope["path"]):
                 scope["route"] = route
-                scope["path_params"] = {
-                    name: route.param_convertors[name].convert(value)
-                    for name, value in match.groupdict().items()
-                }
+                scope["path_params"] = found = match.groupdict()
+                for name, value in found.items():
+                    found[name] = route.param_convertors[name].convert(value)
                 with JsonRequest(scope, receive) as request:
                     grant = await grant_of(request, await BEARER(request))
                     return await fast.endpoint(request, await authorize(request, grant, fast.role))

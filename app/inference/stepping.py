@@ -1,14 +1,13 @@
 """Advancing cached states by the answers that were committed, after the reply to their write."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from threading import Condition, Event, Lock
 from typing import NamedTuple
 
 from app.answers.admission import Change
 from app.inference import state_store
-from app.inference.batcher import by_course
 from app.inference.cache import StateCache
 from app.inference.checkpoints import Checkpoints, is_due
 from app.inference.fair_queue import SHARES
@@ -122,8 +121,9 @@ class Stepper:
         return own < MAX_WAITING and not (own and self._answers.total() > SHARES * MAX_WAITING)
 
     def _add(self, lesson: Lesson) -> None:
-        own = self._waiting.setdefault(lesson.change.before.surrogate, [])
-        if own and own[-1].serving == lesson.serving and own[-1].change.leads_to(lesson.change):
+        if (own := self._waiting.get(surrogate := lesson.change.before.surrogate)) is None:
+            self._waiting[surrogate] = [lesson]
+        elif own[-1].serving == lesson.serving and own[-1].change.leads_to(lesson.change):
             own[-1] = lesson._replace(change=own[-1].change.then(lesson.change))
         else:
             own.append(lesson)
@@ -168,12 +168,13 @@ class Stepper:
 
     def _advance(self, lessons: Sequence[Lesson]) -> dict[int, tuple[str, Walk]]:
         """Gives the steps that were taken, by surrogate."""
+        changes = defaultdict[tuple[CourseRef, Serving], list[Change]](list)
+        for course, serving, change, _ in lessons:
+            if change.at_the_end:
+                changes[course, serving].append(change)
         appended = [
-            (course, model, [lesson.change for lesson in own if lesson.serving == serving])
-            for course, own in by_course(
-                (each.course, each) for each in lessons if each.change.at_the_end
-            ).items()
-            for serving in {lesson.serving for lesson in own}
+            (course, model, own)
+            for (course, serving), own in changes.items()
             if (model := self._models.for_stepping(course, serving))
         ]
         wanted = [(model, change.before) for _, model, own in appended for change in own]

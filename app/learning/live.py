@@ -10,6 +10,7 @@ from app.errors import NotFoundError, ServiceError
 from app.inference.estimates import Numbered, caught_up
 from app.inference.loaded import once_loaded
 from app.inference.served import ServedModel, ServedModels
+from app.inference.states import States
 from app.inference.stepping import ROUND_ANSWERS, Lesson, Stepper
 from app.learning.backlog import Backlog, answers_in
 from app.monitoring import metrics
@@ -27,9 +28,9 @@ logger = logging.getLogger(__name__)
 # Between rounds it rests this many times as long as it worked, within these bounds in seconds,
 # unless many answers are waiting.
 _REST, _LEAST_REST, _MOST_REST = 19, 0.2, 1.0
-# A step costs several times less for each learner if there are hundreds. This pause after one lets
-# them gather from 2,000 answers a second upwards, and is too short to matter below that.
-_PAUSE_AN_ANSWER, _LONGEST_PAUSE = 0.0005, 0.05
+# A step costs several times less for each learner if there are hundreds. So one is followed by a
+# pause that grows with its answers, and is none while they come alone.
+_LONGEST_PAUSE = 0.05
 # Without a cached state, a learner is judged by this many answers, for so many learners a round.
 _RECALLED_ANSWERS, _RECALLED_LEARNERS = 200, 100
 
@@ -40,10 +41,13 @@ class LiveLearner:
     What a crash loses is not learned from until the next refit. Predictions stay exact.
     """
 
-    def __init__(self, database: Database, models: ServedModels, stepper: Stepper) -> None:
+    def __init__(
+        self, database: Database, models: ServedModels, stepper: Stepper, states: States
+    ) -> None:
         self._database = database
         self._models = models
         self._stepper = stepper
+        self._states = states
         self._backlog = Backlog()
         self._stopping = False
         self._thread = Thread(target=self._run, name="live learning", daemon=True)
@@ -62,6 +66,7 @@ class LiveLearner:
             ready.wait(max(due - time.monotonic(), 0) if self._backlog else None)
             ready.clear()
             stopping = self._stopping
+            began = time.thread_time()
             stepped = self._step()
             if waiting := self._stepper.waiting():
                 ready.set()
@@ -72,8 +77,9 @@ class LiveLearner:
                 self._learn_round(last=last)
                 rest = _REST * (time.thread_time() - began)
                 due = time.monotonic() + min(max(rest, _LEAST_REST), _MOST_REST)
-            elif waiting < ROUND_ANSWERS:
-                time.sleep(min(stepped * _PAUSE_AN_ANSWER, _LONGEST_PAUSE))
+            elif stepped > 1 and waiting < ROUND_ANSWERS:
+                pause = min(stepped - 1, _REST) * (time.thread_time() - began)
+                time.sleep(min(pause, _LONGEST_PAUSE))
 
     def _step(self) -> int:
         answers = self._stepper.step()
@@ -134,6 +140,11 @@ class LiveLearner:
         held = self._models.estimates.get(course, status.token)
         if len(evidence) and (new := database.write(_publish, held, evidence, status.refitted)):
             self._models.estimates.keep(course, new)
+        # Else these would stay behind until a read, as when two replicas stepped them out of turn.
+        behind = (each.change for each in chosen if each.change.at_the_end and not each.stepped)
+        if names := {change.after.learner_id for change in behind}:
+            with suppress(ServiceError):
+                self._states.replayed(database, names, _RECALLED_ANSWERS)
         return left
 
 

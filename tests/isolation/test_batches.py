@@ -87,6 +87,17 @@ def test_mixed_writes_and_reads_keep_each_courses_log_and_model(school, at_once,
     assert batches < len(rounds) * len(NAMES)
 
 
+def test_a_new_learner_or_question_takes_no_other_request_to_the_locks(school, at_once):
+    school.open("north")
+    at_once(*(write("north", name) for name in ("l1", "l2", "l3")))
+    before = metric(school.client, "ktserve_batch_size_sum", lane="locking")
+    new_question = "north/interactions", answer("l3", "unseen")
+    sent = [write("north", name, event_id="e2") for name in ("l1", "newcomer", "l2")]
+    assert outcomes(at_once(*sent, new_question)) == ["recorded"] * 4
+    locking = metric(school.client, "ktserve_batch_size_sum", lane="locking") - before
+    assert locking == (0 if school.client.app_state["service"].database.embedded else 2)
+
+
 def test_a_conflict_in_one_course_is_none_in_the_others(school, at_once):
     for name in NAMES:
         school.open(name)

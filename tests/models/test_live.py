@@ -5,7 +5,7 @@ import pytest
 
 from models.interface import Interaction, Question
 from models.live.estimates import Delta, Estimates, prior_rows
-from models.live.evidence import observe
+from models.live.evidence import observe, observe_walks
 from models.live.learning import learn
 from models.live.model import Call, Live, predict_together
 from models.live.refit import History, refit
@@ -239,3 +239,13 @@ def test_short_histories_teach_the_same_beside_a_long_one(live, histories):
     alone = features(short)
     assert len(alone) > 1
     assert features([*short, long])[: len(alone)] == pytest.approx(alone, abs=1e-4)
+
+
+@pytest.mark.parametrize("longest", [1, 5, 40])
+def test_steps_teach_the_same_whether_or_not_they_were_scored(live, histories, longest):
+    states = live.advance([live.initial_state()] * 8, [own[:3] for own in histories[:8]])
+    new = [own[3 : 3 + max(longest - n, 1)] for n, own in enumerate(histories[:8])]
+    scored, plain = (live.walk(states, new, scored=each)[1] for each in (True, False))
+    mixed = observe_walks(live, [*scored[:1], *plain[1:5], *scored[5:]]).rows
+    expected = observe_walks(live, scored).rows
+    assert mixed["features"] == pytest.approx(expected["features"], abs=1e-3)

@@ -108,26 +108,27 @@ def _is_partial(request: Request) -> bool:
 
 
 async def _record(caller: Caller, partial: bool, body: object) -> Response:
-    is_array = isinstance(body, list)
-    items = body if isinstance(body, list) else [body]
-    if len(items) > MAX_ANSWERS:
-        detail = f"An array may hold {MAX_ANSWERS} answers at most; this one has {len(items)}."
+    record, course = caller.service.tracer.record, caller.course.ref
+    if not isinstance(body, list):
+        if not isinstance(one := _parse(body, (), partial), Answer):
+            return json_response(_reject(body, one))
+        (receipt,) = await record(course, Submission([one], partial), caller.sender)
+        return json_response(acknowledge(one, receipt, (), partial))
+
+    if len(body) > MAX_ANSWERS:
+        detail = f"An array may hold {MAX_ANSWERS} answers at most; this one has {len(body)}."
         raise InvalidError("too_many_answers", detail, "body")
-    places = [(index,) for index in range(len(items))] if is_array else [()]
-
-    parsed = [_parse(item, place, partial) for item, place in zip(items, places, strict=True)]
-    answers = [answer for answer in parsed if isinstance(answer, Answer)]
-    record = caller.service.tracer.record
-    submission = Submission(answers, partial)
-    receipts = iter(await record(caller.course.ref, submission, caller.sender) if answers else ())
-
-    replies = []
-    for item, place, answer in zip(items, places, parsed, strict=True):
-        if isinstance(answer, Answer):
-            replies.append(acknowledge(answer, next(receipts), place, partial))
-        else:
-            replies.append(_reject(item, answer))
-    return json_response(replies if is_array else replies[0])
+    parsed = [_parse(item, (index,), partial) for index, item in enumerate(body)]
+    sent = Submission([answer for answer in parsed if isinstance(answer, Answer)], partial)
+    receipts = iter(await record(course, sent, caller.sender) if sent.answers else ())
+    return json_response(
+        [
+            acknowledge(answer, next(receipts), (index,), partial)
+            if isinstance(answer, Answer)
+            else _reject(body[index], answer)
+            for index, answer in enumerate(parsed)
+        ]
+    )
 
 
 def _parse(item: object, place: tuple[int, ...], partial: bool) -> Answer | InvalidError:

@@ -1,0 +1,104 @@
+"""States and estimates follow a write's reply, and take in each answer once."""
+
+from threading import Event
+
+import pytest
+
+from app.inference import stepping
+from app.inference.estimates import caught_up
+from app.learning import live
+from app.storage.control import estimates
+from tests.support.imports import load
+from tests.support.requests import (
+    answer,
+    metric,
+    ok,
+    post,
+    read,
+    wait_until_caught_up,
+)
+from tests.support.servers import wait_until
+
+
+def from_the_log(client):
+    return metric(client, "ktserve_replayed_answers_total")
+
+
+@pytest.fixture
+def held_up(database, start_replica, monkeypatch):
+    """A replica whose background thread stands still, and the call that lets it go on."""
+    busy, go_on, observe = Event(), Event(), live.observe_walks
+
+    def slowly(*arguments):
+        busy.set()
+        go_on.wait(60)
+        return observe(*arguments)
+
+    monkeypatch.setattr(live, "observe_walks", slowly)
+    client = start_replica()
+    post(client, answer("first"))
+    assert busy.wait(60)
+    yield client, go_on.set
+    go_on.set()
+
+
+def test_a_read_takes_the_waiting_steps_and_learning_reads_no_log(held_up, database, monkeypatch):
+    client, go_on = held_up
+    monkeypatch.delattr(live.lessons, "leading_up_to")
+    before = from_the_log(client)
+    for count in (2, 4):
+        post(client, answer())
+        post(client, answer(question="q2"))
+        assert read(client, "l1", "q1")["interactions"] == count
+    assert (from_the_log(client), metric(client, "ktserve_pending_answers")) == (before, 5)
+    go_on()
+    wait_until_caught_up(client)
+    assert database.read(caught_up).estimates.answers == 5
+
+
+def test_an_erasure_leaves_no_state_of_answers_that_were_waiting(held_up):
+    client, go_on = held_up
+    surrogates = []
+    cache = client.app_state["service"].cache
+    put = cache.put
+    cache.put = lambda values: (surrogates.extend(values), put(values))
+    post(client, answer())
+    ok(client.delete("/learners/l1"))
+    go_on()
+    wait_until_caught_up(client)
+    assert cache.get(surrogates[:1]) == [None]
+
+
+def test_writes_go_on_past_a_thread_that_is_stuck_and_ask_for_a_refit(
+    held_up, database, monkeypatch
+):
+    client, go_on = held_up
+    monkeypatch.setattr(stepping, "MAX_WAITING", 2)
+    monkeypatch.setattr(stepping, "_PATIENCE_SECONDS", 0.01)
+    before = metric(client, "ktserve_unlearned_answers_total")
+    for _ in range(5):
+        post(client, answer())
+    assert metric(client, "ktserve_unlearned_answers_total") == before + 3
+    assert read(client, "l1", "q1")["interactions"] == 5
+    go_on()
+    wait_until(lambda: database.read(estimates.status).missed, "the request for a refit")
+
+
+def test_a_flood_is_learned_from_in_full(database, start_replica, monkeypatch):
+    monkeypatch.setattr(stepping, "MAX_WAITING", 500)
+    client = start_replica()
+    for turn in range(4):
+        post(client, [answer(f"l{n}", f"q{turn}") for n in range(1000)])
+    wait_until_caught_up(client)
+    assert database.read(caught_up).estimates.answers == 4000
+    assert not database.read(estimates.status).missed
+
+
+def test_a_state_that_fell_behind_catches_up_without_a_read(sqlite_file, start_replica, tmp_path):
+    client = start_replica()
+    load(tmp_path, ["l1,q1,1", "l1,q2,0"])
+    post(client, answer())
+    wait_until_caught_up(client)
+    before = from_the_log(client)
+    post(client, answer())
+    assert (read(client, "l1", "q1")["interactions"], from_the_log(client)) == (4, before)
