@@ -120,7 +120,7 @@ def parts(log: Path, fold: int = 1, only: Names = None) -> None:
     network = "models.networks.plus.network"
     removals: dict[str, AbstractContextManager[Any]] = {
         "nothing": nullcontext(),
-        "network": patch("torch.optim.AdamW.step"),
+        "network": patch("models.networks.adam.AdamW.step"),
         "out-of-fold": patch.object(Difficulties, "on", lambda self, _: self),
         "id-order": nullcontext(),
         "own-vectors": patch(f"{network}._MAX_OWN_VECTORS", 1),

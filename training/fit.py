@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding
 
 from models.errors import UserError
 from models.interface import Probabilities
@@ -168,7 +169,6 @@ class _Descent:
                 _, loss, state = _second_stage(network, state, batch, part)
             else:
                 loss, state = network.loss(_carried(state, batch), batch.answers, batch.real)
-            self._optimizer.zero_grad()
             (loss / batch_answers).backward()  # type: ignore[no-untyped-call]
             self._optimizer.step()
             steps = self._epochs * len(lanes) + step
@@ -188,7 +188,8 @@ def _second_stage(
     network: Stacked, state: State, batch: Batch, part: _Part
 ) -> tuple[Tensor, Tensor, State]:
     assert part.features is not None
-    features = part.features[batch.places].to(batch.real.device, torch.float32)
+    features = embedding(torch.from_numpy(batch.places), part.features)
+    features = features.to(batch.real.device).float()
     return network.second_stage(_carried(state, batch), batch.answers, features, batch.real)
 
 

@@ -1,5 +1,6 @@
 """`ktserve train`."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -53,8 +54,11 @@ def train(
     log, cutoff = (read_and_tell(file, read_options), None) if file else common.stored_log(course)
     log = shaped(log, questions, questions_encoding, first_attempts=first_attempts)
 
+    gc.disable()  # The collector would go through torch's modules again and again as they load.
     from training.train import train as train_bundle
 
+    gc.freeze()
+    gc.enable()
     with training_progress() as show:
         manifest = train_bundle(
             log,

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from models.networks.adam import AdamW
 from models.networks.sequences import Sequences
 from models.vocabulary import Indices
 
@@ -84,9 +85,9 @@ class Network(nn.Module, ABC):
         """From a checkpoint, any vectors (N, 2, H) of a wrong and a right answer to N things."""
         return None
 
-    def optimizer(self, learning_rate: float) -> torch.optim.Optimizer:
+    def optimizer(self, learning_rate: float) -> AdamW:
         learned = [weight for weight in self.parameters() if weight.requires_grad]
-        return torch.optim.Adam(learned, learning_rate, fused=True)
+        return AdamW([(learned, 0)], learning_rate)
 
 
 class Solved(Network):

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding, pad
 
+from models.networks.adam import AdamW
 from models.networks.base import Answers, Asked, Network, State, cross_entropy
 from models.networks.encoder import Encoder
 from models.settings import BertKTSettings
@@ -78,10 +79,8 @@ class BertKT(Network):
                 logits[part, :length] = self._encode(pieces[part, :length])
         return cross_entropy(logits.view(len(real), -1).gather(1, places), answers, real), state
 
-    def optimizer(self, learning_rate: float) -> torch.optim.Optimizer:
-        return torch.optim.AdamW(
-            self.parameters(), learning_rate, (0.9, 0.98), weight_decay=_WEIGHT_DECAY, fused=True
-        )
+    def optimizer(self, learning_rate: float) -> AdamW:
+        return AdamW([(self.parameters(), _WEIGHT_DECAY)], learning_rate, beta2=0.98)
 
     def _pieces(self, state: State, answers: Answers) -> tuple[Tensor, Tensor, State]:
         """Pieces (B P, L, 1 + K), each new answer's place (B, T) in its row's, and the state."""

@@ -12,7 +12,7 @@ from models.runtime.blocks import exact_blocks
 from models.vocabulary import Indices
 
 # Counters compare each answer of a block with every other, so a block is short and wide.
-_ROWS, _STEPS, _CELLS = 256, 64, 2048
+_ROWS, _STEPS, _CELLS = 256, 32, 4096
 
 
 @torch.no_grad()

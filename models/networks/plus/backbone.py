@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from scipy.optimize import minimize
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -12,6 +13,7 @@ from models.networks.plus import features as columns
 from models.networks.plus.difficulty import TRUST, Difficulties
 from models.networks.plus.extras import ON_QUESTION
 from models.networks.plus.features import FeatureMaker, Features
+from models.networks.ridge import Floats
 from models.networks.scan import scan
 from models.networks.sequences import Sequences
 
@@ -181,23 +183,19 @@ def _solve(
     values, axes = torch.linalg.eigh(curvature / len(design))
     axes = axes * values.rsqrt()
     pace = torch.tensor([1.0, 4.0])  # The slope's loss is flatter.
-    found = torch.zeros(design.shape[1] + 1, 2, requires_grad=True)
-    search = torch.optim.LBFGS(
-        [found], max_iter=_MAX_ITERATIONS, tolerance_change=1e-6, line_search_fn="strong_wolfe"
-    )
 
-    def solution() -> tuple[Tensor, Tensor]:
-        return axes @ found[1:] * pace, 2 * found[0] * pace
+    def solution(found: Tensor) -> tuple[Tensor, Tensor]:
+        pairs = found.float().view(-1, 2)
+        return axes @ pairs[1:] * pace, 2 * pairs[0] * pace
 
-    def objective() -> Tensor:
-        search.zero_grad()
-        weights, bias = solution()
+    def objective(point: Floats) -> tuple[float, Floats]:
+        found = torch.tensor(point, requires_grad=True)
+        weights, bias = solution(found)
         logits = rising(start + share * (design @ weights + bias), last).squeeze(-1)
         loss = functional.binary_cross_entropy_with_logits(logits, correct)
         loss = loss + ((precisions * weights**2).sum() + bias.square().sum()) / 2 / len(design)
-        loss.backward()  # type: ignore[no-untyped-call]
-        return loss.detach()
+        return loss.item(), torch.autograd.grad(loss, found)[0].numpy()
 
-    search.step(objective)  # type: ignore[no-untyped-call]
-    weights, bias = solution()
-    return weights.detach(), bias.detach()
+    zeros, options = np.zeros(2 * len(axes) + 2), {"maxiter": _MAX_ITERATIONS, "ftol": 1e-6}
+    best = minimize(objective, zeros, method="L-BFGS-B", jac=True, options=options)
+    return solution(torch.tensor(best.x))

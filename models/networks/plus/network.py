@@ -6,7 +6,7 @@ Neither the features nor the LSTM, which runs one answer behind, show the head t
 So a right answer leaves every prediction higher than a wrong one, and time only lowers it.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.functional import embedding
 
+from models.networks.adam import AdamW
 from models.networks.base import Answers, Asked, Stacked, State, cross_entropy, dropout, is_step
 from models.networks.plus import difficulty
 from models.networks.plus.affine import Affine, flipped
@@ -165,14 +166,11 @@ class QDKTPlus(Stacked):
         for weight in self.backbone.of_all.parameters():
             weight.zero_()
 
-    def optimizer(self, learning_rate: float) -> torch.optim.Optimizer:
+    def optimizer(self, learning_rate: float) -> AdamW:
         learned = [weight for weight in self.parameters() if weight.requires_grad]
-        groups: list[dict[str, Any]] = [
-            {"params": [weight for weight in learned if weight.ndim > 1]},
-            {"params": [weight for weight in learned if weight.ndim == 1], "weight_decay": 0},
-        ]
-        decay = self.settings.weight_decay
-        return torch.optim.AdamW(groups, learning_rate, weight_decay=decay, fused=True)
+        matrices = [weight for weight in learned if weight.ndim > 1]
+        biases = [weight for weight in learned if weight.ndim == 1]
+        return AdamW([(matrices, self.settings.weight_decay), (biases, 0)], learning_rate)
 
     def _recur(
         self, state: State, answers: Answers, features: Features
