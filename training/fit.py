@@ -26,6 +26,8 @@ _SCORING_LANES = 256
 _STEPS_PER_REPORT = 20
 # Less than this off the log loss does not renew the patience.
 _MIN_GAIN = 1e-4
+# On this many stopping answers, one epoch without a gain is seldom chance.
+_STEADY_ANSWERS = 5000
 _MIN_SPREAD = 1e-5
 # Less than this off the stopping learners' log loss may well be chance.
 _MIN_GAIN_OF_EXTRAS = 5e-4
@@ -127,6 +129,7 @@ class _Descent:
         settings = self._settings
         scoring = Lanes(stopping.sequences, _SCORING_LANES, settings.window, self._random)
         best: tuple[dict[str, Tensor], int, dict[str, Any], float] | None = None
+        patience = settings.patience or (1 if len(stopping.sequences) >= _STEADY_ANSWERS else 2)
         to_beat, gained_at = math.inf, 0
         for epoch in range(1, settings.epochs + 1):
             self.run_epoch(training)
@@ -142,7 +145,7 @@ class _Descent:
                 best = deepcopy(self.average.state_dict()), epoch, figures, spread
             if figures["log_loss"] < to_beat:
                 to_beat, gained_at = figures["log_loss"] - _MIN_GAIN, epoch
-            if epoch - gained_at >= settings.patience:
+            if epoch - gained_at >= patience:
                 break
 
         assert best is not None

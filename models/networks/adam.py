@@ -15,7 +15,16 @@ class AdamW:
         self, groups: list[tuple[Iterable[Tensor], float]], rate: float, beta2: float = 0.999
     ) -> None:
         self._groups = [([_slots(weight) for weight in group], decay) for group, decay in groups]
-        self._update = partial(adamw, lr=rate, beta1=0.9, beta2=beta2, eps=1e-8, fused=True)
+        self._update = partial(
+            adamw,
+            lr=rate,
+            beta1=0.9,
+            beta2=beta2,
+            eps=1e-8,
+            fused=True,
+            amsgrad=False,
+            maximize=False,
+        )
 
     @torch.no_grad()
     def step(self) -> None:
@@ -23,8 +32,7 @@ class AdamW:
         for group, decay in self._groups:
             if rows := [(row[0].grad, *row) for row in group if row[0].grad is not None]:
                 gradients, weights, means, squares, steps = map(list, zip(*rows, strict=True))
-                lists = weights, gradients, means, squares, [], steps
-                self._update(*lists, weight_decay=decay, amsgrad=False, maximize=False)
+                self._update(weights, gradients, means, squares, [], steps, weight_decay=decay)
                 for weight in weights:
                     weight.grad = None
 

@@ -23,7 +23,7 @@ from training.data.holdout_rule import RULE
 from training.data.simulate import simulate_course
 from training.evaluation.evaluate import evaluate
 from training.export import check_export
-from training.train import train
+from training.train import train, train_on_split
 
 
 @pytest.fixture(scope="module")
@@ -130,6 +130,16 @@ def test_training_stops_early_and_keeps_the_best_epoch(one_class, out):
     assert manifest.epochs == np.argmin(losses) + 1 < len(losses) < 500
     assert manifest.metrics["log_loss"] == min(losses)
     assert (reports[0].stage, reports[-1].stage) == ("preparing", "exporting")
+
+
+@pytest.mark.parametrize(("learners", "waited"), [(20, 2), (100, 1)])
+def test_the_default_waits_longer_where_few_answers_judge_an_epoch(
+    one_class, out, learners, waited
+):
+    stopping, reports = simulate_course(learners=learners, questions=12, skills=3, answers=60), []
+    settings = {"units": 4, "learning_rate": 1e-9}  # No epoch after the first gains anything.
+    train_on_split(one_class, stopping, out, settings=settings, progress=reports.append)
+    assert sum(report.log_loss is not None for report in reports) == 1 + waited
 
 
 def test_a_cancelled_run_leaves_nothing(one_class, out):

@@ -74,8 +74,8 @@ class QDKTPlus(Stacked):
         self.own = nn.Parameter(torch.zeros(min(len(self.tags), _MAX_OWN_VECTORS), width))
         self.skills = nn.Parameter(0.1 * torch.randn(len(vocabulary.skills) + 1, width))
         self.embed = nn.Linear(of_question, width)
-        self.lstm = nn.LSTM(2 * width + 2 + OF_LEARNER, units, batch_first=True)
-        self.gate = nn.Linear(units + width + OF_LEARNER, width + units)
+        self.lstm = nn.LSTM(2 * width + 2 + OF_LEARNER, width, batch_first=True)
+        self.gate = nn.Linear(2 * width + OF_LEARNER, width + units)
         self.hidden = nn.Linear(width + of_question, units, bias=False)
         self.last = nn.Linear(units, 2 + AWAY)
         nn.init.zeros_(self.last.weight)
@@ -96,8 +96,7 @@ class QDKTPlus(Stacked):
         return packed
 
     def initial_state(self, learners: int) -> State:
-        units = self.settings.units
-        widths = {"h": units, "c": units, "trace": self.width, "pending": self.width + 1}
+        widths = dict.fromkeys(["h", "c", "trace"], self.width) | {"pending": self.width + 1}
         memory = {name: self.own.new_zeros(learners, 1, width) for name, width in widths.items()}
         return self.features.empty(learners) | memory
 
@@ -113,7 +112,7 @@ class QDKTPlus(Stacked):
         question = backbone.scale_question.bounded(features.question)
         learner = backbone.scale_learner.bounded(features.learner)
         memory = torch.cat([state["h"], state["trace"], state["pending"]], -1)
-        widths = [self.settings.units, width, width, 1, OF_LEARNER, 1]
+        widths = [width, width, width, 1, OF_LEARNER, 1]
         gate, shift, offsets, trace = Affine(self._of_learner, widths)(
             flipped(memory), learner, features.last
         )
@@ -198,8 +197,8 @@ class QDKTPlus(Stacked):
     def _vectors(self, answers: Answers, features: Features, scaled: Features) -> Tensor:
         """A question is the mean of its skills, its features and, as answers allow, its own."""
         tags = answers.skills.float().clamp(max=1).sum(-1, keepdim=True).clamp(min=1)
-        skills = embedding(answers.skills.permute(2, 0, 1), _padded(self.skills)).sum(0) / tags
-        own = embedding(self.own_row[answers.question], _padded(self.own))
+        skills = embedding(answers.skills.permute(2, 0, 1), _padded(self.skills), 0).sum(0) / tags
+        own = embedding(self.own_row[answers.question], _padded(self.own), 0)
         trust = features.question[..., TRUST : TRUST + 1]
         vectors: Tensor = skills + own * trust + self.embed(scaled.question) * self._weight(trust)
         return vectors
