@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import orjson
 from fastapi import Request, Response
+from pydantic_core import from_json
 from starlette.types import Scope
 
 from app.errors import MalformedError, MediaTypeError, TooLargeError
@@ -59,8 +60,12 @@ class JsonRequest(Request):
         return self._body
 
     async def json(self) -> Any:
+        body = await self.body()
         try:
-            return json.loads(await self.body())
+            try:
+                return from_json(body)
+            except ValueError:
+                return json.loads(body)  # Slower, and it also takes a BOM and UTF-16.
         except RecursionError:
             raise MalformedError("too_deep", "The body is nested too deeply.", "body") from None
         except ValueError as error:

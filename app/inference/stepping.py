@@ -1,8 +1,9 @@
 """Advancing cached states by the answers that were committed, after the reply to their write."""
 
 import logging
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from threading import Condition, Event, Lock
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from app.inference.cache import StateCache
 from app.inference.checkpoints import Checkpoints, is_due
 from app.inference.fair_queue import SHARES
 from app.inference.seal import CachedState, Kind
-from app.inference.served import ServedModels
+from app.inference.served import ServedModel, ServedModels
 from app.monitoring import metrics
 from app.storage.connection.course import CourseRef
 from app.storage.control.serving import Serving
@@ -168,15 +169,14 @@ class Stepper:
 
     def _advance(self, lessons: Sequence[Lesson]) -> dict[int, tuple[str, Walk]]:
         """Gives the steps that were taken, by surrogate."""
-        changes = defaultdict[tuple[CourseRef, Serving], list[Change]](list)
+        # Writes under other estimates or another catalogue share a call, if the model is the same.
+        model_of = lru_cache(self._models.for_stepping)
+        calls: dict[tuple[int, str], tuple[CourseRef, ServedModel, list[Change]]] = {}
         for course, serving, change, _ in lessons:
-            if change.at_the_end:
-                changes[course, serving].append(change)
-        appended = [
-            (course, model, own)
-            for (course, serving), own in changes.items()
-            if (model := self._models.for_stepping(course, serving))
-        ]
+            if change.at_the_end and (model := model_of(course, serving)):
+                key = course.number, model.version
+                calls.setdefault(key, (course, model, []))[2].append(change)
+        appended = calls.values()
         wanted = [(model, change.before) for _, model, own in appended for change in own]
         fetched = state_store.fetch(self._cache, wanted) if wanted else {}
         stepped, after = {}, []

@@ -40,7 +40,11 @@ class Tracer:
         self._pauses = Pauses(database)
         self._writes = Batcher("write", recorder.record, batch_weight=1000, queue_weight=100_000)
         self._locking = Batcher(
-            "locking", recorder.record_locking, batch_weight=1000, queue_weight=100_000
+            "locking",
+            recorder.record_locking,
+            batch_weight=1000,
+            queue_weight=100_000,
+            threads=1 if database.embedded else 2,
         )
         # Writes that met another process's lock wait here, one to a thread.
         self._held_up = Batcher(
@@ -57,9 +61,11 @@ class Tracer:
     async def record(self, course: CourseRef, sent: Submission, sender: Hashable) -> list[Receipt]:
         weight = len(sent.answers)
         if weight <= _SMALL_WRITE and course not in self._pauses:
-            with suppress(BusyError):
+            try:
                 if receipts := await self._writes.submit((course, sent), sender, weight):
                     return receipts
+            except BusyError:
+                pass
         return await self._lock_and_write(course, sent, sender, weight)
 
     async def record_statements(
