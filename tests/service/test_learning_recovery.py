@@ -2,7 +2,6 @@
 
 import time
 from datetime import timedelta
-from threading import Event
 
 import pytest
 from sqlalchemy import delete
@@ -16,6 +15,7 @@ from app.storage import schema
 from app.storage.control import estimates, jobs
 from models.live.estimates import Estimates
 from tests.support.imports import load
+from tests.support.learning import stall_learning
 from tests.support.requests import answer, chances, ok, post
 from tests.support.servers import wait_until
 
@@ -43,14 +43,7 @@ def one_erased(database, start_replica):
 
 def test_a_flood_in_one_course_costs_another_no_answer(database, start_replica, monkeypatch):
     monkeypatch.setattr(backlog, "MAX_ANSWERS", 50)
-    busy, go_on, observe = Event(), Event(), live.observe_walks
-
-    def slowly(*arguments):
-        busy.set()
-        go_on.wait(60)
-        return observe(*arguments)
-
-    monkeypatch.setattr(live, "observe_walks", slowly)
+    busy, go_on = stall_learning(monkeypatch)
     client = start_replica()
     ok(client.put("/courses/flood"), 201)
     ok(client.post("/courses/flood/interactions", json=answer()))
@@ -119,14 +112,7 @@ def test_a_refit_waits_for_no_job(one_erased, database):
 def test_answers_in_a_backlog_do_not_come_back_after_a_refit(
     correction, database, start_replica, monkeypatch
 ):
-    busy, go_on, observe = Event(), Event(), live.observe_walks
-
-    def slowly(*arguments):
-        busy.set()
-        go_on.wait(60)
-        return observe(*arguments)
-
-    monkeypatch.setattr(live, "observe_walks", slowly)
+    busy, go_on = stall_learning(monkeypatch)
     client = start_replica()
     for name in ("being learned", "waiting"):
         post(client, answer(name, "gone", False, event_id="e"))

@@ -1,7 +1,5 @@
 """States and estimates follow a write's reply, and take in each answer once."""
 
-from threading import Event
-
 import pytest
 
 from app.inference import stepping
@@ -9,6 +7,7 @@ from app.inference.estimates import caught_up
 from app.learning import live
 from app.storage.control import estimates
 from tests.support.imports import load
+from tests.support.learning import stall_learning
 from tests.support.requests import (
     answer,
     metric,
@@ -27,14 +26,7 @@ def from_the_log(client):
 @pytest.fixture
 def held_up(database, start_replica, monkeypatch):
     """A replica whose background thread stands still, and the call that lets it go on."""
-    busy, go_on, observe = Event(), Event(), live.observe_walks
-
-    def slowly(*arguments):
-        busy.set()
-        go_on.wait(60)
-        return observe(*arguments)
-
-    monkeypatch.setattr(live, "observe_walks", slowly)
+    busy, go_on = stall_learning(monkeypatch)
     client = start_replica()
     post(client, answer("first"))
     assert busy.wait(60)
