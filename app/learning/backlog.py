@@ -27,9 +27,9 @@ class Backlog:
     def __bool__(self) -> bool:
         return bool(self._lessons or self.missed)
 
-    def is_worth_a_round(self) -> bool:
+    def is_worth_a_round(self, least: int = 2000) -> bool:
         """Whether enough is cheap to learn from. A round also has a cost for each course."""
-        return self._with_states >= min(2000 + 100 * len(self._lessons), MAX_ANSWERS // 2 + 1)
+        return self._with_states >= min(least + 100 * len(self._lessons), MAX_ANSWERS // 2 + 1)
 
     def add(self, lessons: Iterable[Lesson]) -> None:
         for lesson in lessons:

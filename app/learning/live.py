@@ -63,6 +63,9 @@ class LiveLearner:
     def _run(self) -> None:
         ready, due, last = self._stepper.ready, 0.0, False
         while not last:
+            # The end of a burst is learned from at once.
+            if self._backlog.is_worth_a_round(1) and not ready.wait(_LONGEST_PAUSE):
+                due = 0.0
             ready.wait(max(due - time.monotonic(), 0) if self._backlog else None)
             ready.clear()
             stopping = self._stopping
