@@ -1,9 +1,10 @@
 """What to ask next, for many learners of a course at once."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain, islice
 from typing import NamedTuple, cast
 
-from models.interface import Question
+from models.interface import LookedUp, Question
 from models.live.model import Live
 from tutoring.ranking import NotRankedError
 from tutoring.reasons import Reason
@@ -34,16 +35,23 @@ class Asking(NamedTuple):
     state: bytes
 
 
-def advise(model: Live, asking: Sequence[Asking]) -> list[Advice | None]:
-    """None where a turn's ranking raised `NotRankedError`."""
+def advise(
+    model: Live,
+    asking: Sequence[Asking],
+    look_up: Callable[[Sequence[Question]], LookedUp] | None = None,
+) -> list[Advice | None]:
+    """None where a turn's ranking raised `NotRankedError`. `look_up` stands for the model's."""
     stepping = in_step([_search(model, each.turn) for each in asking])
     try:
         wanted = next(stepping)
         while True:
             states = [asking[place].state for place in wanted]
             moments = [asking[place].turn.wish.predicted_for for place in wanted]
-            chances = model.predict(states, list(wanted.values()), moments)
-            wanted = stepping.send([own.astype(float).round(6).tolist() for own in chances])
+            asked = (look_up or model.look_up)(list(chain.from_iterable(wanted.values())))
+            lengths = list(map(len, wanted.values()))
+            chances = model.predict_rows(states, asked, lengths, moments)
+            numbers = iter(chances.astype(float).round(6).tolist())
+            wanted = stepping.send([list(islice(numbers, length)) for length in lengths])
     except StopIteration as end:
         return cast("list[Advice | None]", end.value)
 

@@ -97,7 +97,8 @@ def along(ranking: Ranking, admit: Admit, aim: Aim, offset: float) -> Search[lis
             break
         steps = steps[abs(steps - centre).argsort(kind="stable")[:size]]
         unvisited[steps] = False
-        visited, size = visited + len(steps), min(2 * size, MAX_SCORED // 4)
+        visited += len(steps)
+        size = min(max(size, visited), MAX_SCORED // 4)
         asked, expected = _representatives(ranking, steps, admit, aim)
         if not asked:
             continue

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from app.inference.batcher import by_course, in_order_of
 from app.inference.loaded import StillLoadingError
-from app.inference.question_tables import QuestionTables
 from app.inference.served import ServedModel
 from app.inference.states import States, View
+from app.storage.catalogue import questions
 from app.storage.connection.course import CourseDatabase, CourseRef
 from app.storage.connection.database import Database
-from models.interface import LookedUp, Probabilities
+from models.interface import LookedUp, Probabilities, Question
 from models.live.model import Call, predict_together
 
 GAP = orjson.Fragment(b"0." + bytes(8))  # JSON holds no other zero byte.
@@ -72,7 +72,6 @@ class Predictor:
     def __init__(self, database: Database, states: States) -> None:
         self._database = database
         self._states = states
-        self._tables = QuestionTables()
 
     def cached(self, items: Sequence[tuple[CourseRef, Read]]) -> list[Attempt]:
         reads = by_course(items)
@@ -104,9 +103,13 @@ class Predictor:
         return found
 
     def _call(self, course: CourseRef, view: View, reads: Sequence[Read]) -> Call:
+        def as_tagged_today(ids: list[str]) -> list[Question]:
+            tags = CourseDatabase(self._database, course).read(questions.skills_of, ids)
+            return [Question(name, tags.get(name, ())) for name in ids]
+
         reads = [read for read in reads if read.learner_id in view.learners]
         ids = list(chain.from_iterable([read.question_ids for read in reads]))
-        asked = self._tables.look_up(CourseDatabase(self._database, course), view.model, ids)
+        asked = self._states.tables.look_up(course, view.model, ids, as_tagged_today)
         states = [view.learners[read.learner_id].state for read in reads]
         lengths = [len(read.question_ids) for read in reads]
         return Call(view.model, states, asked, lengths, [read.at for read in reads])

@@ -1,24 +1,25 @@
 """Questions as each course's model has looked them up, so that a read finds one in one step."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from app.answers.tags import Skills
 from app.inference.served import ServedModel
 from app.memory import BoundedCache
-from app.storage.catalogue import questions
-from app.storage.connection.course import CourseDatabase
+from app.storage.connection.course import CourseRef
 from models.interface import LookedUp, Question
 from models.live.keys import Keys
 from models.live.table import Table
+
+Name = TypeVar("Name", str, Question)
 
 _MAX_BYTES, _NEW_QUESTION_BYTES = 32 << 20, 150
 
 
 class _Held(NamedTuple):
-    """By the hashes of their ids, as an array finds many sooner than a dictionary does."""
+    """By the hashes of their names, as an array finds many sooner than a dictionary does."""
 
     edition: tuple[str, int]
     rows: Table
@@ -43,24 +44,25 @@ class QuestionTables:
         self._tables: BoundedCache[_Held] = BoundedCache(_MAX_BYTES)
 
     def look_up(
-        self, database: CourseDatabase, model: ServedModel, question_ids: Sequence[str]
+        self,
+        course: CourseRef,
+        model: ServedModel,
+        names: Sequence[Name],
+        questions_of: Callable[[list[Name]], Sequence[Question]],
     ) -> LookedUp:
-        """With today's tags."""
-        held = self._tables.get(database.course)
+        """`questions_of` is asked only for the names that the table lacks."""
+        held = self._tables.get(course)
         if held is None or held.edition != model.edition or held.footprint > _MAX_BYTES / 2:
             layout = [("key", "<u8"), ("row", model.look_up([]).rows.dtype)]
             held = _Held(model.edition, Table.of(np.zeros(0, layout)), {})
-        hashes = np.fromiter(map(hash, question_ids), np.int64, len(question_ids))
+        hashes = np.fromiter(map(hash, names), np.int64, len(names))
         keys = (hashes | 1).view(np.uint64)  # The key 0 stands for a row that is absent.
         found = held.rows.get(keys)
         if len(absent := (found["key"] == 0).nonzero()[0]):
             lacking, first = np.unique(keys[absent], return_index=True)
-            names = [question_ids[place] for place in absent[first]]
-            tags = database.read(questions.skills_of, names)
-            held = held.extended(
-                lacking, model.look_up([Question(n, tags.get(n, ())) for n in names])
-            )
-            self._tables.put(database.course, held, held.footprint)
+            questions = questions_of([names[place] for place in absent[first]])
+            held = held.extended(lacking, model.look_up(questions))
+            self._tables.put(course, held, held.footprint)
             found = held.rows.get(keys)
         new = keys[found["row"]["number"] == 0].tolist()
         return LookedUp(found["row"], [held.new_skills[key] for key in new])

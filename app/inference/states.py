@@ -10,6 +10,7 @@ from app.inference.cache import StateCache
 from app.inference.calibrations import HeldCalibrations
 from app.inference.checkpoints import Checkpoints
 from app.inference.loaded import StillLoadingError, once_loaded
+from app.inference.question_tables import QuestionTables
 from app.inference.records import current_records
 from app.inference.seal import CachedState
 from app.inference.served import ServedModel, ServedModels
@@ -45,6 +46,7 @@ class States:
         self.checkpoints = checkpoints
         self.models = models
         self.calibrations = HeldCalibrations()
+        self.tables = QuestionTables()
 
     def cached(
         self, learner_ids: Mapping[CourseRef, Collection[str]]

@@ -85,7 +85,7 @@ class Adviser:
             )
             turn.inference = learner.inference  # which the reply needs too
             asking.append(Asking(turn, learner.state))
-        found = advise(model, asking)
+        found = advise(model, asking, partial(tutor.look_up, model))
         names = {str(each.question.id) for own in found if own for each in own.recommendations}
         texts = tutor.database.read(questions.texts_of, names) if names else {}
         return [

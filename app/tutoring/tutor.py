@@ -8,13 +8,14 @@ from typing import TypeVar
 
 from app.answers.head import START
 from app.inference.loaded import StillLoadingError, once_loaded
+from app.inference.served import ServedModel
 from app.inference.states import Moment, States, View
 from app.storage.catalogue import questions
 from app.storage.connection.course import CourseDatabase
 from app.storage.log import attempts, histories
 from app.tutoring.catalogues import Catalogues
 from app.tutoring.learner import Learner
-from models.interface import Interaction
+from models.interface import Interaction, LookedUp, Question
 from models.mastery.attempt import Attempt
 from models.mastery.record import RECENT, MasteryRecord
 from tutoring.catalogue import Catalogue
@@ -45,6 +46,10 @@ class Tutor:
 
     def states(self, learner_ids: Sequence[str]) -> View:
         return self._states.current(self.database, learner_ids)
+
+    def look_up(self, model: ServedModel, asked: Sequence[Question]) -> LookedUp:
+        """`model.look_up`, which is faster for the questions that have come before."""
+        return self._states.tables.look_up(self.database.course, model, asked, list)
 
     def learner(self, learner_id: str, latest: int = 0) -> Learner:
         """Its `recent` covers at least the `latest` answers."""

@@ -1,6 +1,7 @@
 """A learner with a tutor, without a service. Each question's chance of success is given."""
 
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -27,6 +28,12 @@ class FixedChances:
 
     def initial_state(self):
         return 0
+
+    def look_up(self, questions):
+        return iter(questions)
+
+    def predict_rows(self, states, asked, lengths, at=None):
+        return np.concatenate(self.predict(states, [list(islice(asked, n)) for n in lengths], at))
 
     def predict(self, states, questions, at=None):
         self.scored += sum(len(own) for state, own in zip(states, questions, strict=True) if state)
