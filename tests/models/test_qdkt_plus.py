@@ -194,13 +194,21 @@ def test_a_small_bank_that_doubles_gets_calibrated_predictions(tmp_path):
     log = simulate_course(learners=300, questions=120, skills=30, answers=60, seed=1)
     new = pl.col("question_id").is_in(log.questions["question_id"][::2].to_list())
     earlier = pl.col("learner_id").rle_id() < 200
-    # The error runs from 0.02 to 0.08 with the seed, which picks the few questions to hide.
-    train(log.filter(earlier).filter(~new), tmp_path / "bundle", device="cpu", seed=3)
     later = log.filter(~earlier)
     rows = later.answers.select(new).to_series().to_numpy()
-    correct, model = later.answers["correct"].to_numpy()[rows], load_model(tmp_path / "bundle")
-    assert calibration_error(correct, predict_log(model, later)[rows]) < 0.04
-    histories = list(map(History, later.histories()))
-    _, served = learn_histories(model, Estimates.empty(model.version), histories)
+    correct, histories = later.answers["correct"].to_numpy()[rows], list(later.histories())
+
+    def errors(seed):
+        train(log.filter(earlier).filter(~new), tmp_path / str(seed), device="cpu", seed=seed)
+        model = load_model(tmp_path / str(seed))
+        empty = Estimates.empty(model.version)
+        _, served = learn_histories(model, empty, list(map(History, histories)))
+        return [
+            calibration_error(correct, own[rows]) for own in (predict_log(model, later), served)
+        ]
+
+    # The seed picks the few questions that training hides, and moves the bundle's error a lot.
+    alone, served = zip(*map(errors, range(5)), strict=True)
+    assert np.median(alone) < 0.04
     # On so few answers, perfect predictions would be off by about 0.02.
-    assert calibration_error(correct, served[rows]) < 0.03
+    assert max(served) < 0.03
