@@ -84,7 +84,7 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
         adviser = Adviser(lanes.learner)
         closing.push_async_callback(adviser.close)
         deleter = Deleter(database, cache, settings.state_lifetime)
-        sweeper = Sweeper(database, cache, settings.state_lifetime)
+        sweeper = Sweeper(database, stepper, settings.state_lifetime)
         chores = [
             *Watcher(database, models, states).chores(),
             *sweeper.chores(deleter.carry_on, checkpoints.save_some),

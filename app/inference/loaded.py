@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from threading import Lock
 from typing import TypeVar
@@ -33,6 +33,7 @@ _IDLE_SECONDS = 300
 _RETRY_SECONDS = 1.0
 # Beyond this share of the limit, only a request that needs a model has one loaded.
 _ROOMY = 0.8
+_MEANWHILE_SECONDS = 0.02
 
 
 class StillLoadingError(Exception):
@@ -47,14 +48,17 @@ class StillLoadingError(Exception):
         return self.loading
 
 
-def once_loaded(work: Callable[[], T]) -> T:
+def once_loaded(work: Callable[[], T], meanwhile: Callable[[], object] | None = None) -> T:
     """Run blocking work that needs a model, waiting for it if need be."""
     waited_for = []  # Held here, a model stays at hand even if the cache drops it.
     while True:
         try:
             return work()
         except StillLoadingError as error:
-            waited_for.append(error.handled().result())
+            loading = error.handled()
+        while meanwhile and wait([loading], _MEANWHILE_SECONDS).not_done:
+            meanwhile()
+        waited_for.append(loading.result())
 
 
 class LoadedModels:

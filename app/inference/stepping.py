@@ -63,6 +63,7 @@ class Stepper:
         self._stepped: list[Lesson] = []
         self._answers = Counter[CourseRef]()  # from `offer` to `collect`
         self._missed: set[CourseRef] = set()
+        self._stuck = False  # whether a write has waited in vain since the last `collect`
 
     def offer(self, course: CourseRef, committed: Recorded) -> None:
         """Blocks while too many answers are waiting. If that lasts, it drops these."""
@@ -71,14 +72,18 @@ class Stepper:
             return
         answers = sum(len(change.rows) for change in changes)
         with self._changed:
-            if self._changed.wait_for(lambda: self._has_room(course), _PATIENCE_SECONDS):
+            # Other courses' writes queue behind this one, so a stuck thread is waited for once.
+            patience = 0 if self._stuck else _PATIENCE_SECONDS
+            if self._changed.wait_for(lambda: self._has_room(course), patience):
                 metrics.PENDING.inc(answers)
                 self._answers[course] += answers
                 for change in changes:
                     self._add(Lesson(course, serving, change))
-            elif self._models.learns(serving):
-                metrics.UNLEARNED.inc(answers)
-                self._missed.add(course)
+            else:
+                self._stuck = True
+                if self._models.learns(serving):
+                    metrics.UNLEARNED.inc(answers)
+                    self._missed.add(course)
         self.ready.set()
 
     def step(self) -> int:
@@ -100,7 +105,7 @@ class Stepper:
                     lessons.append(lesson)
                 else:
                     done += len(lesson.change.rows)
-            missed = self._missed
+            missed, self._stuck = self._missed, False
             self._stepped, self._missed, self._answers = [], set(), +self._answers
             self._changed.notify_all()
         metrics.PENDING.dec(done)

@@ -8,7 +8,7 @@ from threading import Thread
 
 from app.errors import NotFoundError, ServiceError
 from app.inference.estimates import Numbered, caught_up
-from app.inference.loaded import once_loaded
+from app.inference.loaded import StillLoadingError, once_loaded
 from app.inference.served import ServedModel, ServedModels
 from app.inference.states import States
 from app.inference.stepping import ROUND_ANSWERS, Lesson, Stepper
@@ -124,7 +124,9 @@ class LiveLearner:
     def _learn(self, course: CourseRef, waiting: list[Lesson], share: float) -> list[Lesson]:
         """Learn with a share of the round's effort, and give the lessons that are left."""
         database = CourseDatabase(self._database, course)
-        model = once_loaded(lambda: self._models.use(database, database.read(serving.read)))
+        model = once_loaded(
+            lambda: self._models.use(database, database.read(serving.read)), meanwhile=self._step
+        )
         if model.estimates is None:
             return []
         # A refit has read the earlier ones from the log, unless they were gone by then.
@@ -146,7 +148,7 @@ class LiveLearner:
         # Else these would stay behind until a read, as when two replicas stepped them out of turn.
         behind = (each.change for each in chosen if each.change.at_the_end and not each.stepped)
         if names := {change.after.learner_id for change in behind}:
-            with suppress(ServiceError):
+            with suppress(ServiceError, StillLoadingError):
                 self._states.replayed(database, names, _RECALLED_ANSWERS)
         return left
 
