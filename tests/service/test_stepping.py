@@ -1,5 +1,7 @@
 """States and estimates follow a write's reply, and take in each answer once."""
 
+from threading import Event
+
 import pytest
 
 from app.inference import stepping

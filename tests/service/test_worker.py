@@ -1,6 +1,7 @@
 """Retraining with real processes."""
 
 import json
+import os
 import signal
 
 import psutil
@@ -59,6 +60,20 @@ def test_serve_retrains_in_a_child_while_requests_succeed(course):
         assert read(client, "l1", "q1")["model_version"] == job["model_version"]
         loaded = {mapped.path for mapped in psutil.Process(api.process.pid).memory_maps()}
         assert not [path for path in loaded if "/torch/" in path or "/gensim/" in path]
+
+
+def test_a_failure_in_a_jobs_process_is_logged_with_its_course(embedded, tmp_path):
+    (tmp_path / "torch.py").write_text("raise RuntimeError")  # a broken installation
+    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+    ok(embedded.put("/courses/north", json={}), 201)
+    job_id = ok(embedded.post("/courses/north/admin/retrain"), 202)["job_id"]
+    with Process("worker", PYTHONPATH=path) as worker:
+        wait_until(lambda: "is now failed" in worker.output(), "the job's process to end")
+        lines = [json.loads(line) for line in worker.output().splitlines() if job_id in line]
+        own = [line for line in lines if line["process"] != worker.process.pid]
+    assert [(line["message"], line["course"]) for line in own] == [
+        (f"Job {job_id} failed", "north")
+    ]
 
 
 @pytest.mark.parametrize("sql_backend", ["postgresql"], indirect=True)
