@@ -39,12 +39,9 @@ class Tracer:
         self._recorder = recorder
         self._pauses = Pauses(database)
         self._writes = Batcher("write", recorder.record, batch_weight=1000, queue_weight=100_000)
+        # One thread, since two would time out on each other's locks when arrays share a learner.
         self._locking = Batcher(
-            "locking",
-            recorder.record_locking,
-            batch_weight=1000,
-            queue_weight=100_000,
-            threads=1 if database.embedded else 2,
+            "locking", recorder.record_locking, batch_weight=1000, queue_weight=100_000
         )
         # Writes that met another process's lock wait here, one to a thread.
         self._held_up = Batcher(
