@@ -196,16 +196,18 @@ def _calls(bundle: Path) -> dict[str, Callable[[], object]]:
         drawn = random.integers(len(bank), size=(count, length))
         return [[Interaction(*bank[n], random.random() < 0.65) for n in row] for row in drawn]
 
-    states = model.advance([model.initial_state()] * 30, histories(30, 50))
+    states = model.advance([model.initial_state()] * 1000, histories(1000, 5))
     veteran = model.advance(states[:1], histories(1, 20_000))
-    one, fifty = histories(30, 1), histories(20, 50)
-    some = [[Question(*answer[:2]) for answer in row] for row in histories(30, 20)]
+    one, fifty = histories(1000, 1), histories(20, 50)
+    some = [[Question(*answer[:2]) for answer in row] for row in histories(64, 20)]
     return {
         "1 state, 1 answer": lambda: model.advance(states[:1], one[:1]),
         "the same after 20,000 answers": lambda: model.advance(veteran, one[:1]),
-        "30 states, 1 answer": lambda: model.advance(states, one),
+        "64 states, 1 answer": lambda: model.advance(states[:64], one[:64]),
+        "1,000 states, 1 answer": lambda: model.advance(states, one),
         "20 states, 50 answers": lambda: model.advance(states[:20], fifty),
-        "30 states, 20 questions": lambda: model.predict(states, some),
+        "1 state, 20 questions": lambda: model.predict(states[:1], some[:1]),
+        "64 states, 20 questions": lambda: model.predict(states[:64], some),
         "1 state, all questions": lambda: model.predict(states[:1], [bank]),
     }
 

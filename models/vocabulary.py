@@ -42,7 +42,7 @@ class Vocabulary:
         numbered = cache(self._numbered)
         tags = [[], *(numbered(question.skills) for question in questions)]
         self.tags = _padded(tags)  # (questions + 1, most skills of any)
-        self._tag_counts = np.count_nonzero(self.tags, axis=1)
+        self._tag_counts = np.count_nonzero(self.tags, axis=1).clip(min=1)
 
     @classmethod
     def from_json(cls, stored: bytes) -> Self:
@@ -69,13 +69,14 @@ class Vocabulary:
     def look_up(self, items: Sequence[Question | Interaction]) -> LookedUp:
         found = map(self._question_numbers.get, map(itemgetter(0), items), repeat(0))
         numbers = np.fromiter(found, np.int64, len(items))
-        new_skills = [items[row].skills for row in np.flatnonzero(numbers == 0).tolist()]
+        new_skills = [items[row].skills for row in (numbers == 0).nonzero()[0].tolist()]
         return LookedUp(numbers.view(NUMBERED), new_skills)
 
     def inputs(self, asked: LookedUp) -> tuple[Indices, Indices]:
         """As `encode` gives them."""
         questions = np.ascontiguousarray(asked.rows["number"])
-        width = self._tag_counts.take(questions).max(initial=1)
+        counts = self._tag_counts.take(questions)
+        width = counts[counts.argmax()] if len(counts) else 1  # `max` is slow to start.
         skills = self.tags.take(questions, axis=0)[:, :width]
         if asked.new_skills:
             places = {own: place for place, own in enumerate(set(asked.new_skills))}

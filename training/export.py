@@ -25,6 +25,7 @@ _TOLERANCE = 5e-5
 # Learners, answers and questions: ones, twos, and more than the traced example or one call has.
 _CHECKED_SIZES = ((1, 1, 1), (2, 2, 2), (1, 7, 40), (9, 1, 1), (6, 150, 11))
 _EXAMPLE_TIME = 1_700_000_000.0
+_LARGE_BYTES = 1024
 
 
 class _Score(nn.Module):
@@ -36,13 +37,6 @@ class _Score(nn.Module):
         state = dict(zip(self.parts, inputs, strict=False))
         logits, state = self.network.advance(state, Answers(*inputs[len(state) :]))
         return *(state[part] for part in self.parts), _probability(logits)
-
-
-class _Advance(_Score):
-    """The tracer drops what only the probabilities need, which a write or a replay does not."""
-
-    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        return super().forward(*inputs)[:-1]
 
 
 class _Predict(_Score):
@@ -61,15 +55,14 @@ def export(network: Network) -> dict[str, bytes]:
     asked = Asked(question, skills, time[:, 0])
     advanced = {NEXT + name: part for name, part in state.items()}
     probability = {"probability": question}
-    advance = _trace(_Advance(network), parts | answers._asdict(), advanced)
+    score = _trace(_Score(network), parts | answers._asdict(), advanced | probability)
+    graphs = {ADVANCE: _without_probability(score), SCORE: score}
     if network.has_short_step:
         first = Answers(*(each[:, :1] for each in answers))
-        advance = _with_step(advance, _trace(_Advance(network), parts | first._asdict(), advanced))
-    graphs = {
-        ADVANCE: advance,
-        SCORE: _trace(_Score(network), parts | answers._asdict(), advanced | probability),
-        PREDICT: _trace(_Predict(network), parts | asked._asdict(), probability),
-    }
+        step = _trace(_Score(network), parts | first._asdict(), advanced | probability)
+        steps = {ADVANCE: _without_probability(step), SCORE: step}
+        graphs = {name: _with_step(graph, steps[name]) for name, graph in graphs.items()}
+    graphs[PREDICT] = _trace(_Predict(network), parts | asked._asdict(), probability)
     return {name: graph.SerializeToString() for name, graph in graphs.items()}
 
 
@@ -114,20 +107,45 @@ def _trace(module: nn.Module, inputs: State, outputs: State) -> onnx.ModelProto:
     return graph
 
 
+def _without_probability(score: onnx.ModelProto) -> onnx.ModelProto:
+    """Only what the next state needs, which is all that a write or a replay does."""
+    graph, outputs = score.graph, score.graph.output[:-1]
+    nodes, needed = [], {output.name for output in outputs}
+    for node in reversed(graph.node):
+        if needed.intersection(node.output):
+            nodes.append(node)
+            needed.update(filter(None, node.input))
+            for attribute in node.attribute:  # A branch may use any value around it.
+                needed.update(name for inner in attribute.g.node for name in inner.input)
+    inputs = [each for each in graph.input if each.name in needed]
+    weights = [each for each in graph.initializer if each.name in needed]
+    return _like(score, helper.make_graph(nodes[::-1], graph.name, inputs, outputs, weights))
+
+
+def _like(model: onnx.ModelProto, graph: onnx.GraphProto) -> onnx.ModelProto:
+    return helper.make_model(graph, ir_version=model.ir_version, opset_imports=model.opset_import)
+
+
 def _with_step(advance: onnx.ModelProto, step: onnx.ModelProto) -> onnx.ModelProto:
     """One graph, which runs `step` if each learner has one answer. The two share their weights."""
     weights: dict[bytes, onnx.TensorProto] = {}
     branches = {}
     for name, model in {"then_branch": step, "else_branch": advance}.items():
         graph = onnx.compose.add_prefix_graph(model.graph, f"{name}/", rename_inputs=False)
-        shared = {}
+        nodes, shared = [], {}
+        for node in graph.node:
+            if node.op_type == "Constant" and node.attribute[0].t.ByteSize() > _LARGE_BYTES:
+                node.attribute[0].t.name = node.output[0]
+                graph.initializer.append(node.attribute[0].t)
+            else:
+                nodes.append(node)
         for weight in graph.initializer:
             own, weight.name = weight.name, ""
             first = weights.setdefault(weight.SerializeToString(), weight)
             shared[own] = first.name = first.name or own
-        for node in graph.node:
+        for node in nodes:
             node.input[:] = [shared.get(each, each) for each in node.input]
-        branches[name] = helper.make_graph(graph.node, name, [], graph.output)
+        branches[name] = helper.make_graph(nodes, name, [], graph.output)
     inputs, outputs = advance.graph.input, advance.graph.output
     nodes = [
         helper.make_node("Shape", ["question"], ["length"], start=1),
@@ -135,10 +153,8 @@ def _with_step(advance: onnx.ModelProto, step: onnx.ModelProto) -> onnx.ModelPro
         helper.make_node("Equal", ["length", "one"], ["is_step"]),
         helper.make_node("If", ["is_step"], [each.name for each in outputs], **branches),
     ]
-    graph = helper.make_graph(nodes, "advance", inputs, outputs, list(weights.values()))
-    return helper.make_model(
-        graph, ir_version=advance.ir_version, opset_imports=advance.opset_import
-    )
+    graph = helper.make_graph(nodes, advance.graph.name, inputs, outputs, list(weights.values()))
+    return _like(advance, graph)
 
 
 @torch.no_grad()

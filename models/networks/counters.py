@@ -1,6 +1,7 @@
 """Running sums over a learner's answers: overall, by skill and by question.
 
 Each counter takes T answers at once, with no loop, and gives what it held before each of them.
+With one answer a learner it skips the comparisons between answers, which are most of its nodes.
 The same code makes the features in training and, once exported, in serving.
 """
 
@@ -90,9 +91,10 @@ class SkillCounter(_Decayed):
         stored = self.read(table, skills)
         before = (added + stored.flatten(1, 2) * (count * self.log_decays).exp()).view_as(stored)
 
-        last = shared.flatten(1, 2).sum(-1, keepdim=True) - count == 1
+        left = (shared.sum(-1).flatten(1) - count.flatten(1)).clamp(0, 2)
+        last = left * (2 - left)  # 1 if this answer is the only one left with the skill
         after = (before * self.log_decays.exp() + values.unsqueeze(2)).flatten(1, 2)
-        return before, self.write(table, skills, after, last)
+        return before, self.write(table, skills, after, last.unsqueeze(-1))
 
     def sharing(self, table: Tensor, skills: Tensor) -> Tensor:
         """(B, T, K, T), with 1 where answer j has this skill too."""
@@ -104,8 +106,11 @@ class SkillCounter(_Decayed):
 
     def write(self, table: Tensor, skills: Tensor, after: Tensor, last: Tensor) -> Tensor:
         """Of the rows (B, TK, C), only each skill's `last`. The others put zeros in slot 0."""
-        places = self.slot_of(skills).flatten(1).unsqueeze(-1) * last.long()
-        return table.scatter(1, places.expand_as(after), after * last.float())
+        # ONNX Runtime repeats a column far faster by a product than by broadcasting.
+        ones = table.new_ones(1, len(self.log_decays))
+        kept = last.float() @ ones
+        places = (self.slot_of(skills).flatten(1).unsqueeze(-1).float() @ ones * kept).long()
+        return table.scatter(1, places, after * kept)
 
     def rows(self, skills: Tensor) -> Tensor:
         """Where the skills are, once the learners' tables are laid end to end."""

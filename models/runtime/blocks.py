@@ -19,7 +19,7 @@ def exact_blocks(
     up to 128 need 8 blocks, where a block for each length would make 128.
     """
     if _is_one_block(lengths, max_rows, max_cells) and lengths[0] <= max_steps:
-        yield _whole(lengths)
+        yield _whole(len(lengths), lengths[0])
         return
     order, starts = _longest_first(lengths)
     for first in range(0, len(order), max_rows):
@@ -41,7 +41,7 @@ def exact_blocks(
 def padded_blocks(lengths: Sequence[int], max_rows: int, max_cells: int) -> Iterator[Block]:
     """Every item at least once: a short row is filled up with its last item."""
     if _is_one_block(lengths, max_rows, max_cells):
-        yield _whole(lengths)
+        yield _whole(len(lengths), lengths[0])
         return
     order, starts = _longest_first(lengths)
     lasts = starts + lengths - 1
@@ -57,12 +57,12 @@ def padded_blocks(lengths: Sequence[int], max_rows: int, max_cells: int) -> Iter
 
 
 def _is_one_block(lengths: Sequence[int], max_rows: int, max_cells: int) -> bool:
-    """As most requests are, for which sorting would take a tenth of the call."""
+    """Most requests are, and sorting their rows would show in the time of so small a call."""
     return len(set(lengths)) == 1 and len(lengths) <= max_rows and 0 < sum(lengths) <= max_cells
 
 
-def _whole(lengths: Sequence[int]) -> Block:
-    return np.arange(len(lengths)), np.arange(sum(lengths)).reshape(len(lengths), -1)
+def _whole(rows: int, length: int) -> Block:
+    return np.arange(rows), np.arange(rows * length).reshape(rows, length)
 
 
 def _longest_first(lengths: Sequence[int]) -> tuple[list[int], Indices]:

@@ -26,6 +26,7 @@ from models.interface import (
 from models.runtime.blocks import exact_blocks, padded_blocks
 from models.runtime.device import CPU, CUDA, Arrays, Graph, choose_provider
 from models.runtime.routing import routed
+from models.vocabulary import Indices
 
 # The graphs take each part of the state as `state.PART`; those that move it give `next.PART`.
 STATE = "state."
@@ -133,10 +134,14 @@ class BundleModel:
         max_cells = _MAX_TAGS_ASKED[self.provider] // skills.shape[1]
         moments = np.array(at or [None] * len(states), np.float64)  # None becomes NaN.
         probabilities = np.empty(len(questions), np.float32)
+        order = _one_skill_first(skills, lengths) if len(questions) > max_cells else None
         for rows, places in padded_blocks(lengths, _MAX_ROWS[self.provider], max_cells):
+            places = places if order is None else order[places]
+            tags = skills.take(places, 0)
+            if order is not None and not tags[..., 1:2].any():
+                tags = tags[..., :1].copy()
             inputs = self._unpack(states, rows.tolist(), self._read_parts)
-            inputs["question"], inputs["skills"] = questions[places], skills.take(places, 0)
-            inputs["at"] = moments[rows]
+            inputs |= {"question": questions[places], "skills": tags, "at": moments[rows]}
             probabilities[places] = _call(self._predict, inputs)[0]
         return probabilities
 
@@ -162,7 +167,7 @@ class BundleModel:
             for name, values in by_item.items():
                 inputs[name] = values.take(places, 0)
             outputs = _call(graph, inputs)
-            for row, state in zip(rows, self._pack(outputs), strict=True):
+            for row, state in zip(rows, self._pack(outputs[: len(self._parts)]), strict=True):
                 states[row] = state
             if graph is not self._advance:
                 probabilities[places] = outputs[-1]
@@ -180,8 +185,10 @@ class BundleModel:
         return {name: records[name].copy() for name in parts}
 
     def _pack(self, parts: list[NDArray[Any]]) -> list[bytes]:
+        if len(parts[0]) == 1:
+            return [b"".join(parts)]  # type: ignore[arg-type]
         records = np.empty(len(parts[0]), self._record)
-        for name, part in zip(self._parts, parts, strict=False):
+        for name, part in zip(self._parts, parts, strict=True):
             records[name] = part
         return cast(list[bytes], records.view(self._whole).tolist())
 
@@ -189,6 +196,12 @@ class BundleModel:
 def extras_of(answers: Sequence[Interaction]) -> NDArray[np.float64]:
     """The graphs' input `extras` (answers, 3), with NaN for what is missing."""
     return np.array(list(map(attrgetter(*EXTRAS), answers)), np.float64)
+
+
+def _one_skill_first(skills: Indices, lengths: Sequence[int]) -> Indices:
+    """An order of each row's questions in which most blocks need no padding of their skills."""
+    keys = np.arange(0, 2 * len(lengths), 2, dtype=np.min_scalar_type(2 * len(lengths)))
+    return np.argsort(keys.repeat(lengths) + skills[:, 1:2].any(1), kind="stable")
 
 
 def _call(graph: Graph, inputs: Arrays) -> list[NDArray[Any]]:

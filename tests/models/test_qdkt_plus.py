@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
+import onnx
+import onnxruntime as ort
 import polars as pl
 import pytest
 import torch
@@ -10,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from models.bundle import ADVANCE, PREDICT
 from models.interface import Interaction, Question
 from models.live.estimates import Estimates
 from models.live.refit import History, learn_histories
@@ -212,3 +215,41 @@ def test_a_small_bank_that_doubles_gets_calibrated_predictions(tmp_path):
     assert np.median(alone) < 0.04
     # On so few answers, perfect predictions would be off by about 0.02.
     assert max(served) < 0.03
+
+
+def test_a_step_and_a_read_stay_short(bundle_of, tmp_path):
+    """A small call's time follows its nodes."""
+
+    def optimised(name):
+        options = ort.SessionOptions()
+        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+        options.optimized_model_filepath = str(tmp_path / name)
+        ort.InferenceSession(bundle_of("qdkt-plus") / name, options, ["CPUExecutionProvider"])
+        return onnx.load(tmp_path / name).graph
+
+    step = onnx.helper.get_node_attr_value(optimised(ADVANCE).node[-1], "then_branch")
+    assert len(step.node) < 200
+    assert len(optimised(PREDICT).node) < 150
+
+
+def test_a_read_of_many_blocks_keeps_each_question_in_its_place(model, bank):
+    skills = sorted({skill for question in bank for skill in question.skills})
+    kinds = [*bank[:20], *(Question(None, tuple(skills[:count])) for count in range(4))]
+    states = model.advance([model.initial_state()] * 2, [practice(bank), practice(bank, 5)])
+    drawn = [np.random.default_rng(0).integers(len(kinds), size=size) for size in (9000, 4000)]
+    found = model.predict(states, [[kinds[n] for n in row] for row in drawn])
+    for chances, alone, row in zip(found, model.predict(states, [kinds] * 2), drawn, strict=True):
+        assert_allclose(chances, alone[row], atol=1e-6)
+
+
+def test_a_read_gives_what_the_next_answer_is_scored_with_whatever_the_weights(scrambled):
+    """`predict` has the head in a factored form, and a lone answer takes a shorter way."""
+    tags, question = torch.tensor(scrambled.tags), torch.tensor([[1, 2, 2, 0, 30, 2, 3, 3]])
+    times = NOW + MINUTE * torch.arange(8).double()[None] ** 3
+    given = Answers(question, tags[question], question % 2, times, torch.empty(1, 8, 0))
+    state = scrambled.initial_state(1)
+    for step, expected in enumerate(scrambled.advance(state, given)[0][0]):
+        one = Answers(*(each[:, step : step + 1] for each in given))
+        read = scrambled.predict(state, Asked(one.question, one.skills, times[:, 0] * np.nan))
+        scored, state = scrambled.advance(state, one)
+        assert_allclose([read.item(), scored.item()], expected.item(), atol=1e-4)

@@ -136,6 +136,13 @@ class FeatureMaker(nn.Module):
         } | (self.extras.empty(learners) if self.extras else {})
 
     def advance(self, state: State, answers: Answers) -> tuple[Features, State]:
+        features, _, state = self.advance_with(state, answers, self.skills)
+        return features, state
+
+    def advance_with(
+        self, state: State, answers: Answers, vectors: Tensor
+    ) -> tuple[Features, Tensor, State]:
+        """Also gives each answer's mean (B, T, ·) of the `vectors` of its skills."""
         shape = (-1, 1) if is_step(answers.question) else answers.question.shape
 
         def by_answer(values: Tensor) -> Tensor:
@@ -144,25 +151,24 @@ class FeatureMaker(nn.Module):
         question, correct = answers.question, answers.correct.float()
         codes, questions = self.by_question(state["questions"], question, correct)
         question, codes, correct = (each.reshape(1, -1) for each in (question, codes, correct))
-        tags, of_skills = _mean(self.skills, answers.skills.flatten(0, 1).T)
-        level = self._level(question, codes) + of_skills
+        skills = answers.skills.flatten(0, 1).T
+        level, vectors, tags = self._level(question, codes, skills, vectors)
         chance, position = level.sigmoid(), self.position[question]
 
         # The clock is the time of the last answer, or 0 if it had none.
         time = _or_zero(answers.time)
         clock = state["clock"] if is_step(time) else torch.cat([state["clock"], time[:, :-1]], 1)
-        moments = torch.cat([clock.reshape(1, -1), time.reshape(1, -1)])
-        start, end = moments.split_with_sizes([1, 1])
-        timed = moments.amin(0, keepdim=True).float().clamp(0, 1)
+        start, end = clock.reshape(1, -1), time.reshape(1, -1)
+        timed = start.minimum(end).float().clamp(0, 1)
         gap = (end - start).float().relu() * timed
         log_gap, in_sitting = (gap + 1).log(), timed * (gap < _SITTING).float()
         of_time = timed, in_sitting, log_gap, in_sitting * log_gap
         values, of_skill = self.values(correct, chance, chance * chance, position.relu(), *of_time)
         before, overall = self.overall(state["overall"], by_answer(values))
-        hours_before, hours = _hours(moments).split_with_sizes([1, 1])
-        sums = _Sums(*self.sums(before.reshape(-1, sum(_OVERALL_WIDTHS)).T, hours_before))
+        before = state["overall"] if is_step(time) else before.flatten(0, 1)
+        sums = _Sums(*self.sums(before.T, _hours(start)))
 
-        values = by_answer(torch.cat([of_skill, sums.number, hours]))
+        values = by_answer(torch.cat([of_skill, sums.number, _hours(end)]))
         before, by_skill = self.by_skill(state["skills"], answers.skills, values)
         before = before.squeeze(1) if is_step(time) else before.flatten(0, 1)
         of_skills = self._of_skill(before.permute(1, 2, 0), sums).sum(0) / tags
@@ -179,15 +185,13 @@ class FeatureMaker(nn.Module):
             of_extras, extras = self.extras.advance(state, answers, usual, residual, number)
             after |= extras
         rest = by_answer(_of_learner(sums)), of_extras, sums.last.reshape(*shape, 1)
-        return Features(of_question, *rest, by_answer(_away(gap))), after
+        return Features(of_question, *rest, by_answer(_away(gap))), by_answer(vectors), after
 
     def read(self, state: State, asked: Asked, vectors: Tensor) -> tuple[Features, Tensor]:
         """Also gives each question's mean (B, ·, N) of the `vectors` of its skills."""
         question, skills = asked.question.unsqueeze(1), flipped(asked.skills)
-        codes = self.by_question.read(state["questions"], asked.question)
-        tags, means = _mean(torch.cat([self.skills, vectors], 1), skills)
-        level, vectors = means.split_with_sizes([1, int(vectors.shape[1])], 1)
-        level = self._level(question, codes.unsqueeze(1)) + level
+        codes = self.by_question.read(state["questions"], asked.question).unsqueeze(1)
+        level, vectors, tags = self._level(question, codes, skills, vectors)
         clock = state["clock"]
         sums = _Sums(*self.sums(torch.cat([state["overall"], _hours(clock)], 1).unsqueeze(-1)))
 
@@ -195,7 +199,7 @@ class FeatureMaker(nn.Module):
         table = flipped(self._of_skill(flipped(state["skills"]), sums)).flatten(0, 1)
         firsts = torch.arange(0, table.shape[0], self.by_skill.slots, device=table.device)
         of_skills = _sum(table, self.by_skill.slot_of(skills) + firsts.view(-1, 1, 1)) / tags
-        record = self._record(codes.unsqueeze(1), self.position[question], sums)
+        record = self._record(codes, self.position[question], sums)
         row = flipped(embedding(asked.question, self.questions))
         of_extras = flipped(self.extras.read(state, asked)) if self.extras else row[:, :0]
         at = asked.at.unsqueeze(1)
@@ -203,9 +207,17 @@ class FeatureMaker(nn.Module):
         of_question = torch.cat([level, of_skills, record, row], 1)
         return Features(of_question, _of_learner(sums), of_extras, sums.last, _away(gap)), vectors
 
-    def _level(self, question: Tensor, codes: Tensor) -> Tensor:
-        """A typical learner's logit at this attempt, less the mean of the question's skills."""
-        return (self.levels.T + self.base).flatten()[self.attempt[codes.long()] + question]
+    def _level(
+        self, question: Tensor, codes: Tensor, skills: Tensor, vectors: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """A typical learner's logit at this attempt, the skills' mean vector, and their number."""
+        table = torch.cat([self.skills, vectors, torch.ones_like(self.skills)], 1)
+        # Padding counts as a trifle, so that the mean of no skills is 0.
+        padding = pad(table.new_full((1, 1), 1e-20), (int(table.shape[1]) - 1, 0))
+        sums = _sum(torch.cat([padding, table[1:]]), skills)
+        level, vectors, tags = sums.split_with_sizes([1, int(vectors.shape[1]), 1], -2)
+        own = (self.levels.T + self.base).flatten()[self.attempt[codes.long()] + question]
+        return own + level / tags, vectors / tags, tags
 
     def _record(self, codes: Tensor, position: Tensor, sums: _Sums) -> Tensor:
         step = (position - sums.position).clamp(-_REACH, _REACH)
@@ -226,14 +238,6 @@ def _sum(table: Tensor, skills: Tensor) -> Tensor:
     """(..., C, N), from the rows of `table` that `skills` (..., K, N) name."""
     axis = skills.ndim - 2  # ONNX Runtime's `sum` over it takes several times as long.
     return flipped(embedding(skills, table).cumsum(axis).select(axis, -1))
-
-
-def _mean(table: Tensor, skills: Tensor) -> tuple[Tensor, Tensor]:
-    """How many `skills` there are, and the mean of their rows. Of none, it is 0 over a trifle."""
-    counted = pad(pad(table[1:], (1, 0), value=1), (0, 0, 1, 0))
-    counted = counted + pad(table.new_full((1,), 1e-20), (0, int(table.shape[1])))
-    tags, sums = _sum(counted, skills).split_with_sizes([1, int(table.shape[1])], -2)
-    return tags, sums / tags
 
 
 def _records(counts: Tensor) -> Tensor:

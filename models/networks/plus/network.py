@@ -69,7 +69,7 @@ class QDKTPlus(Stacked):
         self.backbone = Backbone(of_question, of_extras)
         self.register_buffer("longest_away", torch.zeros(AWAY))
         self.register_buffer("trust_in_new", torch.zeros(1))
-        self.register_buffer("gains", torch.tensor([1, _SLOPE_GAIN, 1, 1]), persistent=False)
+        self.register_buffer("gains", torch.tensor([1, _SLOPE_GAIN, *[1] * AWAY]), persistent=False)
         self.register_buffer("own_row", torch.zeros(len(self.tags), dtype=torch.int64))
         self.own = nn.Parameter(torch.zeros(min(len(self.tags), _MAX_OWN_VECTORS), width))
         self.skills = nn.Parameter(0.1 * torch.randn(len(vocabulary.skills) + 1, width))
@@ -101,12 +101,13 @@ class QDKTPlus(Stacked):
         return self.features.empty(learners) | memory
 
     def advance(self, state: State, answers: Answers) -> tuple[Tensor, State]:
-        features, counters = self.features.advance(state, answers)
-        logits, _, memory = self._recur(state, answers, features)
+        features, skills, counters = self.features.advance_with(state, answers, self.skills)
+        own, weight = self._own(answers.question)
+        logits, _, memory = self._recur(state, answers, features, skills + own, weight)
         return logits, counters | memory
 
     def predict(self, state: State, asked: Asked) -> Tensor:
-        """`_vectors` and `_head`, as (B, ·, N), with the learner's part worked out only once."""
+        """`_head` as (B, ·, N), factored so that the learner's part is worked out only once."""
         features, skills = self.features.read(state, asked, self.skills)
         backbone, width = self.backbone, self.width
         question = backbone.scale_question.bounded(features.question)
@@ -118,18 +119,15 @@ class QDKTPlus(Stacked):
         )
         embedded, linear = Affine(self._of_question, [self.embed.in_features])(question)
 
-        trust = self.features.questions[:, difficulty.TRUST]
-        owners_trust = torch.zeros_like(self.own[:, 0]).scatter(0, self.own_row, trust)
-        own = embedding(self.own_row[asked.question], _padded(self.own) * owners_trust[:, None])
-        weight = self._weight(trust)[asked.question.unsqueeze(1)]
-        vectors = skills + flipped(own) + embedded * weight
+        own, weight = map(flipped, self._own(asked.question))
+        vectors = skills + own + embedded * weight
 
         scales = functional.pad(backbone.scale_question.scale, (width, 0), value=1)
         hidden = (self.hidden.weight * scales) @ torch.cat([vectors * gate, question], 1) + shift
         outputs = (self.last.weight * self.gains[:, None]) @ hidden.relu() + linear + offsets
         if backbone.takes_extras:
             scaled = backbone.scaled(Features(*map(flipped, features)))
-            outputs = outputs + functional.pad(flipped(backbone.of_extras(scaled)), (0, 0, 0, AWAY))
+            outputs = outputs + torch.eye(2 + AWAY, 2) @ flipped(backbone.of_extras(scaled))
         logits, rates = outputs.split_with_sizes([1, 1 + AWAY], 1)
         # Of longer breaks than the log had, and so of any if it had no times, nothing is known.
         away = features.away.minimum(self.longest_away[:, None])
@@ -138,12 +136,15 @@ class QDKTPlus(Stacked):
         return torch.flatten(logits + amounts @ rates + flipped(trace) @ vectors, 1)
 
     def _of_learner(self, *parts: Tensor) -> list[Tensor]:
+        """The head's gate and shift, and the learner's terms of its outputs and of the logit."""
         hidden, trace, previous, _, learner, last = parts
         learner = self.backbone.scale_learner.standardised(learner)
         gate, shift = self._gate(_Memory(hidden, trace, previous), learner)
         origin = self.backbone.scale_question.standardised(torch.zeros(self.embed.in_features))
         linear = functional.pad(self.backbone.of_learner(learner), (0, AWAY))
-        offsets = linear + self.last.bias * self.gains + functional.pad(MIN_SLOPE * last, (0, 3))
+        least_rise = functional.pad(MIN_SLOPE * last, (0, 1 + AWAY))
+        offsets = linear + self.last.bias * self.gains + least_rise
+        # `predict` gives the hidden layer the question's features as they are, without centring.
         shift = shift + self.hidden(functional.pad(origin, (self.width, 0)))
         return [gate, shift, offsets, _TRACE_IN_LOGIT * trace]
 
@@ -155,7 +156,12 @@ class QDKTPlus(Stacked):
         self, state: State, answers: Answers, features: Tensor, real: Tensor
     ) -> tuple[Tensor, Tensor, State]:
         unpacked = self.features.unpack(features)
-        logits, rates, memory = self._recur(state, answers, unpacked)
+        trust = unpacked.question[..., TRUST : TRUST + 1]  # Of the other folds
+        own = embedding(self.own_row[answers.question], _padded(self.own), 0) * trust
+        tags = answers.skills.float().clamp(max=1).sum(-1, keepdim=True).clamp(min=1)
+        skills = embedding(answers.skills.permute(2, 0, 1), _padded(self.skills), 0).sum(0) / tags
+        weight = self._weight(trust)
+        logits, rates, memory = self._recur(state, answers, unpacked, skills + own, weight)
         # Forgetting is fitted on top of a plain read, which must not depend on the gap.
         later = logits.detach() - (functional.softplus(rates) * unpacked.away).sum(-1)
         loss = cross_entropy(logits, answers, real) + cross_entropy(later, answers, real)
@@ -172,36 +178,34 @@ class QDKTPlus(Stacked):
         return AdamW([(matrices, self.settings.weight_decay), (biases, 0)], learning_rate)
 
     def _recur(
-        self, state: State, answers: Answers, features: Features
+        self, state: State, answers: Answers, features: Features, vectors: Tensor, weight: Tensor
     ) -> tuple[Tensor, Tensor, State]:
         """Each answer waits in `pending`, and enters the LSTM when the next one comes."""
         scaled = self.backbone.scaled(features)
-        vectors, linear = self._vectors(answers, features, scaled), self.backbone(scaled)
+        # A question is the mean of its skills, its own as answers allow, and its features.
+        vectors, linear = vectors + self.embed(scaled.question) * weight, self.backbone(scaled)
         surprise = answers.correct.float().unsqueeze(-1) - rising(linear, features.last).sigmoid()
         earlier, pending = _delayed(state["pending"], torch.cat([vectors, 2 * surprise], -1))
         previous, surprise = earlier.split_with_sizes([self.width, 1], -1)
         signed = previous * surprise
         inputs = torch.cat([previous, signed, surprise, 2 * features.last, scaled.learner], -1)
-        after, (h, c) = self.lstm(inputs, (state["h"].transpose(0, 1), state["c"].transpose(0, 1)))
+        after, c = _lstm(self.lstm, inputs, state["h"], state["c"])
         if is_step(signed):
             traces = state["trace"] * _TRACE_DECAY + signed
         else:
             fade = _TRACE_DECAY ** torch.ones_like(surprise).cumsum(1)
             traces = (state["trace"] + (signed / fade).cumsum(1)) * fade
         traces, trace = _delayed(state["trace"], traces)
-        memory = _Memory(_delayed(state["h"], after)[0], traces, previous)
-        logits, rates = self._head(vectors, scaled, linear, memory)
-        cell = {"h": h.transpose(0, 1), "c": c.transpose(0, 1)}
-        return logits, rates, cell | {"trace": trace, "pending": pending}
+        hidden, h = _delayed(state["h"], after)
+        logits, rates = self._head(vectors, scaled, linear, _Memory(hidden, traces, previous))
+        return logits, rates, {"h": h, "c": c, "trace": trace, "pending": pending}
 
-    def _vectors(self, answers: Answers, features: Features, scaled: Features) -> Tensor:
-        """A question is the mean of its skills, its features and, as answers allow, its own."""
-        tags = answers.skills.float().clamp(max=1).sum(-1, keepdim=True).clamp(min=1)
-        skills = embedding(answers.skills.permute(2, 0, 1), _padded(self.skills), 0).sum(0) / tags
-        own = embedding(self.own_row[answers.question], _padded(self.own), 0)
-        trust = features.question[..., TRUST : TRUST + 1]
-        vectors: Tensor = skills + own * trust + self.embed(scaled.question) * self._weight(trust)
-        return vectors
+    def _own(self, question: Tensor) -> tuple[Tensor, Tensor]:
+        """Its own vector and the weight of its features, from tables that the export folds."""
+        trust = self.features.questions[:, difficulty.TRUST]
+        owners_trust = torch.zeros_like(self.own[:, 0]).scatter(0, self.own_row, trust)
+        own = embedding(self.own_row[question], _padded(self.own) * owners_trust[:, None])
+        return own, embedding(question, self._weight(trust)[:, None])
 
     def _weight(self, trust: Tensor) -> Tensor:
         return trust.sign().maximum(self.trust_in_new)
@@ -224,11 +228,24 @@ class QDKTPlus(Stacked):
         outputs = linear + correction
         if self.backbone.takes_extras and not self.training:
             outputs = outputs + self.backbone.of_extras(scaled)
-        logits = rising(outputs, scaled.last).squeeze(-1)
+        logits = rising(outputs, scaled.last).flatten(1)
         return logits + _TRACE_IN_LOGIT * (vectors * memory.trace).sum(-1), rates
 
     def _dropped(self, values: Tensor) -> Tensor:
         return dropout(values, self.settings.dropout) if self.training else values
+
+
+def _lstm(lstm: nn.LSTM, inputs: Tensor, h: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
+    """The outputs (B, T, H), and the last cell (B, 1, H)."""
+    if not is_step(inputs):
+        outputs, (_, c) = lstm(inputs, (h.transpose(0, 1), c.transpose(0, 1)))
+        return outputs, c.transpose(0, 1)
+    # Setting up ONNX Runtime's LSTM takes longer than one step of it.
+    of_inputs, of_h, *biases = lstm.parameters()
+    gates = functional.linear(torch.cat([inputs, h], -1), torch.cat([of_inputs, of_h], 1))
+    admit, keep, new, show = (gates + sum(biases)).split_with_sizes([lstm.hidden_size] * 4, -1)
+    c = keep.sigmoid() * c + admit.sigmoid() * new.tanh()
+    return show.sigmoid() * c.tanh(), c
 
 
 def _delayed(first: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
