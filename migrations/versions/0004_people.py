@@ -1,0 +1,10 @@
+"""Learners' names, sessions, and platforms that launch by LTI. It is one transaction."""
+
+from migrations.steps_0002 import planner_statistics
+
+revision = "0004"
+down_revision = "0003"
+
+
+def upgrade() -> None:
+    planner_statistics.upgrade()  # Last, for the new tables.
