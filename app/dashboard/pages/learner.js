@@ -8,18 +8,16 @@ import { count, counted, day, moment, percent, points } from "../format.js";
 import { isJudged } from "../heat-map.js";
 import { live } from "../live.js";
 import {
-  UNTAGGED, address, addressValues, badge, bar, card, classView, heading, linkTo, nothing, question, segments, statusBadge, statusClass, table, tiles,
+  address, addressValues, badge, bar, card, classView, heading, linkTo, nothing, question, segments, statusBadge, statusClass, table, tiles,
 } from "../parts.js";
+import { attention, isDue, practisedOf, statusOf, wasMastered, whyDone } from "../standing.js";
 
 const [FIRST_LINES, MAX_LINES] = [3, 5];
-const [RECOMMENDED, RECENT, NAMED, PASSED] = [3, 8, 5, 100];
+const [RECOMMENDED, RECENT, PASSED] = [3, 8, 100];
+const ACTIONS = { stuck: "Help in person with", struggling: "Go over", due: "Review" };
 const STRATEGIES = [["learn", "Next to learn"], ["target", "Right level"], ["weakest", "Weakest skills"], ["review", "Review"]];
 const DONE = { "enough for now": "Enough for now. There will be more after a break of some hours.", "goal mastered": "Every skill is mastered or inferred.", "nothing due": "Nothing is due for review." };
 const OUTSIDE = "No learner in your classes has this id. It may be mistyped, or the learner may have moved.";
-
-// The service's status decides where it can, as a browser's clock may differ.
-const wasMastered = ({ status, mastered_at }) => status === "learning" && mastered_at !== null;
-const isDue = (own) => wasMastered(own) || (own.status !== "mastered" && own.due_at !== null && new Date(own.due_at) < Date.now());
 
 export function learnerPage({ id = "", strategy, ticked }, session) {
   const back = backToClass(session);
@@ -33,7 +31,7 @@ export function learnerPage({ id = "", strategy, ticked }, session) {
     const read = (what, values) => get(`learners/${encodeURIComponent(id)}/${what}`, values, signal);
     const { skills, interactions } = await read("skills");
     if (!interactions) return { interactions };
-    const practised = skills.filter(({ answers }) => answers).sort((a, b) => isJudged(b) - isJudged(a) || a.mastery - b.mastery);
+    const practised = practisedOf(skills);
     const passed = skills.filter(({ answers, inferred }) => inferred && !answers);
     for (const name of lines.keys()) if (!skills.some(({ skill }) => skill === name)) lines.delete(name);
     if (!ticked && !lines.size) practised.slice(0, FIRST_LINES).forEach(({ skill }, n) => lines.set(skill, n));
@@ -68,12 +66,12 @@ export function learnerPage({ id = "", strategy, ticked }, session) {
   const skillRow = (own) => [
     h("div", { class: "check" },
       h("input", { type: "checkbox", checked: lines.has(own.skill), "aria-label": `Plot ${own.skill}`, "data-key": `plot ${own.skill}`, onchange: () => toggle(own.skill) }),
-      h("div", {}, linkTo("skill", own.skill, "skills"), " ", own.stuck ? badge("Stuck", "struggling") : own.inferred ? badge("Inferred") : statusBadge(wasMastered(own) ? "was mastered" : own.status),
+      h("div", {}, linkTo("skill", own.skill, "skills"), " ", own.stuck ? badge("Stuck", "struggling") : own.inferred ? badge("Inferred") : statusBadge(statusOf(own)),
         h("small", { class: "quiet" }, `${count(own.right)} right of ${counted(own.answers, "answer")}, on ${counted(own.questions, "different question")}`),
         own.due_at && h("small", { class: "quiet" }, own.mastered_at ? `Mastered on ${day(own.mastered_at)}` : "Mastered once",
           isDue(own) ? h("span", { class: "due" }, ", due for review") : `, next review on ${day(own.due_at)}`))),
     isJudged(own)
-      ? [bar(own.mastery, `${points(own.mastery)}%`, statusClass(wasMastered(own) ? "was mastered" : own.status)), h("small", { class: "quiet" }, `${points(own.low)} to ${points(own.high)}%`)]
+      ? [bar(own.mastery, `${points(own.mastery)}%`, statusClass(statusOf(own))), h("small", { class: "quiet" }, `${points(own.low)} to ${points(own.high)}%`)]
       : "–",
   ];
 
@@ -87,12 +85,12 @@ export function learnerPage({ id = "", strategy, ticked }, session) {
     const having = (status) => count(practised.filter((own) => own.status === status && !wasMastered(own)).length);
     const faded = practised.filter(wasMastered).length;
     return [
-      card("What to do next", null, attention(practised, cards),
+      card("What to do next", null, attention(practised, cards, ACTIONS, (skill, action) => linkTo("skill", skill, action)),
         practised.length + untouched > 0 && segments("Choose questions by", STRATEGIES, advice.strategy, recommendBy),
         advice.recommendations.length
           ? table("Recommended questions", { Question: "", Chance: "number" }, advice.recommendations.map((each) =>
             [[question(each, "next"), h("small", { class: "quiet reason" }, each.reason)], percent(each.probability)]))
-          : nothing(whyDone(advice, cards))),
+          : nothing(whyDone(advice, cards, DONE, "Nothing is left to ask in this way."))),
       practised.length > 0 && tiles(["Answers", count(interactions)], ["Skills struggling", having("struggling")],
         ["Skills learning", having("learning")], ["Skills mastered", having("mastered"), faded > 0 && `and ${count(faded)} mastered before, now due`]),
       h("div", { class: practised.length ? "columns" : "stack" },
@@ -116,12 +114,6 @@ export function learnerPage({ id = "", strategy, ticked }, session) {
   return [back, heading(id), page];
 }
 
-function whyDone({ done_because }, { due, questions: [next] }) {
-  if (done_because === "goal mastered" && due) return "Only review is left.";
-  if (done_because === "nothing due" && next) return `No question is due before ${day(next.due_at)}.`;
-  return DONE[done_because] ?? "Nothing is left to ask in this way.";
-}
-
 const whyItDiffers = () =>
   h("details", { class: "why", "data-key": "why" },
     h("summary", { "data-key": "unfold why" }, "Why mastery is not the share of right answers"),
@@ -132,19 +124,6 @@ const whyItDiffers = () =>
       h("li", {}, "A right answer to an easy question adds little, and a wrong one takes away much."),
       h("li", {}, "It is as the last answer left it. Time since then only brings a review due."),
       h("li", {}, "With few answers, it leans on how the learner does in other skills.")));
-
-function attention(practised, { due, scheduled }) {
-  const groups = [
-    ["Help in person with", practised.filter(({ stuck }) => stuck)],
-    ["Go over", practised.filter(({ stuck, status }) => !stuck && status === "struggling")],
-    ["Review", practised.filter((own) => isDue(own) && !(due && own.skill === UNTAGGED))],
-  ];
-  return h("ul", { class: "attention" }, groups.map(([action, skills]) => skills.length > 0 &&
-    h("li", {}, h("strong", {}, `${action} `),
-      skills.slice(0, NAMED).map(({ skill }, n) => [n > 0 && " · ", linkTo("skill", skill, action)]),
-      skills.length > NAMED && ` and ${count(skills.length - NAMED)} more`)),
-    due > 0 && h("li", {}, h("strong", {}, "Review "), `${count(due)} of ${counted(scheduled, "answered question")}`));
-}
 
 async function recentAnswers(read) {
   const { interactions } = await read("interactions", { order: "newest", limit: RECENT });
