@@ -28,6 +28,7 @@ from app.api.routes import (
     keys,
     learners,
     learning,
+    lti_registrations,
     models,
     monitoring,
     predictions,
@@ -74,6 +75,7 @@ _COURSE_ROUTERS = (
     monitoring.admin,
     upload.router,
     imports.router,
+    lti_registrations.router,
     audit.router,
 )
 _SERVICE_ROUTERS = (

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from app.cli import courses, imports, keys, learners, models, platforms, question, skills
+from app.cli import courses, imports, keys, learners, lti, models, platforms, question, skills
 from app.cli.audit import audit
 from app.cli.backtest import backtest
 from app.cli.benchmark import benchmark
@@ -44,6 +44,7 @@ cli.add_typer(question.cli, name="question", rich_help_panel="Data")
 cli.add_typer(learners.cli, name="learners", rich_help_panel="Data")
 cli.add_typer(platforms.cli, name="platforms", rich_help_panel="Data")
 cli.add_typer(keys.cli, name="keys", rich_help_panel="Run")
+cli.add_typer(lti.cli, name="lti", rich_help_panel="Run")
 
 
 def main() -> None:

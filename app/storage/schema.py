@@ -471,6 +471,40 @@ api_keys = Table(
     Column("courses", JSON(none_as_null=True)),
 )
 
+# A launch names no course, so a deployment has one row in the whole service, which names it.
+lti_registrations = Table(
+    "lti_registrations",
+    metadata,
+    Column("registration_id", Id, primary_key=True),
+    Column("course", BigInteger, nullable=False),
+    Column("name", Text),
+    Column("issuer", Id, nullable=False),
+    Column("client_id", Id, nullable=False),
+    Column("deployment_id", Id, nullable=False),
+    Column("login_url", Text, nullable=False),
+    Column("keys_url", Text, nullable=False),
+    Column("token_url", Text, nullable=False),
+    Column("site_url", Text),
+    Column("id_claim", Text),
+    Column("created_at", Moment, nullable=False),
+)
+
+# At most one row; see `app.lti.signing`.
+lti_key = Table(
+    "lti_key",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("pem", Text, nullable=False),
+)
+
+# Those of the last minutes' launches, so that none is accepted twice.
+lti_nonces = Table(
+    "lti_nonces",
+    metadata,
+    Column("nonce", Id, primary_key=True),
+    Column("spent_at", Moment, nullable=False),
+)
+
 # No row is changed, and none names a learner.
 audit_trail = Table(
     "audit_trail",

@@ -5,6 +5,10 @@ from tests.support.requests import answer
 
 LOG = "learner_id,question_id,correct,event_id,skills\nl1,q1,1,e5,\nfiled,q9,0,e1,Filed\n"
 _IDS = {"learner_id": "l1", "group_id": "g1", "event_id": "e1", "question_id": "unused"}
+_LMS = {"issuer": "https://lms.example", "client_id": "c1", "deployment_id": "d1"} | {
+    name: f"https://lms.example/{name}" for name in ("login_url", "keys_url", "token_url")
+}
+_LMS_ID = "53a42189cfa4"
 
 # By route, the options of each request.
 REQUESTS = {
@@ -104,6 +108,9 @@ REQUESTS = {
     "POST /admin/models/unpin": [{}],
     "DELETE /learners/{learner_id}": [{}],
     "DELETE /groups/{group_id}": [{}],
+    "POST /admin/lti": [{"json": _LMS}],
+    "GET /admin/lti": [{}],
+    "DELETE /admin/lti/{registration_id}": [{"ids": {"registration_id": _LMS_ID}}],
     "GET /admin/audit": [{}],
 }
 

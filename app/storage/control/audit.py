@@ -35,6 +35,8 @@ Action = Literal[
     "question_deleted",
     "file_imported",
     "import_undone",
+    "lms_registered",
+    "lms_removed",
 ]
 
 # The actors without an id. The others are `key:ID` and `job:ID`.
