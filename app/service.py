@@ -22,7 +22,7 @@ from app.inference.watcher import Watcher
 from app.learning.live import LiveLearner
 from app.memory import BoundedCache
 from app.monitoring.item_analysis import Analyses
-from app.scheduler import Scheduler
+from app.scheduler import Chore, Scheduler
 from app.settings import Settings
 from app.storage.connection.course import DEFAULT_COURSE
 from app.storage.connection.database import Database
@@ -85,7 +85,9 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
         closing.push_async_callback(adviser.close)
         deleter = Deleter(database, cache, settings.state_lifetime)
         sweeper = Sweeper(database, stepper, settings.state_lifetime)
+        keyring = Keyring(database, settings)
         chores = [
+            Chore(keyring.sweep, every=60, rest=1),
             *Watcher(database, models, states).chores(),
             *sweeper.chores(deleter.carry_on, checkpoints.save_some),
         ]
@@ -95,7 +97,7 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
             database=database,
             cache=cache,
             models=models,
-            keyring=Keyring(database, settings),
+            keyring=keyring,
             courses=Courses(database, settings, states),
             deleter=deleter,
             recorder=recorder,

@@ -38,7 +38,7 @@ class JsonRequest(Request):
 
     def __exit__(self, *_: object) -> None:
         if self._reserved:
-            self._budget().give_back(self.scope["key_id"], self._reserved)
+            self._budget().give_back(self.scope["sender"], self._reserved)
 
     async def body(self) -> bytes:
         if not hasattr(self, "_body"):
@@ -78,7 +78,7 @@ class JsonRequest(Request):
             limit = self.max_bytes >> 20
             raise TooLargeError("body_too_large", f"A body may have {limit} MiB at most.", "body")
         if size > self._reserved:
-            self._budget().take(self.scope["key_id"], size - self._reserved)
+            self._budget().take(self.scope["sender"], size - self._reserved)
             self._reserved = size
 
     def _budget(self) -> Shares:

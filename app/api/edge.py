@@ -49,6 +49,9 @@ class Edge:
             logger.exception("%s %s failed", *_route(scope))
             if not status:
                 await problems.crash()(scope, receive, noting_status)
+        finally:
+            if "when_done" in scope:
+                scope["when_done"]()
         _timer(*_route(scope), status).observe(perf_counter() - started)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable
 from functools import partial
 from inspect import iscoroutinefunction
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from fastapi import APIRouter, Depends, Path, Request, Response, Security
 from fastapi.routing import APIRoute
@@ -16,10 +16,12 @@ from app.api.turns import Ticket, admitted
 from app.auth.grant import Grant, outside_groups
 from app.auth.roles import Role
 from app.courses.course import Course
+from app.errors import ForbiddenError
 from app.inference.lanes import Lane, Lanes
 from app.service import Service
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 
 CourseId = Annotated[TextId, Path(description="Percent-encoded.", examples=["default"])]
 LearnerId = Annotated[TextLearnerId, Path(description="Percent-encoded.", examples=["l1"])]
@@ -47,7 +49,19 @@ class Caller(NamedTuple):
     @property
     def sender(self) -> Hashable:
         """Whose turn the request takes in the queues."""
-        return self.grant.key_id, self.course.ref.number
+        return self.grant.sender, self.course.ref.number
+
+
+_OPEN_TO_TOKENS: set[Callable[..., Any]] = set()
+
+
+def open_to_tokens(endpoint: Endpoint) -> Endpoint:
+    """Lets a learner's token in, which every other route refuses.
+
+    A learner in the path must be the token's. Any other that it touches, the route must check.
+    """
+    _OPEN_TO_TOKENS.add(endpoint)
+    return endpoint
 
 
 async def service_of(request: Request) -> Service:
@@ -58,7 +72,10 @@ async def service_of(request: Request) -> Service:
 async def grant_of(request: Request, key: Bearer) -> Grant:
     service: Service = request.scope["state"]["service"]
     grant = await service.keyring.grant_of(key)
-    request.scope["key_id"] = grant.key_id
+    if grant.learner_ids is not None and request.scope["route"].endpoint not in _OPEN_TO_TOKENS:
+        detail = "A learner's token cannot be used on this route."
+        raise ForbiddenError("key_required", detail, "Authorization")
+    request.scope["sender"] = grant.sender
     return grant
 
 
@@ -74,11 +91,17 @@ async def authorize(
     service, course_id = await service_of(request), course_in_path(request)
     grant.check_course(course_id)
     course = await service.courses.find(course_id)
+    if grant.learner_ids is not None:
+        if "learner_id" in request.path_params:
+            grant.check_own(learner_in_path(request))
+        learner = course.ref.number, grant.learner_id
+        service.lanes.tokens.take(learner, 1)
+        request.scope["when_done"] = partial(service.lanes.tokens.give_back, learner, 1)
     if grant.groups is not None and not for_groups:
         if "learner_id" not in request.path_params:
             raise outside_groups("Authorization")
         check = partial(grant.check_learners, course.database, [learner_in_path(request)])
-        await service.lanes.checks.run(grant.key_id, check)
+        await service.lanes.checks.run(grant.sender, check)
     caller = request.scope["caller"] = Caller(service, grant, course)
     return caller
 
@@ -104,7 +127,7 @@ def _turn_in(lane_of: Callable[[Lanes], Lane]) -> Any:
 
     async def ticket(request: Request, service: ServiceDep, key: Key) -> AsyncIterator[Ticket]:
         await request.body()
-        sender = request.scope["caller"].sender if "caller" in request.scope else key.key_id
+        sender = request.scope["caller"].sender if "caller" in request.scope else key.sender
         async with admitted(lane_of(service.lanes), sender, request.receive) as held:
             yield held
 

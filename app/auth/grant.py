@@ -1,6 +1,7 @@
-"""What a key may do, and to whom."""
+"""What a key, a session or a token may do, and to whom."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from app.auth.roles import Role
@@ -17,10 +18,28 @@ class Grant(NamedTuple):
     key_id: str | None = None  # None where keys are switched off
     # Any key may be limited to the courses with these ids.
     courses: Collection[str] | None = None
+    # A token is for one learner: their present id, and then their aliases.
+    learner_ids: Sequence[str] | None = None
+    # A session that came by a launch has this in place of a key.
+    registration_id: str | None = None
+    # A key has neither. The digest names the stored session or token.
+    digest: str | None = None
+    expires_at: datetime | None = None
+
+    @property
+    def learner_id(self) -> str | None:
+        return self.learner_ids[0] if self.learner_ids else None
+
+    @property
+    def sender(self) -> Hashable:
+        """Whose turn it takes. A key's tokens share one, which is not the key's own."""
+        return self.key_id, self.registration_id, self.learner_ids is None
 
     @property
     def actor(self) -> str:
-        """As the audit trail names the key."""
+        """As the audit trail names the key. A session acts as what opened it."""
+        if self.registration_id:
+            return f"lti:{self.registration_id}"
         return f"key:{self.key_id}" if self.key_id else audit.NO_KEY
 
     def check_role(self, needed: Role) -> None:
@@ -45,6 +64,10 @@ class Grant(NamedTuple):
         self.check_group(group_id)
         database.read(groups.check_exists, group_id)
         return [group_id]
+
+    def check_own(self, learner_id: str, field: str = "learner_id") -> None:
+        if self.learner_ids is not None and learner_id not in self.learner_ids:
+            raise ForbiddenError("other_learner", "This token is for another learner.", field)
 
     def check_learners(self, database: CourseDatabase, learner_ids: Collection[str]) -> None:
         if self.groups is not None and database.read(groups.outsiders, self.groups, learner_ids):

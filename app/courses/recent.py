@@ -1,7 +1,8 @@
-"""Answers from SQL that every request needs, trusted for a moment."""
+"""A one-second cache of keys, sessions and courses."""
 
 import asyncio
 import time
+from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
 from typing import Generic, TypeVar
@@ -13,6 +14,7 @@ Value = TypeVar("Value")
 
 # Revoking a key and deleting a course wait as long before they return.
 TRUST_SECONDS = 1.0
+MAX_ENTRIES = 10_000
 
 
 class Recent(Generic[Value]):
@@ -20,7 +22,7 @@ class Recent(Generic[Value]):
 
     def __init__(self, look_up: Callable[[str], Value | None]) -> None:
         self._look_up = look_up
-        self._trusted: dict[str, tuple[Value, float]] = {}
+        self._trusted: OrderedDict[str, tuple[Value, float]] = OrderedDict()
         self._looking: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._lane = Lane(slots=3, share=1000)
 
@@ -34,10 +36,12 @@ class Recent(Generic[Value]):
             until = time.monotonic() + TRUST_SECONDS
             # Names that were never found share one turn, so that wrong ones delay none in use.
             sender = name if name in self._trusted else None
-            if (found := await self._lane.run(sender, partial(self._look_up, name))) is None:
-                self._trusted.pop(name, None)
-            else:
+            found = await self._lane.run(sender, partial(self._look_up, name))
+            self._trusted.pop(name, None)
+            if found is not None:
                 self._trusted[name] = found, until
+                if len(self._trusted) > MAX_ENTRIES:
+                    self._trusted.popitem(last=False)
             return found
 
     def _if_trusted(self, name: str) -> Value | None:

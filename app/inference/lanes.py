@@ -18,13 +18,13 @@ T = TypeVar("T")
 class Shares:
     """How much of something each sender holds. One that holds nothing always has room."""
 
-    def __init__(self, share: int) -> None:
-        self._share = share
+    def __init__(self, share: int, shares: int = SHARES) -> None:
+        self._share, self._total = share, shares * share
         self._held: Counter[Hashable] = Counter()
 
     def take(self, sender: Hashable, amount: int) -> None:
         own = self._held[sender]
-        if own and (own + amount > self._share or self._held.total() >= SHARES * self._share):
+        if own and (own + amount > self._share or self._held.total() >= self._total):
             raise overloaded()
         self._held[sender] += amount
 
@@ -92,6 +92,8 @@ class Lanes:
     # Bytes of large bodies, from their arrival to the end of their route. Parsed, they take ten
     # times as much.
     bodies: Shares = field(default_factory=lambda: Shares(16 << 20))
+    # Requests under way, by token's learner, so that none fills the turn that all of them share.
+    tokens: Shares = field(default_factory=lambda: Shares(16, shares=1000))
     # Readiness and metrics, which need no key, and whether a learner is in a key's groups.
     checks: Lane = field(default_factory=lambda: Lane(slots=4, share=1000))
     # A few short SQL statements.

@@ -505,6 +505,22 @@ lti_nonces = Table(
     Column("spent_at", Moment, nullable=False),
 )
 
+# See `app.storage.control.sessions`. A credential is found by its digest, before its course.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", Id, primary_key=True),
+    Column("ticket", Boolean, nullable=False),
+    Column("expires_at", Moment, nullable=False, index=True),
+    Column("key_id", Id),
+    Column("registration_id", Id),
+    Column("role", Text, nullable=False),
+    Column("course", BigInteger),
+    Column("groups", JSON(none_as_null=True)),
+    Column("learner_id", Id),
+    Index(None, "course", "learner_id"),
+)
+
 # No row is changed, and none names a learner.
 audit_trail = Table(
     "audit_trail",

@@ -149,6 +149,7 @@ class Routes:
         send = partial(self.send, "the veteran: a merge, or its undo")
         send(f"POST {_LEARNER}/merge", json={"into": "l2"})
         send(f"POST {_LEARNER}/unmerge")
+        send(f"POST {_LEARNER}/token", ids={"learner_id": "l2"})
 
     def models(self, version):
         send = partial(self.send, "models, jobs and quality", ids={"version": version})
@@ -164,10 +165,12 @@ class Routes:
         send = partial(self.send, "courses, keys, audit and health")
         send(f"PUT {_PREFIX}", ids={"course_id": "other"})
         key = send("POST /admin/keys", json={"role": "read"}).json()
-        for path in (_PREFIX, "/courses", "/key", "/admin/keys", "/admin/audit"):
+        session = send("POST /session").json()["token"]
+        for path in (_PREFIX, "/courses", "/key", "/session", "/admin/keys", "/admin/audit"):
             send(f"GET {path}")
         for path in ("/healthz", "/readyz", "/metrics"):
             send(f"GET {path}")
         send = partial(self.send, "deletions that wait a second for replicas")
+        send("DELETE /session", headers={"Authorization": f"Bearer {session}"})
         send("DELETE /admin/keys/{key_id}", ids=key)
         send(f"DELETE {_PREFIX}", ids={"course_id": "other"}, params={"confirm": "other"})

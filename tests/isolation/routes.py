@@ -87,6 +87,7 @@ REQUESTS = {
         {"json": {"into": "l1"}, "ids": {"learner_id": "guest"}},
     ],
     "POST /learners/{learner_id}/unmerge": [{}],
+    "POST /learners/{learner_id}/token": [{"ids": {"learner_id": "l2"}}],
     "PUT /skills": [{"json": [{"skill": "Sums", "prerequisites": ["Fresh"], "threshold": 0.9}]}],
     "POST /skills/rename": [{"json": {"from": "Fresh", "to": "New"}}],
     "POST /questions/{question_id}/regrade": [

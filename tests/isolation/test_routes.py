@@ -16,6 +16,7 @@ SERVICE_ROUTES = {
     "GET /readyz",
     "GET /metrics",
     "GET /key",
+    *(f"{method} /session" for method in ("POST", "GET", "DELETE")),
     "GET /courses",
     "GET /courses/{course_id}",
     "PUT /courses/{course_id}",
@@ -26,7 +27,7 @@ SERVICE_ROUTES = {
     "DELETE /admin/keys/{key_id}",
 }
 # Times, and ids that are drawn at random.
-_VARYING = re.compile(r"\d{4}-\d\d-\d\dT[\d:.+]+Z?|[0-9a-f]{32}|^[0-9a-f]{12}$|key:\w+")
+_VARYING = re.compile(r"\d{4}-\d\d-\d\dT[\d:.+]+Z?|[0-9a-f]{32}|^[0-9a-f]{12}$|key:\w+|kts_\S+")
 
 
 def facts(value, path=""):

@@ -45,6 +45,8 @@ def test_every_data_route_needs_a_key(embedded):
 def role_for(method, path):
     if path in ("/courses", "/courses/x"):
         return "read" if method == "get" else "admin"
+    if path == "/session":
+        return "read"
     path = path.removeprefix("/courses/x")
     if path.startswith("/admin"):
         return "admin"
@@ -52,17 +54,24 @@ def role_for(method, path):
         return "send"
     return (
         "read"
-        if method == "get" or path.endswith(("/predictions", "/simulate", "/next"))
+        if method == "get" or path.endswith(("/predictions", "/simulate", "/next", "/token"))
         else "write"
     )
 
 
-@pytest.mark.parametrize("role", list(Role))
-def test_a_role_opens_its_own_routes_and_those_below(role, database, start_replica):
+@pytest.mark.parametrize(
+    ("role", "session"), [(role, False) for role in Role] + [(Role.READ, True), (Role.ADMIN, True)]
+)
+def test_a_role_opens_its_own_routes_and_those_below(role, session, database, start_replica):
     client, headers = start_replica(), bearer(new_key(database, role))
-    for method, path in operations(client):
+    if session:
+        headers = bearer(ok(client.post("/session", headers=headers))["token"])
+    # Signing out comes last.
+    for method, path in sorted(operations(client), key=("delete", "/session").__eq__):
         sent, needed = path.replace("/courses/x/", "/courses/default/"), role_for(method, path)
         allowed = role in (needed, "admin") or (role == "write" and needed != "admin")
+        if session and method == "post" and path.endswith(("/session", "/token")):
+            allowed = False
         forbidden = client.request(method, sent, headers=headers).status_code == 403
         assert forbidden != allowed, (method, path)
 

@@ -1,8 +1,11 @@
 """Erasing a learner from one course, or from all."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
+from anyio import sleep
 from fastapi import Depends, Request
 from fastapi.routing import iter_route_contexts
 from pydantic import BaseModel, Field
@@ -18,8 +21,10 @@ from app.api.guard import (
     service_router,
 )
 from app.auth.roles import Role
+from app.courses.recent import TRUST_SECONDS
 from app.errors import InvalidError, NotFoundError
 from app.storage.connection.course import CourseDatabase
+from app.storage.control import sessions
 from app.storage.privacy import across_courses, erasure
 
 # An id may hold slashes, so this has to come after every other DELETE under /learners.
@@ -73,8 +78,16 @@ async def check_no_body(request: Request) -> None:
         raise InvalidError("invalid_field", "body: An erasure takes none.", "body")
 
 
+async def _end_tokens(caller: CallerDep, learner_id: LearnerId) -> None:
+    """First, or a replica that still trusts a token could bring the learner back."""
+    end = partial(caller.course.database.write, sessions.end_of_learner, learner_id)
+    if await caller.service.lanes.quick.run(caller.sender, end):
+        await sleep(TRUST_SECONDS)
+
+
 @in_a_course.delete(
-    "/learners/{learner_id:id}", dependencies=[Depends(_check_path), Depends(check_no_body)]
+    "/learners/{learner_id:id}",
+    dependencies=[Depends(_check_path), Depends(check_no_body), Depends(_end_tokens)],
 )
 def erase_learner(caller: CallerDep, learner_id: LearnerId) -> Erasure:
     """Erase the learner's id, answers and state. Those answers are not taken again."""
@@ -94,10 +107,16 @@ def erase_learner_from_all_courses(
 ) -> Erasures:
     """Erase the learner with this id from each course that the key may reach."""
     erased, lifetime = {}, service.settings.state_lifetime
-    for course in service.database.read(across_courses.holding, learner_id, key.courses):
-        database = CourseDatabase(service.database, course)
+    holding = service.database.read(across_courses.holding, learner_id, key.courses)
+    databases, had_tokens = [CourseDatabase(service.database, each) for each in holding], False
+    for database in databases:
         with suppress(NotFoundError):  # The course has just been deleted.
-            erased[course.course_id] = service.recorder.erase(
+            had_tokens |= database.write(sessions.end_of_learner, learner_id)
+    if had_tokens:
+        time.sleep(TRUST_SECONDS)
+    for database in databases:
+        with suppress(NotFoundError):
+            erased[database.course.course_id] = service.recorder.erase(
                 database, learner_id, lifetime, key.actor
             )
     return Erasures(learner_id=learner_id, erased=sum(erased.values()), courses=list(erased))

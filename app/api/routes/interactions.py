@@ -14,11 +14,11 @@ from pydantic import (
 from app.answers.admission import Receipt, Submission
 from app.answers.answer import Answer
 from app.answers.fields import Id, IdOfLearner
-from app.api import problems
+from app.api import own_answers, problems
 from app.api.answers import parse_answer
 from app.api.bodies import json_response
 from app.api.fast_path import FastRoute
-from app.api.guard import Caller, CallerDep, course_router
+from app.api.guard import Caller, CallerDep, course_router, open_to_tokens
 from app.api.queries import QueryReader
 from app.auth.roles import Role
 from app.errors import ConflictError, InvalidError, ServiceError
@@ -83,12 +83,14 @@ def _taking(schema: object, examples: object) -> dict[str, object]:
         {"one answer": {"value": _ONE}, "with every field": {"value": _FULL}, **_MANY},
     ),
 )
+@open_to_tokens
 async def record_answers(request: Request, caller: CallerDep) -> Response:
     """Record one answer, or an array of them, all or nothing. A 200 means that they are on disk."""
     return await _record(caller, _is_partial(request), await request.json())
 
 
 @router.post(_BATCH, response_model=list[Acknowledgement], openapi_extra=_taking(_ARRAY, _MANY))
+@open_to_tokens
 async def record_batch(request: Request, caller: CallerDep) -> Response:
     """As `POST /interactions` with an array. Generated clients type this reply as an array."""
     partial, body = _is_partial(request), await request.json()
@@ -110,7 +112,10 @@ def _is_partial(request: Request) -> bool:
 async def _record(caller: Caller, partial: bool, body: object) -> Response:
     record, course = caller.service.tracer.record, caller.course.ref
     if not isinstance(body, list):
-        if not isinstance(one := _parse(body, (), partial), Answer):
+        one = _parse(body, (), partial)
+        if caller.grant.learner_ids:
+            (one,) = await own_answers.checked(caller, [one], [()], partial)
+        if not isinstance(one, Answer):
             return json_response(_reject(body, one))
         (receipt,) = await record(course, Submission([one], partial), caller.sender)
         return json_response(acknowledge(one, receipt, (), partial))
@@ -119,6 +124,8 @@ async def _record(caller: Caller, partial: bool, body: object) -> Response:
         detail = f"An array may hold {MAX_ANSWERS} answers at most; this one has {len(body)}."
         raise InvalidError("too_many_answers", detail, "body")
     parsed = [_parse(item, (index,), partial) for index, item in enumerate(body)]
+    if caller.grant.learner_ids:
+        parsed = await own_answers.checked(caller, parsed, zip(range(len(body))), partial)
     sent = Submission([answer for answer in parsed if isinstance(answer, Answer)], partial)
     receipts = iter(await record(course, sent, caller.sender) if sent.answers else ())
     return json_response(
@@ -131,7 +138,7 @@ async def _record(caller: Caller, partial: bool, body: object) -> Response:
     )
 
 
-def _parse(item: object, place: tuple[int, ...], partial: bool) -> Answer | InvalidError:
+def _parse(item: object, place: tuple[int, ...], partial: bool) -> Answer | ServiceError:
     try:
         return parse_answer(item)
     except ValidationError as error:

@@ -17,6 +17,7 @@ from app.api.guard import (
     Key,
     LearnerId,
     course_router,
+    open_to_tokens,
 )
 from app.api.paging import NextCursor
 from app.auth.roles import Role
@@ -101,6 +102,7 @@ class Identity(BaseModel):
 
 
 @reading.get("/learners/{learner_id:id}/interactions", dependencies=[LEARNER_TURN])
+@open_to_tokens
 def list_answers(
     course: CourseDep, learner_id: LearnerId, query: Annotated[AnswersQuery, Query()]
 ) -> StoredInteractions:

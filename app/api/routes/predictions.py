@@ -10,7 +10,7 @@ from app.answers.fields import At, TextIds, seconds
 from app.api import shapes
 from app.api.bodies import json_response, to_json
 from app.api.fast_path import FastRoute
-from app.api.guard import Caller, CallerDep, course_router
+from app.api.guard import Caller, CallerDep, course_router, open_to_tokens
 from app.api.paging import CatalogueQuery, NextCursor
 from app.api.queries import LEARNER_PARAMETER, QueryReader, learner_in_path
 from app.api.turns import PiecewiseJson
@@ -51,6 +51,7 @@ _query = QueryReader(PredictionsQuery)
     response_model=Predictions,
     openapi_extra={"parameters": [LEARNER_PARAMETER, *_query.documented()]},
 )
+@open_to_tokens
 async def read_predictions(request: Request, caller: CallerDep) -> Response:
     """The learner's chance of success on the named questions, or on a page of the catalogue."""
     service, course = caller.service, caller.course

@@ -10,11 +10,11 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from app.answers.admission import Submission
 from app.answers.answer import Answer
 from app.answers.fields import At, Id, TextId, seconds
-from app.api import problems, shapes
+from app.api import own_answers, problems, shapes
 from app.api.answers import SentAnswer, parse_answer
 from app.api.bodies import json_response
 from app.api.fast_path import FastRoute
-from app.api.guard import Caller, CallerDep, course_router
+from app.api.guard import Caller, CallerDep, course_router, open_to_tokens
 from app.api.paging import MAX_FILTER_SKILLS
 from app.api.queries import LEARNER_PARAMETER, QueryReader, learner_in_path
 from app.api.routes.interactions import Acknowledgement, acknowledge
@@ -147,6 +147,7 @@ _query = QueryReader(RecommendationsQuery)
     response_model=Recommendations,
     openapi_extra={"parameters": [LEARNER_PARAMETER, *_query.documented()]},
 )
+@open_to_tokens
 async def read_recommendations(request: Request, caller: CallerDep) -> Response:
     """The next questions, best first."""
     learner_id, query = learner_in_path(request), _query(request)
@@ -177,6 +178,7 @@ def _step_body() -> dict[str, Any]:
         "requestBody": {"content": {"application/json": _step_body()}},
     },
 )
+@open_to_tokens
 async def take_step(request: Request, caller: CallerDep) -> Response:
     """Record an answer, and give mastery and the next question.
 
@@ -201,6 +203,9 @@ async def take_step(request: Request, caller: CallerDep) -> Response:
     if step.answer is not None:
         caller.grant.check_role(Role.WRITE)
         answer = _answer(step.answer, request.path_params["learner_id"], learner_id)
+        if caller.grant.learner_ids:
+            known = await own_answers.known_questions(caller, [answer])
+            answer = own_answers.as_own(caller, answer, known, ("answer",))
         # Before the answer is stored, so that a refusal means that nothing was.
         new = [name for name in wish.goal if name not in answer.skills]
         await _check_goal(caller, tutor.last_catalogue(), new, "skills")

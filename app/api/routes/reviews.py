@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from app.answers.fields import TextId, seconds
 from app.api import shapes
 from app.api.bodies import json_response
-from app.api.guard import LEARNER_TURN, CourseDep, LearnerId, course_router
+from app.api.guard import LEARNER_TURN, CourseDep, LearnerId, course_router, open_to_tokens
 from app.api.paging import MAX_PAGE
 from app.api.routes.predictions import MAX_NAMED_QUESTIONS
 from app.api.routes.tutoring import SkillsQuery
@@ -42,6 +42,7 @@ class Reviews(shapes.AboutLearner):
 @router.get(
     "/learners/{learner_id:id}/reviews", response_model=Reviews, dependencies=[LEARNER_TURN]
 )
+@open_to_tokens
 def read_reviews(
     course: CourseDep, learner_id: LearnerId, query: Annotated[ReviewsQuery, Query()]
 ) -> Response:

@@ -17,6 +17,7 @@ from app.api.guard import (
     CourseDep,
     LearnerId,
     course_router,
+    open_to_tokens,
 )
 from app.api.paging import MAX_FILTER_SKILLS, MAX_PAGE, NextCursor
 from app.api.routes.predictions import MAX_NAMED_QUESTIONS
@@ -58,6 +59,7 @@ class Skills(shapes.AboutLearner):
 
 
 @router.get("/learners/{learner_id:id}/skills", response_model=Skills, dependencies=[LEARNER_TURN])
+@open_to_tokens
 def read_skills(
     course: CourseDep, learner_id: LearnerId, query: Annotated[SkillsPageQuery, Query()]
 ) -> Response:
@@ -108,6 +110,7 @@ class Simulated(shapes.AboutLearner, shapes.Outlook):
 @router.post(
     "/learners/{learner_id:id}/simulate", response_model=Simulated, dependencies=[LEARNER_TURN]
 )
+@open_to_tokens
 def simulate(course: CourseDep, learner_id: LearnerId, supposed: Supposition) -> Response:
     """Predictions and mastery after answers that have not been given. Nothing is stored."""
 
@@ -152,6 +155,7 @@ class Trajectory(shapes.AboutLearner):
 @router.get(
     "/learners/{learner_id:id}/trajectory", response_model=Trajectory, dependencies=[BULK_TURN]
 )
+@open_to_tokens
 def read_trajectory(
     course: CourseDep, learner_id: LearnerId, query: Annotated[TrajectoryQuery, Query()]
 ) -> Response:

@@ -7,7 +7,7 @@ from sqlalchemy import Executable, Select, delete, func, insert, or_, select
 from app.errors import NotFoundError
 from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection
-from app.storage.control import keys
+from app.storage.control import keys, sessions
 from app.storage.log import aliases
 from app.storage.log.learners import drop_unused, lock
 from app.storage.schema import THIS_COURSE, group_members, groups, in_course, learners
@@ -77,6 +77,7 @@ def remove(connection: CourseConnection, group_id: str, *, by: str) -> None:
     connection.execute(delete(groups).where(in_course(groups), _g.group_id == group_id))
     _remove_members(connection, group_id)
     keys.lose_group(connection.shared, connection.course.course_id, group_id, by)
+    sessions.end_of_group(connection, group_id)
 
 
 def _remove_members(connection: CourseConnection, group_id: str) -> None:

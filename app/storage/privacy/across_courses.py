@@ -8,7 +8,7 @@ from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseRef
 from app.storage.control.courses import REFS
 from app.storage.privacy.tombstones import Marks
-from app.storage.schema import aliases, courses, erasures, group_members, learners
+from app.storage.schema import aliases, courses, erasures, group_members, learners, sessions
 
 _c, _e = courses.c, erasures.c
 
@@ -19,7 +19,8 @@ def holding(
     """The courses in which the id has answers, a group or another id, by their ids."""
     columns = (learners.c.learner_id, group_members.c.learner_id, *aliases.c["alias", "learner_id"])
     named = (
-        select(each).where(each.table.c.course == _c.course, each == learner_id) for each in columns
+        select(each).where(each.table.c.course == _c.course, each == learner_id)
+        for each in (*columns, sessions.c.learner_id)
     )
     query = REFS.where(or_(*(each.exists() for each in named))).order_by(_c.course_id)
     return _among(only, connection, query)

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Delete, LargeBinary, Table, delete, select, t
 
 from app.errors import ConflictError, unknown_course
 from app.storage.connection.course import CourseConnection, CourseRef
-from app.storage.control import audit, jobs, keys, lti
+from app.storage.control import audit, jobs, keys, lti, sessions
 from app.storage.control.courses import REFS
 from app.storage.default_course import DEFAULT_COURSE
 from app.storage.privacy.cached_states import forget_states
@@ -55,6 +55,7 @@ def close(connection: Connection, course_id: str, by: str) -> CourseRef:
     own.execute(update(courses).where(_c.course == THIS_COURSE).values(course_id=None, name=None))
     jobs.cancel_all(own)
     lti.remove_all(own)
+    sessions.end_of_course(own)
     keys.lose_course(connection, course_id, by)
     audit.note(connection, by, "course_deleted", course_id=course_id)
     return own.course
