@@ -14,6 +14,7 @@ x-ktserve: &ktserve
     KTSERVE_DATA_DIR: /var/lib/ktserve
     KTSERVE_SECRETS_DIR: /run/ktserve
     KTSERVE_ADMIN_KEY: ${KTSERVE_ADMIN_KEY:-}
+    KTSERVE_CORS_ORIGINS: ${KTSERVE_CORS_ORIGINS:-}
   volumes:
     - data:/var/lib/ktserve
     - secrets:/run/ktserve:ro

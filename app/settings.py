@@ -1,16 +1,35 @@
 """Settings, each read from an environment variable that starts with `KTSERVE_`."""
 
 import os
+import re
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import AfterValidator, AnyUrl, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from models.errors import UserError
 from models.interface import Device
+
+_ORIGIN = re.compile(r"[a-z][a-z0-9+.-]*://([\w.-]+|\[[0-9a-f:]+\])(:\d+)?")
+
+
+def _origin(typed: str) -> str:
+    """As a browser sends it: in lower case and ASCII, with no default port or slash."""
+    with suppress(ValidationError):
+        if _ORIGIN.fullmatch(origin := str(AnyUrl(typed.lower())).rstrip("/")):
+            return origin
+    raise ValueError(
+        f"{typed!r} is not an origin. Give each one's scheme, host and any port, with no path or "
+        "wildcard, such as https://app.example.org,http://localhost:3000"
+    )
+
+
+def _split(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
 class Settings(BaseSettings):
@@ -26,6 +45,9 @@ class Settings(BaseSettings):
     bundle_url: str | None = Field(None, pattern=r"^[a-z][a-z0-9]*://[^@]+$")
     admin_key: SecretStr | None = None
     auth: bool = True
+    cors_origins: Annotated[
+        tuple[Annotated[str, AfterValidator(_origin)], ...], NoDecode, BeforeValidator(_split)
+    ] = ()
     device: Device = "auto"
     state_ttl_seconds: int = Field(7 * 24 * 3600, gt=0)
     cache_megabytes: int = Field(64, gt=0)
@@ -45,7 +67,8 @@ class Settings(BaseSettings):
             super().__init__(_secrets_dir=secrets, **values)
         except ValidationError as error:
             fault = error.errors()[0]
-            raise UserError(f"KTSERVE_{fault['loc'][0]}".upper() + f": {fault['msg']}.") from None
+            cause = fault["msg"].removeprefix("Value error, ")
+            raise UserError(f"KTSERVE_{fault['loc'][0]}".upper() + f": {cause}.") from None
 
     @property
     def state_lifetime(self) -> timedelta:

@@ -8,6 +8,7 @@ from typing import Any
 
 from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
+from starlette.middleware.cors import CORSMiddleware
 
 from app.api import openapi, problems
 from app.api.edge import Edge
@@ -98,9 +99,11 @@ async def _course_id(course_id: CourseId) -> None:
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
+    settings = settings or Settings()
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
-        async with open_service(settings or Settings()) as service:
+        async with open_service(settings) as service:
             yield {"service": service}
 
     # Its pages come with the package, so /docs loads nothing from outside.
@@ -121,6 +124,16 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         app.include_router(router, prefix=COURSE_PREFIX, dependencies=[Depends(_course_id)])
     # Around FastAPI's own middleware, which `add_middleware` would put outside it.
     app.middleware_stack = Edge(app.build_middleware_stack(), FastPath(_FAST_ROUTES))
+    if settings.cors_origins:
+        # Outermost, so that a page can read the fast path's replies and `Edge`'s refusals too.
+        # Credentials stay off: another origin brings its own token, and never uses a cookie.
+        app.middleware_stack = CORSMiddleware(
+            app.middleware_stack,
+            allow_origins=settings.cors_origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["Content-Disposition", "Location", "Retry-After", "X-Request-ID"],
+        )
     generate = app.openapi
 
     @cache

@@ -469,6 +469,7 @@ api_keys = Table(
     Column("revoked_at", Moment),
     # Ids of the courses that the key is limited to.
     Column("courses", JSON(none_as_null=True)),
+    Column("made_by", Text, index=True),  # as the audit trail names actors
 )
 
 # A launch names no course, so a deployment has one row in the whole service, which names it.

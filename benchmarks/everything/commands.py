@@ -66,7 +66,7 @@ class Commands:
         run("platforms merge", "https://lms.example", "https://two.example", *_OURS)
         for command in ("models list", "models unpin", "platforms list", "audit"):
             run(command, *_OURS)
-        run("keys revoke", run("keys create", "--role", "read").strip())
+        run("keys revoke", run("keys create", "--role", "read", *_OURS).strip())
         run("keys list")
         run("courses list")
         run("worker --check", status=1)

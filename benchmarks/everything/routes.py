@@ -164,7 +164,7 @@ class Routes:
     def administration(self):
         send = partial(self.send, "courses, keys, audit and health")
         send(f"PUT {_PREFIX}", ids={"course_id": "other"})
-        key = send("POST /admin/keys", json={"role": "read"}).json()
+        key = send("POST /admin/keys", json={"role": "read", "all_courses": True}).json()
         session = send("POST /session").json()["token"]
         for path in (_PREFIX, "/courses", "/key", "/session", "/admin/keys", "/admin/audit"):
             send(f"GET {path}")

@@ -51,7 +51,7 @@ def chain():
     """Simulated, on SQLite. Four clients ask for the top of one course's chain without pause."""
     with TemporaryDirectory() as folder:
         os.environ["KTSERVE_DATA_DIR"] = folder
-        key = ktserve("keys", "create", "--role", "read").stdout.strip()
+        key = ktserve("keys", "create", "--role", "read", "--all-courses").stdout.strip()
         with Api("--no-train", KTSERVE_LEARN="off") as api:
             for course, shape in _CHAINS.items():
                 _fill(api.client, course, *shape)

@@ -51,6 +51,9 @@ USES = {
     "unmerge": {"learner_id": "l1"},
     "erase": {"learner_id": "l1"},
     "rename_skill": {"old": "a", "new": "b"},
+    "create_key": {"role": "read", "name": "Mr Li", "courses": ["algebra"], "groups": ["g"]},
+    "list_keys": {},
+    "revoke_key": {"cascade": True},
     "imports": {},
     "undo_import": {},
     "request": {"method": "GET", "path": "/admin/jobs", "limit": 1},
@@ -125,10 +128,14 @@ def test_each_method_sends_and_returns_what_the_document_says(embedded, service)
             log = "learner_id,question_id,correct\nl9,q9,1"
             stored = ok(embedded.post("/courses/algebra/admin/import?name=log.csv", content=log))
             arguments = {"import_id": stored["import_id"]}
+        if name == "revoke_key":
+            arguments = {"key_id": client.create_key("send", all_courses=True)["key_id"], **given}
         result = getattr(client, name)(**arguments)
         assert result is None or list(result), name
         request, operation = sent[-1], operation_of(document, sent[-1])
-        assert set(request.url.params) <= {each["name"] for each in operation["parameters"]}, name
+        assert set(request.url.params) <= {
+            each["name"] for each in operation.get("parameters", ())
+        }, name
         if request.content:
             schema = json_schema(operation["requestBody"]) | {"components": {"schemas": schemas}}
             jsonschema_rs.validate(schema, json.loads(request.content))
@@ -139,7 +146,9 @@ def test_each_method_sends_and_returns_what_the_document_says(embedded, service)
             assert hint in (None, NoneType)
             assert "204" in operation["responses"]
             continue
-        replies = alternatives(json_schema(operation["responses"]["200"]), schemas)
+        replies = alternatives(
+            json_schema(operation["responses"][min(operation["responses"])]), schemas
+        )
         if get_origin(returned) is Pages:
             listed = methods(Client)[name]("", **arguments).name
             hint, replies = list[hint], [replies[0]["properties"][listed]]

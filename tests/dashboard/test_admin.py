@@ -95,7 +95,10 @@ def test_classes_keys_and_courses_can_be_changed_and_removed(page, api):
 
     open_course(page, api, "old", "Questions")
     ok(api.client.put("/courses/old/groups/7a", json={"learner_ids": [" Smith, Ann"]}))
-    ok(api.client.post("/admin/keys", json={"role": "read", "name": "Mr Li"}), 201)
+    ok(
+        api.client.post("/admin/keys", json={"role": "read", "name": "Mr Li", "all_courses": True}),
+        201,
+    )
     page.on("dialog", lambda dialog: dialog.accept("old"))
     follow(page, "Manage")
     press(page, "Edit: 7a")

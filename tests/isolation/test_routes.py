@@ -112,7 +112,7 @@ def test_a_key_manages_no_key_of_another_course(school):
         school.open(course_id)
     north = school.key("north")
     for reach in ([SECRET], ["north", SECRET], None):
-        asked = {"role": "read", "courses": reach}
+        asked = {"role": "read", "courses": reach, "all_courses": not reach}
         ok(client.post("/admin/keys", json=asked, headers=north), 403)
         key_id = ok(client.post("/admin/keys", json=asked), 201)["key_id"]
         ok(client.delete(f"/admin/keys/{key_id}", headers=north), 404)

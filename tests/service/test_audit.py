@@ -4,6 +4,7 @@ from typer.testing import CliRunner
 
 from app.auth import keyring
 from app.cli.main import cli
+from app.courses import recent
 from app.settings import Settings
 from app.storage.control import keys
 from models.kinds import DEFAULT_MODEL
@@ -42,7 +43,7 @@ def test_a_send_key_records_and_can_neither_read_nor_erase(embedded):
 def test_erasures_and_key_changes_are_recorded_by_key_and_name_no_learner(
     database, embedded, monkeypatch
 ):
-    monkeypatch.setattr(keyring, "TRUST_SECONDS", 0)
+    monkeypatch.setattr(recent, "TRUST_SECONDS", 0)
     post(embedded, [answer("ada")] * 2)
     ok(embedded.put("/groups/7b", json={"learner_ids": ["ada"]}))
     (writer, writer_id), (teacher, teacher_id) = new_key("write"), new_key("read", "--group", "7b")

@@ -144,9 +144,9 @@ def test_a_deleted_course_leaves_nothing_and_its_keys_miss_the_next_of_its_id(ap
 
     ok(api.put("/courses/a"), 201)
     assert ok(api.get("/courses/a/learners"))["learners"] == []
-    assert (course_ids(api, both), course_ids(api, teacher)) == (["b"], [])
-    for key in (both, teacher):
-        refused(api.get("/courses/a/learners", headers=key), 403, "outside_courses", "course_id")
+    assert course_ids(api, both) == ["b"]
+    refused(api.get("/courses/a/learners", headers=both), 403, "outside_courses", "course_id")
+    refused(api.get("/courses/a/learners", headers=teacher), 401, "invalid_key", "Authorization")
 
 
 @pytest.mark.usefixtures("learning_off")
@@ -241,16 +241,27 @@ def test_a_key_made_over_http_works_until_it_is_revoked(api):
 def test_a_courses_admin_has_only_the_keys_that_lie_wholly_within_its_courses(api):
     ok(api.put("/courses/gone"), 201)
     own_id, own = new_key(api, "admin", courses=["a"])
-    others = [new_key(api, "read", courses=c)[0] for c in (None, ["a", "b"], ["b"], ["gone"])]
+    others = [
+        new_key(api, "read", courses=c, all_courses=not c)[0]
+        for c in (None, ["a", "b"], ["b"], ["gone"])
+    ]
     assert delete(api, "gone").status_code == 204
 
-    for limits in ({}, {"courses": ["a", "b"]}, {"courses": ["unknown"]}, {"groups": ["7b"]}):
+    for limits in (
+        {},
+        {"all_courses": True},
+        {"courses": ["a", "b"]},
+        {"courses": ["unknown"]},
+        {"groups": ["7b"]},
+    ):
         made = api.post("/admin/keys", json={"role": "read", **limits}, headers=own)
         refused(made, 403, "outside_courses", "courses")
     for key_id in (*others, "unknown"):
         refused(api.delete(f"/admin/keys/{key_id}", headers=own), 404, "unknown_key", "key_id")
     assert [key["key_id"] for key in ok(api.get("/admin/keys", headers=own))["keys"]] == [own_id]
-    assert [key["revoked_at"] for key in ok(api.get("/admin/keys"))["keys"]] == [None] * 5
+    assert [
+        key["key_id"] for key in ok(api.get("/admin/keys"))["keys"] if key["revoked_at"]
+    ] == others[-1:]
 
 
 def test_a_key_that_cannot_be_is_not_made(api):

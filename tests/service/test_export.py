@@ -74,7 +74,6 @@ def seen(client):
 def test_an_export_imports_into_an_empty_service_to_the_same_predictions(
     suffix, tmp_path, monkeypatch
 ):
-    app = create_app()
     monkeypatch.setenv("KTSERVE_AUTH", "off")
     monkeypatch.setattr(listing, "_LEARNERS_AT_ONCE", 2)
     monkeypatch.setattr(histories, "CHUNK_ANSWERS", 3)
@@ -82,7 +81,7 @@ def test_an_export_imports_into_an_empty_service_to_the_same_predictions(
     @contextmanager
     def empty_service():
         monkeypatch.setenv("KTSERVE_DATA_DIR", str(tmp_path / uuid4().hex))
-        with TestClient(app) as client:
+        with TestClient(create_app()) as client:
             yield client
 
     @settings(max_examples=6)

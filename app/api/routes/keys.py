@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import Annotated
 
 from anyio import sleep
-from fastapi import Depends, Path, Response
-from pydantic import BaseModel, ConfigDict, Field
+from fastapi import Depends, Path, Query, Response
+from pydantic import BaseModel, ConfigDict, Field, StrictBool
 
 from app.answers.fields import Id, Label, TextId
 from app.api.guard import Key, ServiceDep, service_router
@@ -20,6 +20,7 @@ router = service_router(Role.READ, "keys")
 admin = service_router(Role.ADMIN, "keys")
 
 KeyId = Annotated[TextId, Path(examples=["3f9a2c1b77d0"])]
+Cascade = Annotated[bool, Query(description="Also the keys that it made, and theirs in turn.")]
 Ids = Annotated[list[Id], Field(min_length=1, max_length=MAX_LIMITS, fail_fast=True)]
 
 
@@ -39,13 +40,22 @@ class KeyRequest(BaseModel):
 
     role: Role
     name: Label | None = Field(None, description="What the key is for.")
-    courses: Ids | None = Field(None, description="Left out: all, or with `groups`, `default`.")
-    groups: Ids | None = Field(None, description="For a read key with one course.")
+    courses: Ids | None = Field(
+        None, description="A service with several courses needs this or `all_courses`."
+    )
+    all_courses: StrictBool = Field(False, description="It reaches all, later ones too.")
+    groups: Ids | None = Field(
+        None, description="For a read key with one course: `default`, unless another is named."
+    )
 
 
 class ListedKey(Rights):
     key_id: str = Field(examples=["3f9a2c1b77d0"])
     name: str | None = Field(examples=["LMS"])
+    made_by: str | None = Field(
+        description="As the audit trail names actors. Null if it is not known.",
+        examples=["key:8c1d04e6a52b"],
+    )
     created_at: datetime
     revoked_at: datetime | None
 
@@ -92,6 +102,8 @@ async def _until_replicas_know() -> AsyncIterator[None]:
     status_code=204,
     dependencies=[Depends(_until_replicas_know, scope="function")],
 )
-def revoke_key(service: ServiceDep, key: Key, key_id: KeyId) -> None:
+def revoke_key(service: ServiceDep, key: Key, key_id: KeyId, cascade: Cascade = False) -> None:
     """Once this replies, no replica accepts the key."""
-    service.database.write(key_admin.revoke, key_id, within=key.courses, by=key.actor)
+    service.database.write(
+        key_admin.revoke, key_id, cascade=cascade, within=key.courses, by=key.actor
+    )

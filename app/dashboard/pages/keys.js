@@ -4,59 +4,87 @@ import { actionButton, done, form, outcome, submitButton, warning } from "../act
 import { course, get, key, request } from "../api.js";
 import { courseAddress } from "../courses.js";
 import { h } from "../dom.js";
-import { moment, naturally } from "../format.js";
+import { counted, moment, naturally } from "../format.js";
 import { live } from "../live.js";
 import { address, card, field, nothing, select, table } from "../parts.js";
 import { managePage } from "./manage.js";
 
 const KINDS = [
   ["teacher", "A teacher: sees some classes"], ["read", "A head of course: sees every learner"],
-  ["send", "A platform that only sends answers"], ["write", "A platform that also reads and changes"], ["admin", "An admin of this course"],
+  ["send", "A platform that only sends answers"], ["write", "A platform that also reads and changes"], ["admin", "An admin"],
 ];
 const RIGHTS = { send: "Sends answers", read: "Reads", write: "Reads and writes", admin: "Admin" };
 
+async function choices() {
+  const [{ groups }, own, { courses }] = await Promise.all([get("groups"), request("GET", "key"), request("GET", "courses")]);
+  return { groups, mayReachAll: !own.courses && courses.length > 1 };
+}
+
+/** The keys that this one made, and theirs in turn. */
+const madeBy = (id, keys) => keys.filter(({ made_by }) => made_by === `key:${id}`).flatMap((made) => [made, ...madeBy(made.key_id, keys)]);
+const nameOf = ({ name, key_id }) => name || key_id;
+
 export function keysPage(asked, { signal }) {
   const list = live({ signal, load: () => request("GET", "admin/keys"), draw });
-  const maker = live({ signal, load: () => get("groups"), draw: ({ groups }) => newKey(groups, asked.group, list.reload) });
+  const maker = live({ signal, load: choices, draw: (found) => newKey(found, asked.group, list.reload) });
   const result = outcome();
 
-  const revoke = (id, called) => confirm(`Revoke ${called}? Whoever uses it is shut out at once, even you.`) && result.run(async () => {
-    await request("DELETE", `admin/keys/${id}`);
+  const revoke = (id, called, cascade, note) => confirm(`Revoke ${called}? Whoever uses ${cascade ? "them" : "it"} is shut out at once, even you.${note}`) && result.run(async () => {
+    await request("DELETE", `admin/keys/${id}?cascade=${cascade}`);
     await list.reload();
     list.querySelector("[tabindex]")?.focus();
     return done(`Revoked ${called}.`);
   });
 
-  function row({ key_id, name, role, courses, groups, created_at, revoked_at }) {
-    const called = name || key_id;
+  function row(listed, keys) {
+    const { key_id, role, courses, groups, made_by, created_at, revoked_at } = listed;
+    const called = nameOf(listed);
     const reach = groups ? groups.join(", ") || "no class" : courses?.join(", ") ?? "all courses";
+    const parent = keys.find((other) => made_by === `key:${other.key_id}`);
+    const made = madeBy(key_id, keys).filter((each) => !each.revoked_at);
+    const those = `the ${counted(made.length, "key")} that it made`;
+    const all = revoked_at ? `the ${counted(made.length, "key")} that ${called} made` : `${called} and ${those}`;
     return [
       [called, h("small", { class: "quiet" }, moment(created_at))],
       [RIGHTS[role], h("small", { class: "quiet name" }, reach)],
-      revoked_at ? h("span", { class: "quiet" }, "Revoked") : actionButton("Revoke", () => revoke(key_id, called), { "aria-label": `Revoke: ${called}`, "data-key": key_id }),
+      parent ? nameOf(parent) : made_by?.replace(/^key:/, "") ?? "not known",
+      [
+        revoked_at ? h("span", { class: "quiet" }, "Revoked")
+          : actionButton("Revoke", () => revoke(key_id, called, false, made.length ? ` This leaves ${those}.` : ""), { "aria-label": `Revoke: ${called}`, "data-key": key_id }),
+        made.length > 0 && [" ", actionButton(`Revoke ${revoked_at ? "" : "with "}${those}`, () => revoke(key_id, all, true, `\n\n${made.map(nameOf).join(", ")}`))],
+      ],
     ];
   }
 
   function draw({ keys }) {
     const own = keys.filter(({ courses }) => !courses || courses.includes(course())).reverse();
-    return card("Keys that reach this course", null, own.length ? table("Keys", { Key: "", Rights: "", Status: "end" }, own.map(row)) : nothing("None yet."));
+    return card("Keys that reach this course", null, own.length ? table("Keys", { Key: "", Rights: "", "Made by": "", Status: "end" }, own.map((each) => row(each, keys))) : nothing("None yet."));
   }
 
   return managePage("keys", "A key signs in to this dashboard, and to the API.",
     !key.get() && warning("This service runs with KTSERVE_AUTH=off, so everyone sees everything, with or without a key."), maker, result, list);
 }
 
-function newKey(groups, chosen, made) {
+function newKey({ groups, mayReachAll }, chosen, made) {
   const names = groups.map(({ group_id }) => group_id).sort(naturally);
   const boxes = names.map((name) => h("input", { type: "checkbox", checked: name === chosen }));
   const classes = h("fieldset", {}, h("legend", {}, "Classes"),
     names.length ? names.map((name, n) => h("label", { class: "check" }, boxes[n], name)) : h("a", { href: address("classes") }, "Make a class first"));
 
+  const everywhere = h("input", { type: "checkbox" });
+  const reach = h("div", { hidden: true }, mayReachAll && h("label", { class: "check" }, everywhere, "For all courses, later ones too"));
+
+  function onchange({ target }) {
+    classes.hidden = target.value !== "teacher";
+    reach.hidden = !classes.hidden || !mayReachAll;
+  }
+
   async function make(data) {
     const teacher = data.get("kind") === "teacher";
     const ticked = names.filter((_, n) => boxes[n].checked);
     if (teacher && !ticked.length) throw new Error("Tick the teacher's classes.");
-    const asked = { role: teacher ? "read" : data.get("kind"), name: data.get("name"), courses: [course()], groups: teacher ? ticked : null };
+    const where = everywhere.checked && !teacher ? { all_courses: true } : { courses: [course()] };
+    const asked = { role: teacher ? "read" : data.get("kind"), name: data.get("name"), ...where, groups: teacher ? ticked : null };
     const { key: secret, role } = await request("POST", "admin/keys", asked);
     made();
     return h("div", { class: "done stack" },
@@ -67,8 +95,8 @@ function newKey(groups, chosen, made) {
 
   return card("New key", null, form(make,
     field("Whose it is", h("input", { name: "name", required: true, maxlength: 512, placeholder: "Ms Okafor" })),
-    field("For", select({ name: "kind", onchange: ({ target }) => (classes.hidden = target.value !== "teacher") }, KINDS)),
-    classes,
+    field("For", select({ name: "kind", onchange }, KINDS)),
+    classes, reach,
     h("div", { class: "controls" }, submitButton("Make the key"))));
 }
 

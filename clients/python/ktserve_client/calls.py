@@ -224,6 +224,31 @@ def put_course(
     return Call("PUT", prefix or "/courses/default", body=body)
 
 
+def create_key(
+    _: str,
+    /,
+    role: types.Role,
+    *,
+    name: str | None = None,
+    courses: Sequence[Id] | None = None,
+    all_courses: bool = False,
+    groups: Sequence[Id] | None = None,
+) -> Call[types.NewKey]:
+    """Make a key. A service with several courses needs `courses` or `all_courses`. Sent once."""
+    body = given(role=role, name=name, courses=courses, all_courses=all_courses, groups=groups)
+    return Call("POST", "/admin/keys", body=body, repeatable=False)
+
+
+def list_keys(_: str, /) -> Call[types.Keys]:
+    """The keys that lie wholly within this key's courses, oldest first."""
+    return Call("GET", "/admin/keys")
+
+
+def revoke_key(_: str, /, key_id: str, *, cascade: bool = False) -> Call[None]:
+    """With `cascade`, also the keys that it made, and theirs in turn."""
+    return Call("DELETE", f"/admin/keys/{segment(key_id)}", {"cascade": cascade})
+
+
 def imports(prefix: str, /) -> Call[types.Imports]:
     """The course's imports, newest first, each with what its undo would take."""
     return Call("GET", f"{prefix}/admin/imports")

@@ -244,6 +244,28 @@ class Course(TypedDict):
     created_at: str
 
 
+Role = Literal["send", "read", "write", "admin"]
+
+
+class Key(TypedDict):
+    key_id: str
+    role: Role
+    name: str | None
+    courses: list[str] | None
+    groups: list[str] | None
+    made_by: str | None
+    created_at: str
+    revoked_at: str | None
+
+
+class NewKey(Key):
+    key: str
+
+
+class Keys(TypedDict):
+    keys: list[Key]
+
+
 class Import(TypedDict):
     import_id: str
     name: str | None
