@@ -305,6 +305,14 @@ skills = _course_table(
     Column("emptied", Boolean, nullable=False, server_default=false()),
 )
 
+# Apart from `learners`, whose row every answer rewrites.
+learner_names = _course_table(
+    "learner_names",
+    Column("learner_id", Id, primary_key=True),
+    Column("name", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
 groups = _course_table("groups", Column("group_id", Id, primary_key=True))
 
 group_members = _course_table(

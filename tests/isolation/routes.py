@@ -102,6 +102,7 @@ REQUESTS = {
         {"json": [{"question_id": "q2", "void": True}]},
     ],
     "DELETE /questions/{question_id}": [{}],
+    "PUT /learners": [{"json": [{"learner_id": "l1", "name": "Ann"}]}],
     "PUT /groups/{group_id}": [{"json": {"learner_ids": ["l1", "l2"]}}],
     "POST /admin/retrain": [{}],
     "POST /admin/jobs/{job_id}/cancel": [{}],

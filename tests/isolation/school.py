@@ -70,6 +70,7 @@ class School:
             for n in range(6 if neighbour else 3)
         ]
         ok(self.client.post(f"{at}/interactions", json=answers))
+        ok(self.client.put(f"{at}/learners", json=[{"learner_id": "l1", "name": word}]))
         for group in ("g1", *more):
             ok(self.client.put(f"{at}/groups/{group}", json={"learner_ids": ["l1", word]}))
         sent = [statement(1, "l2" if neighbour else "l1", right)]

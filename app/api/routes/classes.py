@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from fastapi import Path, Query, Response
+from fastapi import Body, Path, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.answers.fields import At, Id, IdOfLearner, TextId, TextLearnerId, seconds
+from app.answers.fields import At, Id, IdOfLearner, Label, TextId, TextLearnerId, seconds
 from app.api import shapes
 from app.api.bodies import json_response
 from app.api.guard import BULK_TURN, CourseDep, Key, course_router
@@ -15,9 +15,10 @@ from app.auth.roles import Role
 from app.errors import InvalidError
 from app.interruption import stop_if_client_left
 from app.storage.catalogue import questions
-from app.storage.log import groups
+from app.storage.log import groups, names
 
 MAX_MEMBERS = 1000
+MAX_NAMES = 10_000
 MAX_TABLE_SKILLS = 1000
 MAX_CELLS = 100_000
 
@@ -52,8 +53,8 @@ class Groups(BaseModel):
 @writing.put("/groups/{group_id:id}")
 def put_group(course: CourseDep, group_id: GroupId, members: Members) -> Group:
     """Make a group, or replace its members."""
-    names = course.database.write(groups.put, group_id, members.learner_ids)
-    return Group(group_id=group_id, learner_ids=names)
+    present = course.database.write(groups.put, group_id, members.learner_ids)
+    return Group(group_id=group_id, learner_ids=present)
 
 
 @writing.delete("/groups/{group_id:id}", status_code=204)
@@ -74,6 +75,28 @@ def read_group(course: CourseDep, key: Key, group_id: GroupId) -> Group:
     """Its members, by id."""
     key.check_group(group_id)
     return Group(group_id=group_id, learner_ids=course.database.read(groups.members, group_id))
+
+
+class Naming(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    learner_id: IdOfLearner = Field(description="It need not have answers yet.", examples=["l1"])
+    name: Label | None = Field(description="Null or a blank clears it.", examples=["José Díaz"])
+
+
+class Named(BaseModel):
+    learners: int = Field(description="How many were sent.", examples=[28])
+    changed: int = Field(description="How many of their names changed.", examples=[2])
+
+
+@writing.put("/learners", dependencies=[BULK_TURN])
+def name_learners(
+    course: CourseDep,
+    sent: Annotated[list[Naming], Body(max_length=MAX_NAMES), Field(fail_fast=True)],
+) -> Named:
+    """Set or clear learners' names, all or nothing. Learners who are left out keep theirs."""
+    wanted = {each.learner_id: each.name for each in sent}
+    return Named(learners=len(wanted), changed=course.database.write(names.put, wanted))
 
 
 class LearnersQuery(BaseModel):
@@ -138,10 +161,10 @@ def predict_many(course: CourseDep, key: Key, asked: TableRequest) -> Response:
     """Many learners by many questions or skills, in the order asked."""
     if asked.group is not None and asked.learner_ids is None:
         key.check_group(asked.group)
-        names = course.database.read(groups.members, asked.group)
+        learner_ids = course.database.read(groups.members, asked.group)
     elif asked.learner_ids is not None and asked.group is None:
-        names = asked.learner_ids
-        key.check_learners(course.database, names)
+        learner_ids = asked.learner_ids
+        key.check_learners(course.database, learner_ids)
     else:
         detail = "learner_ids: Give either this or `group`."
         raise InvalidError("invalid_field", detail, "learner_ids")
@@ -153,15 +176,17 @@ def predict_many(course: CourseDep, key: Key, asked: TableRequest) -> Response:
     )
     course.database.read(questions.check_skills, asked.skills, "skills")
     skills = asked.skills if asked.skills or ids else list(catalogue.skills)
-    _check_size(len(names) * (len(ids) + len(skills)))
-    if skills and names:
-        learners = course.tutor.learners(names)
+    _check_size(len(learner_ids) * (len(ids) + len(skills)))
+    if skills and learner_ids:
+        learners = course.tutor.learners(learner_ids)
         model, known = learners[0].model, [(each.state, each.interactions) for each in learners]
     else:
-        learners, (model, by_name) = [], course.tutor.states(names)
-        known = [by_name[name] for name in names]
+        learners, (model, by_name) = [], course.tutor.states(learner_ids)
+        known = [by_name[name] for name in learner_ids]
     named = [catalogue.question(name) for name in ids]
-    chances = model.predict([state for state, _ in known], [named] * len(names), [at] * len(names))
+    chances = model.predict(
+        [state for state, _ in known], [named] * len(learner_ids), [at] * len(learner_ids)
+    )
     rows = [
         {
             "learner_id": name,
@@ -169,7 +194,7 @@ def predict_many(course: CourseDep, key: Key, asked: TableRequest) -> Response:
             "predictions": shapes.predictions(ids, own, map(model.knows, ids)),
             "skills": [],
         }
-        for name, (_, interactions), own in zip(names, known, chances, strict=True)
+        for name, (_, interactions), own in zip(learner_ids, known, chances, strict=True)
     ]
     for row, learner in zip(rows, learners, strict=False):
         stop_if_client_left()

@@ -10,7 +10,7 @@ from app.errors import ConflictError, InvalidError, NotFoundError
 from app.storage import schema
 from app.storage.connection.course import CourseConnection
 from app.storage.control import audit, estimates
-from app.storage.log import aliases, groups, learners, merged_logs, renamed
+from app.storage.log import aliases, groups, learners, merged_logs, names, renamed
 from app.storage.log.merged_logs import Moved
 from app.storage.privacy import tombstones
 from app.storage.schema import THIS_COURSE, in_course
@@ -32,6 +32,7 @@ class _Merge(NamedTuple):
     merged_into: str
     answers: list[Moved]
     groups: dict[str, bool]  # the alias's, and whether the other learner was in each already
+    name: names.Moved
 
     def event_ids(self) -> set[str]:
         return {name for each in self.answers for name in (each.event_id, each.now)}
@@ -76,7 +77,7 @@ def merge_all(connection: CourseConnection, new_ids: Mapping[str, str]) -> int:
 
 
 def unmerge(connection: CourseConnection, alias: str, by: str) -> Identity:
-    """In a transaction. The id gets back the answers, groups and aliases that it brought."""
+    """In a transaction. The id gets back the answers, name, groups and aliases that it brought."""
     present = learners.lock(connection, [alias])[alias].learner_id
     if present == alias:
         detail = "This id has not been merged into another."
@@ -119,7 +120,11 @@ def _join(connection: CourseConnection, source: LearnerRow, target: LearnerRow) 
     """Both are locked. Gives whether any answer moved."""
     old, new = source.learner_id, target.learner_id
     answers = merged_logs.join(connection, source, target) if source.arrivals else []
-    moved = {"answers": answers, "groups": groups.move_member(connection, old, new)}
+    moved = {
+        "answers": answers,
+        "groups": groups.move_member(connection, old, new),
+        "name": names.move(connection, old, new),
+    }
     if answers:
         renamed.note(connection, source, target)
         renamed.forget(connection, source.surrogate)
@@ -149,6 +154,7 @@ def _split(connection: CourseConnection, merge: _Merge) -> bool:
 
     pair = learners.lock(connection, [old, new])
     groups.move_member_back(connection, old, new, merge.groups)
+    names.move_back(connection, old, new, merge.name)
     if merge.answers:
         merged_logs.split(connection, pair[old], pair[new], merge.answers)
         renamed.note(connection, pair[new], pair[old])
@@ -160,7 +166,13 @@ def _merges(connection: CourseConnection, learner_id: str) -> list[_Merge]:
     query = select(_a.alias, _a.merged_into, _a.moved).order_by(_a.step, _a.alias)
     rows = connection.execute(query.where(_THIS_COURSE, _a.learner_id == learner_id))
     return [
-        _Merge(alias, into, list(map(Moved._make, moved["answers"])), moved["groups"])
+        _Merge(
+            alias,
+            into,
+            list(map(Moved._make, moved["answers"])),
+            moved["groups"],
+            names.Moved(*moved.get("name", ())),
+        )
         for alias, into, moved in rows
     ]
 
@@ -168,12 +180,13 @@ def _merges(connection: CourseConnection, learner_id: str) -> list[_Merge]:
 def _overlaps(merge: _Merge, later: Sequence[_Merge]) -> bool:
     event_ids = merge.event_ids()
     return any(
-        merge.groups.keys() & each.groups.keys()
+        (merge.name.taken and each.name.name)
+        or merge.groups.keys() & each.groups.keys()
         or event_ids & (each.event_ids() | {answer.twin for answer in each.answers})
         for each in later
     )
 
 
 def _identity(connection: CourseConnection, learner: LearnerRow) -> Identity:
-    names = list(aliases.of_learners(connection, [learner.learner_id]))
-    return Identity(learner.learner_id, names, learner.interactions)
+    others = list(aliases.of_learners(connection, [learner.learner_id]))
+    return Identity(learner.learner_id, others, learner.interactions)

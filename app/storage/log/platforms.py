@@ -13,7 +13,7 @@ from app.storage.log import learner_merge
 from app.storage.schema import THIS_COURSE, in_course
 from ingest.platforms import SEPARATOR, Platform, Platforms
 
-_p, _l, _m = schema.platforms.c, schema.learners.c, schema.group_members.c
+_p, _l = schema.platforms.c, schema.learners.c
 _ALL = (
     select(*(_p[name] for name in Platform._fields))
     .where(in_course(schema.platforms))
@@ -92,9 +92,10 @@ def _in_use(connection: CourseConnection, prefix: str) -> bool:
 
 
 def _ids_under(connection: CourseConnection, prefix: str) -> set[str]:
+    tables = (schema.learners, schema.learner_names, schema.group_members, schema.aliases)
     return {
         learner_id
-        for column in (_l.learner_id, _m.learner_id, *schema.aliases.c["alias", "learner_id"])
+        for column in (schema.aliases.c.alias, *(table.c.learner_id for table in tables))
         for learner_id in connection.scalars(
             select(column).where(
                 in_course(column.table), column > prefix, column <= prefix + chr(0x10FFFF)

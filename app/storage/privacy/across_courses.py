@@ -8,7 +8,15 @@ from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseRef
 from app.storage.control.courses import REFS
 from app.storage.privacy.tombstones import Marks
-from app.storage.schema import aliases, courses, erasures, group_members, learners, sessions
+from app.storage.schema import (
+    aliases,
+    courses,
+    erasures,
+    group_members,
+    learner_names,
+    learners,
+    sessions,
+)
 
 _c, _e = courses.c, erasures.c
 
@@ -16,18 +24,18 @@ _c, _e = courses.c, erasures.c
 def holding(
     connection: Connection, learner_id: str, only: Collection[str] | None
 ) -> list[CourseRef]:
-    """The courses in which the id has answers, a group or another id, by their ids."""
-    columns = (learners.c.learner_id, group_members.c.learner_id, *aliases.c["alias", "learner_id"])
+    """The courses in which the id has answers, a name, a group or another id, by their ids."""
+    tables = (learners, learner_names, group_members, aliases, sessions)
+    columns = (aliases.c.alias, *(table.c.learner_id for table in tables))
     named = (
-        select(each).where(each.table.c.course == _c.course, each == learner_id)
-        for each in (*columns, sessions.c.learner_id)
+        select(each).where(each.table.c.course == _c.course, each == learner_id) for each in columns
     )
     query = REFS.where(or_(*(each.exists() for each in named))).order_by(_c.course_id)
     return _among(only, connection, query)
 
 
 def is_known(connection: Connection, learner_id: str, only: Collection[str] | None) -> bool:
-    """Whether in any course this id has answers, a group or another id, or was erased."""
+    """Whether in any course this id has answers, a name, a group or another id, or was erased."""
     if holding(connection, learner_id, only):
         return True
     marks = ((each.number, Marks(each).of(learner_id)) for each in _among(only, connection, REFS))

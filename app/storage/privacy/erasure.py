@@ -12,7 +12,7 @@ from app.storage.connection.course import CourseConnection
 from app.storage.connection.database import shared_now
 from app.storage.control import audit, estimates
 from app.storage.imports import register
-from app.storage.log import aliases, learners
+from app.storage.log import aliases, learners, names
 from app.storage.log.histories import answers_of
 from app.storage.privacy import tombstones
 from app.storage.privacy.cached_states import forget_states
@@ -39,8 +39,8 @@ def erase(
     if learner.arrivals:
         now = shared_now(connection.shared)
         answers = _answers(connection, learner_id, learner.surrogate)
-        names = aliases.all_names(connection, learner_id)
-        tombstones.leave(connection, names, answers, to_micros(now))
+        ids = aliases.all_names(connection, learner_id)
+        tombstones.leave(connection, ids, answers, to_micros(now))
         estimates.outdate(connection)
         forget_states(connection.shared, [learner.surrogate], state_lifetime)
     standing = select(func.count()).where(answers_of(learner.surrogate), schema.STANDS)
@@ -53,13 +53,14 @@ def erase(
 
 
 def is_known(connection: CourseConnection, learner_id: str) -> bool:
-    """Whether this id has answers, a group or another id, or was erased."""
+    """Whether this id has answers, a name, a group or another id, or was erased."""
     member = (
         select(schema.group_members).filter_by(course=THIS_COURSE, learner_id=learner_id).limit(1)
     )
     return bool(
         learners.heads(connection, [learner_id])
         or len(aliases.all_names(connection, learner_id)) > 1
+        or names.of(connection, [learner_id])
         or connection.execute(member).first()
         or tombstones.erased_learners(connection, [learner_id])
     )
@@ -74,6 +75,7 @@ def _delete_rows(connection: CourseConnection, learner_id: str, surrogate: int) 
             indexed.statement_id.in_(events), indexed.learner == surrogate
         ),
         delete(schema.group_members).where(schema.group_members.c.learner_id == learner_id),
+        delete(schema.learner_names).where(schema.learner_names.c.learner_id == learner_id),
         delete(schema.aliases).where(schema.aliases.c.learner_id == learner_id),
         delete(schema.renamed_learners).where(schema.renamed_learners.c.surrogate == surrogate),
         delete(schema.interactions).where(_i.learner == surrogate),

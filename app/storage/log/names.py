@@ -1,0 +1,87 @@
+"""What learners are called. A learner need not have answered yet.
+
+A name is kept under the present id, and changes only while that learner's row is locked.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from sqlalchemy import Executable, delete, insert, select
+
+from app.storage.connection.bulk import Bulk, BulkStatement
+from app.storage.connection.course import CourseConnection
+from app.storage.log.learners import drop_unused, lock
+from app.storage.schema import in_course, learner_names
+from models.spelling import MAX_ID_LENGTH, canonical
+
+_n = learner_names.c
+
+
+class Moved(NamedTuple):
+    """What a merge did with the old id's name."""
+
+    name: str | None = None
+    taken: bool = False  # The other learner had none, and took this.
+
+
+@BulkStatement
+def _select(bulk: Bulk) -> Executable:
+    asked = _n.learner_id.in_(bulk.rows(_n.learner_id))
+    return select(_n.learner_id, _n.name).where(in_course(learner_names), asked)
+
+
+@BulkStatement
+def _delete(bulk: Bulk) -> Executable:
+    asked = _n.learner_id.in_(bulk.rows(_n.learner_id))
+    return delete(learner_names).where(in_course(learner_names), asked)
+
+
+@BulkStatement
+def _insert(bulk: Bulk) -> Executable:
+    return insert(learner_names).from_select(_n.keys(), bulk.rows(*_n))
+
+
+def of(connection: CourseConnection, learner_ids: Iterable[str]) -> dict[str, str]:
+    """By present id. Learners without a name are left out."""
+    return {row[0]: row[1] for row in _select(connection, zip(learner_ids))}
+
+
+def put(connection: CourseConnection, names: Mapping[str, str | None]) -> int:
+    """In a transaction, by any of a learner's ids. None or a blank clears. Counts the changes."""
+    locked = lock(connection, names)
+    drop_unused(connection, locked.values())
+    # Of several ids of one learner, the present one has the last word.
+    ordered = sorted(names, key=lambda given: locked[given].learner_id == given)
+    wanted = {locked[given].learner_id: _tidy(names[given]) for given in ordered}
+    stored = of(connection, wanted)
+    changed = {key: name for key, name in wanted.items() if name != stored.get(key)}
+    _replace(connection, changed)
+    return len(changed)
+
+
+def move(connection: CourseConnection, old: str, new: str) -> Moved:
+    """For a merge. `new` keeps its own name, if it has one."""
+    stored = of(connection, [old, new])
+    if old not in stored:
+        return Moved()
+    _replace(connection, {old: None, new: stored.get(new, stored[old])})
+    return Moved(stored[old], taken=new not in stored)
+
+
+def move_back(connection: CourseConnection, old: str, new: str, moved: Moved) -> None:
+    """The reverse of `move`. A name that `new` was given since then stays."""
+    if moved.taken and of(connection, [new]).get(new) == moved.name:
+        _replace(connection, {new: None})
+    _replace(connection, {old: moved.name})
+
+
+def _replace(connection: CourseConnection, names: Mapping[str, str | None]) -> None:
+    if names:
+        _delete(connection, zip(names))
+        _insert(connection, (each for each in names.items() if each[1]))
+
+
+def _tidy(name: str | None) -> str | None:
+    """On one line, with single spaces."""
+    words = (name or "").replace("\0", " ").split()
+    return canonical(" ".join(words)[:MAX_ID_LENGTH]) or None
