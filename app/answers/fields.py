@@ -61,6 +61,11 @@ Id = Annotated[TextId, _TEXT_OR_INTEGER]
 IdOfLearner = Annotated[TextLearnerId, _TEXT_OR_INTEGER]
 # What people call a course or a key.
 Label = Annotated[str, StringConstraints(max_length=MAX_ID_LENGTH, pattern=NO_NUL)]
+LearnerName = Annotated[str | None, Field(description="The learner's.", examples=["José Díaz"])]
+Search = Annotated[
+    TextId | None,
+    Field(description="Only learners with each word in their name or id, in any case and accents."),
+]
 Text = Annotated[str, StringConstraints(max_length=MAX_TEXT_LENGTH, pattern=NO_NUL)]
 SkillList = Annotated[
     list[Id], Field(max_length=MAX_SKILLS_PER_QUESTION, fail_fast=True), AfterValidator(tags.tidy)

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { capital, count, counted, points } from "./format.js";
-import { linkTo, marks as questionMarks, scrolling, statusClass } from "./parts.js";
+import { learnerLink, linkTo, marks as questionMarks, scrolling, statusClass } from "./parts.js";
 
 // With more columns, their names stand upright.
 const LEVEL_NAMES = 12;
@@ -30,12 +30,12 @@ export const columnLink = (by, name, place) => (by === "quiz" ? name : linkTo(by
 export function heatMap(by, rows, columns) {
   const weak = by === "question" ? "wrong" : "struggling";
 
-  function row({ learner_id, cells, struggling }) {
+  function row({ cells, struggling, ...learner }) {
     const own = new Map(cells.map((each) => [each.name, each]));
     return h("tr", {},
-      h("th", { scope: "row" }, linkTo("learner", learner_id, "row")),
+      h("th", { scope: "row" }, learnerLink(learner, "row")),
       tally(struggling),
-      columns.map(({ name }) => cell(by, learner_id, own.get(name))));
+      columns.map(({ name }) => cell(by, learner.name ?? learner.learner_id, own.get(name))));
   }
 
   return scrolling(`Learners by ${by}`,

@@ -18,6 +18,12 @@ export const classView = () => Object.fromEntries([...addressValues()].filter(([
 export const linkTo = (page, id, place = "", text = id) =>
   h("a", { class: "name", href: address(page, { id, ...classView() }), dir: "auto", "data-key": `${place} ${page} ${id}` }, text);
 
+/** By name, or else by id. Two who share a name show their ids too. */
+export const learnerLink = ({ learner_id, name, namesake }, place) => [
+  Object.assign(linkTo("learner", learner_id, place, name ?? learner_id), name && { title: learner_id }),
+  namesake && [" ", h("small", { class: "quiet name", dir: "auto" }, learner_id)],
+];
+
 export const heading = (title, remark, ...controls) =>
   h("div", { class: "heading" },
     h("div", {}, h("h1", {}, title), remark && h("p", { class: "quiet" }, remark)),

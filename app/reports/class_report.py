@@ -1,14 +1,16 @@
 """Whom to help, and with what: totals and ranks over a whole class or course."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from app.answers.folding import fold
 from app.reports import standings
 from app.reports.behind import Yardstick
 from app.reports.standings import By, Cell, Standing
-from app.storage.log import cohorts
+from app.storage.log import cohorts, directory, names
 from app.tutoring.tutor import Tutor
 from models.mastery.attempt import UNTAGGED
 
@@ -18,7 +20,7 @@ MAX_MATCHES = 100
 MAX_LISTED = 50
 MAX_COLUMNS = 200
 
-Order = Literal["need", "id"]
+Order = Literal["need", "name", "id"]
 
 
 class Part(NamedTuple):
@@ -46,7 +48,8 @@ def parts(
     """
     limit = None if everyone else MAX_MATCHES if search else MAX_LEARNERS
     if search:
-        waiting, size = tutor.database.snapshot(cohorts.matching, groups, search, limit)
+        found = tutor.database.snapshot(directory.matching, groups, search)
+        waiting, size = found[:limit], len(found)
     else:
         waiting, size = tutor.database.snapshot(cohorts.latest, groups, limit)
     more, yardstick = True, None
@@ -57,7 +60,9 @@ def parts(
         waiting[:MAX_LEARNERS] = [name for name in asked if name not in done]
         more = everyone and bool(waiting)
         yardstick = yardstick or Yardstick(rows, by)
-        yield Part(by, size, list(map(yardstick.measured, rows)), more)
+        named = tutor.database.read(names.of, done)
+        rows = [yardstick.measured(row)._replace(name=named.get(row.learner_id)) for row in rows]
+        yield Part(by, size, rows, more)
 
 
 def _standings(
@@ -67,15 +72,15 @@ def _standings(
         return tutor.database.snapshot(standings.by_results, learner_ids, by)
     catalogue, records = tutor.records(learner_ids)
     rows = standings.by_skill(records, catalogue, skill, now)
-    if not (skill or by) and _names(rows) <= {UNTAGGED}:
+    if not (skill or by) and _columns(rows) <= {UNTAGGED}:
         # Quizzes or questions tell more than one level, unless they are too many to show.
         by, results = tutor.database.snapshot(standings.by_results, learner_ids, None)
-        if len(_names(results)) <= MAX_COLUMNS:
+        if len(_columns(results)) <= MAX_COLUMNS:
             return by, results
     return "skill", rows
 
 
-def _names(rows: Sequence[Standing]) -> set[str]:
+def _columns(rows: Sequence[Standing]) -> set[str]:
     return {cell.name for row in rows for cell in row.cells}
 
 
@@ -133,6 +138,7 @@ class Totals:
     def __init__(self, order: Order) -> None:
         self._order = order
         self._columns: dict[str, Column] = {}
+        self._names = Counter[str]()
         self.counted = self.answers = 0
         self.behind = Flagged(lambda row: row.behind)
         self.stuck = Flagged(lambda row: [cell.name for cell in row.cells if cell.stuck])
@@ -140,6 +146,7 @@ class Totals:
         self.rows: list[Standing] = []
 
     def add(self, rows: Sequence[Standing]) -> None:
+        self._names.update(fold(row.name) for row in rows if row.name)
         for row in rows:
             self.counted += 1
             self.answers += row.interactions
@@ -151,6 +158,9 @@ class Totals:
             flagged.add(rows)
         self.rows = in_order([*self.rows, *rows], self._order)[:MAX_LEARNERS]
 
+    def has_namesake(self, row: Standing) -> bool:
+        return bool(row.name and self._names[fold(row.name)] > 1)
+
     def columns(self) -> list[Column]:
         """What to reteach comes first."""
         return sorted(
@@ -160,17 +170,25 @@ class Totals:
 
 
 def in_order(rows: Sequence[Standing], order: Order) -> list[Standing]:
-    return sorted(rows, key=_need if order == "need" else _naturally)
+    return sorted(rows, key={"need": _need, "name": _by_name, "id": _by_id}[order])
 
 
-def _naturally(row: Standing) -> tuple[object, ...]:
-    """A sort key, by which learner-2 comes before learner-10."""
-    parts = re.findall("([^0-9]*)0*([0-9]*)", row.learner_id.casefold())
-    return [(text, len(digits), digits) for text, digits in parts], row.learner_id
+def _naturally(text: str) -> list[tuple[str, int, str]]:
+    """A sort key, by which learner-2 comes before learner-10, and Émile before Fay."""
+    parts = re.findall("([^0-9]*)0*([0-9]*)", fold(text))
+    return [(letters, len(digits), digits) for letters, digits in parts]
+
+
+def _by_id(row: Standing) -> tuple[object, ...]:
+    return _naturally(row.learner_id), row.learner_id
+
+
+def _by_name(row: Standing) -> tuple[object, ...]:
+    return _naturally(row.name or row.learner_id), row.learner_id
 
 
 def _need(row: Standing) -> tuple[object, ...]:
     # Above any value, so that learners without evidence come last.
     lowest = min((cell.value for cell in row.cells if cell.judged), default=2)
     stuck = sum(cell.stuck for cell in row.cells)
-    return -len(row.behind), -row.struggling, -stuck, lowest, _naturally(row)
+    return -len(row.behind), -row.struggling, -stuck, lowest, _by_name(row)

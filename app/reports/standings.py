@@ -37,6 +37,7 @@ class Standing(NamedTuple):
     struggling: int
     cells: list[Cell]
     behind: Sequence[str] = ()  # the columns, the furthest first, of a learner who needs help
+    name: str | None = None
 
     @property
     def needs_help(self) -> bool:

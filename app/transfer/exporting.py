@@ -12,7 +12,7 @@ import polars as pl
 from app.answers import tags
 from app.storage.catalogue import questions, skills
 from app.storage.connection.course import CourseConnection, CourseDatabase
-from app.storage.log import aliases, listing
+from app.storage.log import aliases, listing, names
 from ingest.containers.table import typed
 from ingest.fields.ids import IDS, marked
 from ingest.log import EXTRA_COLUMNS
@@ -87,7 +87,7 @@ def export(
             raise UserError(f"{target} exists. Choose another name, or give --overwrite.")
 
     def write_all(connection: CourseConnection, folder: Path) -> Exported:
-        log = chain([_shape(_LOG.to_frame())], _answers(connection, progress))
+        log = chain([_shape(_LOG.to_frame(), {})], _answers(connection, progress))
         catalogue = chain([_CATALOGUE.to_frame()], _questions(connection))
         tables = (log, catalogue, [_skills(connection)])
         *paths, last = (folder / target.name for target in targets)
@@ -115,15 +115,19 @@ def _answers(
 ) -> Iterator[pl.DataFrame]:
     done = 0
     for rows in listing.whole_log(connection):
-        yield _shape(pl.DataFrame([tuple(row) for row in rows], _LOG, orient="row"))
+        answers = pl.DataFrame([tuple(row) for row in rows], _LOG, orient="row")
+        yield _shape(answers, names.of(connection, answers["learner_id"].unique()))
         progress(done := done + len(rows))
 
 
-def _shape(answers: pl.DataFrame) -> pl.DataFrame:
+def _shape(answers: pl.DataFrame, named: dict[str, str]) -> pl.DataFrame:
     frozen = pl.col("frozen_skills")
     return answers.with_columns(
         pl.col("timestamp").cast(pl.Datetime("us", "UTC")),
         frozen_skills=pl.when(frozen != pl.col("skills")).then(frozen),
+        learner_name=pl.col("learner_id").replace_strict(
+            named, default=None, return_dtype=pl.String
+        ),
     )
 
 

@@ -12,7 +12,12 @@ _LMS_ID = "53a42189cfa4"
 
 # By route, the options of each request.
 REQUESTS = {
-    "GET /learners": [{}, {"params": {"group": "g1"}}, {"params": {"prefix": "n"}}],
+    "GET /learners": [
+        {},
+        {"params": {"group": "g1"}},
+        {"params": {"prefix": "n"}},
+        {"params": {"search": "e"}},
+    ],
     "GET /learners/{learner_id}/predictions": [
         {"params": {"question_id": ["q1", "q2"]}},
         {"params": {"skill": "Sums"}},

@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import Query, Response
 from pydantic import BaseModel, Field
 
-from app.answers.fields import TextId
+from app.answers.fields import LearnerName, Search, TextId
 from app.api.bodies import to_json
 from app.api.downloads import ALSO_AS_CSV, PiecewiseCsv, attachment, csv_piece
 from app.api.guard import Caller, CallerDep, course_router
@@ -26,7 +26,7 @@ router = course_router(Role.READ, "reports", for_groups=True)
 class ClassQuery(ReportQuery):
     by: By | None = Field(None, description="Left out: by skill, if any has been practised.")
     skill: TextId | None = Field(None, description="Only this skill. It overrides `by`.")
-    search: TextId | None = Field(None, description="Only ids that contain this, in any case.")
+    search: Search = None
     everyone: bool = Field(
         False, description=f"Count all, and not only the {MAX_LEARNERS:,} who answered last."
     )
@@ -48,8 +48,13 @@ class Cell(BaseModel):
     reached: bool = Field(description="The last answer left it mastered. It may be due since.")
 
 
-class LearnerRow(BaseModel):
+class Learner(BaseModel):
     learner_id: str = Field(examples=["l1"])
+    name: LearnerName
+    namesake: bool = Field(description="Another who is counted has this name.", examples=[False])
+
+
+class LearnerRow(Learner):
     interactions: int = Field(examples=[12])
     needs_help: bool = Field(description="One of the few who are furthest behind the class.")
     struggling: int = Field(description="In how many of the columns.", examples=[1])
@@ -72,8 +77,7 @@ class Column(BaseModel):
     retired: bool = Field(description="Whether it is a question that is retired.", examples=[False])
 
 
-class Flagged(BaseModel):
-    learner_id: str = Field(examples=["l1"])
+class Flagged(Learner):
     skills: list[str] = Field(examples=[["Fractions"]])
 
 
@@ -125,11 +129,17 @@ def _parts(caller: Caller, query: ClassQuery) -> Iterator[Part]:
 def _as_csv(parts: Iterator[Part], order: Order) -> Iterator[tuple[bytes, bool]]:
     for n, (by, _, rows, more) in enumerate(parts):
         cells = (
-            {"learner_id": row.learner_id, by: cell.name, **cell._asdict()}
+            {
+                "learner_id": row.learner_id,
+                "learner_name": row.name,
+                by: cell.name,
+                **cell._asdict(),
+            }
             for row in class_report.in_order(rows, order)
             for cell in row.cells
         )
-        yield csv_piece(["learner_id", by, *standings.Cell._fields[1:]], cells, first=n == 0), more
+        columns = ["learner_id", by, *standings.Cell._fields[1:], "learner_name"]
+        yield csv_piece(columns, cells, first=n == 0), more
 
 
 def _as_json(
@@ -153,13 +163,14 @@ def _as_json(
         "by": part.by,
         "answers": totals.answers,
         "need_help": totals.behind.total,
-        "behind": _listed(totals.behind),
-        "stuck": _listed(totals.stuck),
-        "due": _listed(totals.due),
+        "behind": _listed(totals, totals.behind),
+        "stuck": _listed(totals, totals.stuck),
+        "due": _listed(totals, totals.due),
         "column_count": len(columns),
         "columns": list(shown.values()),
         "rows": [
-            {name: getattr(row, name) for name in LearnerRow.model_fields}
+            _learner(totals, row)
+            | {name: getattr(row, name) for name in ("interactions", "needs_help", "struggling")}
             | {"cells": [c._asdict() for c in row.cells if c.name in shown]}
             for row in totals.rows[query.offset :][: query.limit]
         ],
@@ -167,6 +178,10 @@ def _as_json(
     yield to_json(report), False
 
 
-def _listed(flagged: class_report.Flagged) -> dict[str, object]:
-    listed = [{"learner_id": row.learner_id, "skills": flagged.skills(row)} for row in flagged.rows]
+def _learner(totals: class_report.Totals, row: standings.Standing) -> dict[str, object]:
+    return {"learner_id": row.learner_id, "name": row.name, "namesake": totals.has_namesake(row)}
+
+
+def _listed(totals: class_report.Totals, flagged: class_report.Flagged) -> dict[str, object]:
+    listed = [_learner(totals, row) | {"skills": flagged.skills(row)} for row in flagged.rows]
     return {"total": flagged.total, "learners": listed}

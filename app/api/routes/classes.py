@@ -5,7 +5,17 @@ from typing import Annotated
 from fastapi import Body, Path, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.answers.fields import At, Id, IdOfLearner, Label, TextId, TextLearnerId, seconds
+from app.answers.fields import (
+    At,
+    Id,
+    IdOfLearner,
+    Label,
+    LearnerName,
+    Search,
+    TextId,
+    TextLearnerId,
+    seconds,
+)
 from app.api import shapes
 from app.api.bodies import json_response
 from app.api.guard import BULK_TURN, CourseDep, Key, course_router
@@ -15,7 +25,7 @@ from app.auth.roles import Role
 from app.errors import InvalidError
 from app.interruption import stop_if_client_left
 from app.storage.catalogue import questions
-from app.storage.log import groups, names
+from app.storage.log import directory, groups, names
 
 MAX_MEMBERS = 1000
 MAX_NAMES = 10_000
@@ -104,13 +114,18 @@ class LearnersQuery(BaseModel):
 
     group: TextId | None = Field(None, description="Only this group's members.")
     prefix: TextId | None = Field(None, description="Only ids that start so.")
+    search: Search = None
     limit: int = Field(100, ge=1, le=1000)
     cursor: TextLearnerId | None = Field(None, description="`next_cursor` of the page before.")
 
 
-class ListedLearner(BaseModel):
+class Counted(BaseModel):
     learner_id: str = Field(examples=["l1"])
     interactions: int = Field(examples=[12])
+
+
+class ListedLearner(Counted):
+    name: LearnerName
 
 
 class Learners(BaseModel):
@@ -122,14 +137,14 @@ class Learners(BaseModel):
 def list_learners(
     course: CourseDep, key: Key, query: Annotated[LearnersQuery, Query()]
 ) -> Learners:
-    """The learners that this key may see, by id."""
+    """The learners that this key may see, by id, with their names."""
     only = key.groups_for(course.database, query.group)
-    bounds = (query.prefix or "", query.cursor or "", query.limit + 1)
-    found = course.database.read(groups.page_of_learners, only, *bounds)
-    page = list(found)[: query.limit]
+    bounds = (query.prefix or "", query.search, query.cursor or "", query.limit + 1)
+    found = course.database.snapshot(directory.page, only, *bounds)
+    page = found[: query.limit]
     return Learners(
-        learners=[ListedLearner(learner_id=name, interactions=found[name]) for name in page],
-        next_cursor=page[-1] if len(found) > query.limit else None,
+        learners=[ListedLearner(**each._asdict()) for each in page],
+        next_cursor=page[-1].learner_id if page != found else None,
     )
 
 
@@ -148,7 +163,7 @@ class TableRequest(BaseModel):
     at: At = None
 
 
-class Row(ListedLearner, shapes.Outlook):
+class Row(Counted, shapes.Outlook):
     pass
 
 

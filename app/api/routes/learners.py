@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from app.answers import tags
 from app.answers.clock import from_micros
-from app.answers.fields import IdOfLearner, TextId
+from app.answers.fields import IdOfLearner, LearnerName, TextId
 from app.api.answers import HAS_A_RESULT, Correct, Score, result_of
 from app.api.guard import (
     LEARNER_TURN,
@@ -22,7 +22,7 @@ from app.api.guard import (
 from app.api.paging import NextCursor
 from app.auth.roles import Role
 from app.storage.connection.course import CourseConnection
-from app.storage.log import aliases, amendments, learner_merge, learners, listing
+from app.storage.log import aliases, amendments, learner_merge, learners, listing, names
 from app.storage.log.listing import Listed
 
 MAX_PAGE = 10_000
@@ -63,6 +63,7 @@ class StoredInteraction(BaseModel):
 
 class StoredInteractions(BaseModel):
     learner_id: str = Field(examples=["l1"])
+    name: LearnerName
     aliases: list[str] = Field(description="The learner's other ids.", examples=[[]])
     interactions: list[StoredInteraction]
     next_cursor: NextCursor
@@ -110,16 +111,17 @@ def list_answers(
     key, _, arrival = (query.cursor or "").partition(".")
     after, newest_first = (int(key), int(arrival)) if key else None, query.order == "newest"
 
-    def read(connection: CourseConnection) -> tuple[list[str], list[Listed]]:
-        names = aliases.all_names(connection, learner_id)
-        limit = query.limit + 1
-        return names, listing.page(connection, names[0], limit, after, newest_first=newest_first)
+    def read(connection: CourseConnection) -> tuple[list[str], str | None, list[Listed]]:
+        ids = aliases.all_names(connection, learner_id)
+        found = listing.page(connection, ids[0], query.limit + 1, after, newest_first=newest_first)
+        return ids, names.of(connection, ids[:1]).get(ids[0]), found
 
-    names, found = course.database.snapshot(read)
+    ids, name, found = course.database.snapshot(read)
     page = found[: query.limit]
     return StoredInteractions(
         learner_id=learner_id,
-        aliases=[name for name in names if name != learner_id],
+        name=name,
+        aliases=[each for each in ids if each != learner_id],
         interactions=[StoredInteraction(**shown(each)) for each in page],
         next_cursor=f"{page[-1].order_key}.{page[-1].arrival}" if page != found else None,
     )

@@ -5,13 +5,13 @@ from typing import Annotated
 from fastapi import Body, Query
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, WrapValidator
 
-from app.answers.fields import Id, IdOfLearner
+from app.answers.fields import Id, IdOfLearner, LearnerName
 from app.api.guard import BULK_TURN, CourseDep, Key, course_router
 from app.api.paging import NextCursor
 from app.api.routes.learners import MAX_PAGE, Regrade, StoredInteraction, shown
 from app.api.routes.questions import QuestionId
 from app.auth.roles import Role
-from app.storage.log import listing, regrading
+from app.storage.log import listing, names, regrading
 
 MAX_RESULTS = 50_000
 
@@ -33,6 +33,7 @@ class QuestionAnswersQuery(BaseModel):
 
 class LearnerInteraction(StoredInteraction):
     learner_id: str = Field(examples=["l1"])
+    name: LearnerName
 
 
 class QuestionInteractions(BaseModel):
@@ -89,9 +90,13 @@ def list_answers_to_question(
     if page != found:
         surrogate, _, last = page[-1]
         cursor = f"{surrogate:016x}.{last.order_key}.{last.arrival}"
+    named = course.database.read(names.of, {learner_id for _, learner_id, _ in page})
     return QuestionInteractions(
         question_id=question_id,
-        interactions=[LearnerInteraction(learner_id=name, **shown(each)) for _, name, each in page],
+        interactions=[
+            LearnerInteraction(learner_id=learner_id, name=named.get(learner_id), **shown(each))
+            for _, learner_id, each in page
+        ],
         next_cursor=cursor,
     )
 

@@ -12,7 +12,7 @@ import { welcome } from "./welcome.js";
 
 const [PAGE, FIRST_COLUMNS] = [40, 24];
 const TYPING_MS = 250;
-const ORDERS = [["need", "Most in need"], ["id", "By id"]];
+const ORDERS = [["need", "Most in need"], ["name", "By name"], ["id", "By id"]];
 const KINDS = {
   skill: { label: "Skills", title: "Mastery by skill", hint: "In per cent: the learner's chance on a typical new question of the skill." },
   quiz: { label: "Quizzes", title: "Results by quiz", hint: "In per cent: the questions whose last answer was right, of those answered." },
@@ -26,7 +26,7 @@ export function classPage(_, session) {
   remember("class", view);
   const countsAll = () => Boolean(view.everyone && !view.search);
   const region = live({ signal: session.signal, seconds: 5, load, draw, refused: GONE, meanwhile: () => (countsAll() ? COUNTING : undefined) });
-  const search = h("input", { type: "search", value: view.search, placeholder: "Any part of an id", maxlength: 512, oninput, "data-key": "search" });
+  const search = h("input", { type: "search", value: view.search, placeholder: "Part of a name or id", maxlength: 512, oninput, "data-key": "search" });
 
   async function load(signal) {
     const page = Math.max(Number.parseInt(view.page) || 1, 1);
@@ -78,7 +78,7 @@ export function classPage(_, session) {
     const { report, asked } = reply;
     const among = session.limited ? "in all your classes" : "in the whole course";
     if (asked.search) {
-      if (!report.learners) return nothing(`No id ${among} contains “${asked.search}”.`);
+      if (!report.learners) return nothing(`No name or id ${among} contains “${asked.search}”.`);
       const cut = report.counted < report.learners ? ` These are ${count(report.counted)} of them: type more to narrow it.` : "";
       return [h("p", { class: "note", role: "status" }, `${count(report.learners)} found ${among}.${cut}`), mapCard(reply)];
     }
@@ -99,7 +99,7 @@ export function classPage(_, session) {
 
     return card(title, hint,
       h("div", { class: "controls" },
-        segments("Order", ORDERS, asked.order, (order) => arrange({ order })),
+        segments("Order", ORDERS.filter(([order]) => order !== "name" || order === asked.order || rows.some(({ name }) => name)), asked.order, (order) => arrange({ order })),
         segments("Columns", Object.entries(KINDS).map(([kind, each]) => [kind, each.label]), by, (kind) => arrange({ by: kind }))),
       columns.length > 0 && (by === "skill" ? columns.every(({ name }) => name === UNTAGGED) : !asked.by) && h("p", { class: "note" },
         "These answers have no skills, so mastery is one level for each learner. ",

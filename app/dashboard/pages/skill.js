@@ -7,7 +7,7 @@ import { downloadButton, remember, sampleNote, scope } from "../class-view.js";
 import { h } from "../dom.js";
 import { count, counted, percent, points } from "../format.js";
 import { live } from "../live.js";
-import { bar, card, classView, heading, linkTo, nothing, question, table, tiles } from "../parts.js";
+import { bar, card, classView, heading, learnerLink, nothing, question, table, tiles } from "../parts.js";
 import { skillSettings } from "./skill-settings.js";
 import { shortList } from "./today.js";
 
@@ -63,11 +63,11 @@ const summary = ({ columns: [own] }) => own &&
     ["Struggling", count(own.struggling)], ["Stuck", count(own.stuck)], ["Mastered", count(own.mastered), own.reached > own.mastered && `and ${count(own.reached - own.mastered)} before, now due`]);
 
 function helpCard({ rows, need_help, columns: [all] }) {
-  const item = ({ learner_id, cells: [own] }) =>
-    [linkTo("learner", learner_id, "help"), `${points(own.value)}% after ${counted(own.answers, "answer")}${own.stuck ? ", stuck" : ""}`];
+  const item = ({ cells: [own], ...learner }) =>
+    [learnerLink(learner, "help"), `${points(own.value)}% after ${counted(own.answers, "answer")}${own.stuck ? ", stuck" : ""}`];
   return card("Who needs help", all?.reteach ? "Most of the class struggles with it, so it is one to reteach." : "Those who are furthest behind the class.",
     need_help ? shortList("help", rows.filter(({ needs_help }) => needs_help).map(item), need_help) : nothing("Nobody is far behind the others."));
 }
 
 const dueCard = ({ due: { total, learners } }) => total > 0 &&
-  card("Due for review", null, shortList("due", learners.map(({ learner_id }) => [linkTo("learner", learner_id, "due")]), total));
+  card("Due for review", null, shortList("due", learners.map((each) => [learnerLink(each, "due")]), total));

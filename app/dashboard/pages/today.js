@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { count, counted, percent, points } from "../format.js";
 import { columnLink } from "../heat-map.js";
-import { card, linkTo, nothing, tiles } from "../parts.js";
+import { card, learnerLink, linkTo, nothing, tiles } from "../parts.js";
 
 const [LISTED, NAMED] = [5, 3];
 const NEED = { skill: "Struggling or stuck", quiz: "Under 50% in a quiz", question: "Most answers wrong" };
@@ -36,7 +36,7 @@ export function shortList(label, items, total = items.length) {
 const firstOf = (skills) => skills.slice(0, NAMED).join(" · ") + (skills.length > NAMED ? ` and ${count(skills.length - NAMED)} more` : "");
 
 const learnerList = (label, { total, learners }) =>
-  shortList(label, learners.map(({ learner_id, skills }) => [linkTo("learner", learner_id, label), firstOf(skills)]), total);
+  shortList(label, learners.map((each) => [learnerLink(each, label), firstOf(each.skills)]), total);
 
 const helpCard = (behind, by) =>
   card("Who needs help", `${NEED[by]}, and furthest behind the class.`,

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Executable, Integer, bindparam, cast, func, select, union
+from sqlalchemy import Executable, Integer, bindparam, cast, func, select
 
 from app.answers.head import Head
 from app.storage.catalogue.questions import HAS_NO_SKILL
@@ -27,8 +27,6 @@ _i, _l, _m, _q, _index = (
 )
 _EVERYONE = select(_l.learner_id).where(in_course(learners))
 _MEMBERS = select(_m.learner_id).where(in_course(group_members))
-# Each nests one more call, and SQLite's parser has a limit on depth.
-_MAX_FOLDED_LETTERS = 16
 
 
 class Cohort(NamedTuple):
@@ -62,32 +60,6 @@ def latest(connection: CourseConnection, only: Collection[str] | None, limit: in
         ordered = names.order_by(own.scalar_subquery().desc().nulls_last(), members.c.learner_id)
     found = list(connection.scalars(ordered.limit(limit)))
     return Cohort(found, _count(connection, names) if len(found) == limit else len(found))
-
-
-def matching(
-    connection: CourseConnection, only: Collection[str] | None, text: str, limit: int | None
-) -> Cohort:
-    """Those whose id contains the text in any case, the shortest first, so an exact one leads."""
-    members = _MEMBERS.where(_contains(_m.learner_id, text))
-    names = (
-        union(_EVERYONE.where(_contains(_l.learner_id, text)), members)
-        if only is None
-        else members.where(_m.group_id.in_(only)).distinct()
-    )
-    name = names.subquery().c.learner_id
-    query = select(name, func.count().over()).order_by(func.length(name), name).limit(limit)
-    rows = connection.execute(query).all()
-    return Cohort([row[0] for row in rows], rows[0][1] if rows else 0)
-
-
-def _contains(name: ColumnElement[str], text: str) -> ColumnElement[bool]:
-    """SQL's `lower` knows only ASCII for ids, so the text's other letters are folded one by one."""
-    folded, wanted = func.lower(name), text.encode().lower().decode()
-    cases = {(char.upper(), char.lower()) for char in text if not char.isascii()}
-    pairs = sorted((big, small) for big, small in cases if big != small and len(big + small) == 2)
-    for big, small in pairs[:_MAX_FOLDED_LETTERS]:
-        folded, wanted = func.replace(folded, big, small), wanted.replace(big, small)
-    return folded.contains(wanted, autoescape=True)
 
 
 def at_random(

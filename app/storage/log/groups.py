@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from sqlalchemy import Executable, Select, delete, func, insert, or_, select
+from sqlalchemy import Executable, Select, delete, func, insert, select
 
 from app.errors import NotFoundError
 from app.storage.connection.bulk import Bulk, BulkStatement
@@ -10,10 +10,9 @@ from app.storage.connection.course import CourseConnection
 from app.storage.control import keys, sessions
 from app.storage.log import aliases
 from app.storage.log.learners import drop_unused, lock
-from app.storage.schema import THIS_COURSE, group_members, groups, in_course, learners
-from models.spelling import learner_prefixes
+from app.storage.schema import THIS_COURSE, group_members, groups, in_course
 
-_g, _m, _l = groups.c, group_members.c, learners.c
+_g, _m = groups.c, group_members.c
 
 
 @BulkStatement
@@ -88,7 +87,7 @@ def _remove_members(connection: CourseConnection, group_id: str) -> None:
 
 def members(connection: CourseConnection, group_id: str) -> list[str]:
     check_exists(connection, group_id)
-    return list(connection.scalars(_members_of([group_id]).order_by(_m.learner_id)))
+    return list(connection.scalars(members_of([group_id]).order_by(_m.learner_id)))
 
 
 def sizes(connection: CourseConnection, only: Collection[str] | None) -> dict[str, int]:
@@ -104,7 +103,7 @@ def outsiders(
     connection: CourseConnection, group_ids: Collection[str], learner_ids: Collection[str]
 ) -> set[str]:
     """Those of the learners who are in none of the groups."""
-    inside = _members_of(group_ids).where(_m.learner_id.in_(learner_ids))
+    inside = members_of(group_ids).where(_m.learner_id.in_(learner_ids))
     outside = set(learner_ids) - set(connection.scalars(inside))
     if present := aliases.present_ids(connection, outside):
         strangers = outsiders(connection, group_ids, set(present.values()))
@@ -112,26 +111,7 @@ def outsiders(
     return outside
 
 
-def page_of_learners(
-    connection: CourseConnection, only: Collection[str] | None, prefix: str, after: str, limit: int
-) -> dict[str, int]:
-    """Learners by id, with their counts: all, or with `only`, those groups' members."""
-    everyone = select(_l.learner_id).where(in_course(learners))
-    name = (everyone if only is None else _members_of(only).distinct()).subquery().c.learner_id
-    stored = learners.alias()
-    own = select(stored.c.interactions).where(in_course(stored), stored.c.learner_id == name)
-    count = own.scalar_subquery()
-    query = select(name, func.coalesce(count, 0)).where(name > after).order_by(name).limit(limit)
-    if prefix:
-        # As a range, which the index serves and in which no character is special.
-        ranges = (
-            (name >= each) & (name <= each + chr(0x10FFFF)) for each in learner_prefixes(prefix)
-        )
-        query = query.where(or_(*ranges))
-    return {row[0]: row[1] for row in connection.execute(query)}
-
-
-def _members_of(group_ids: Collection[str]) -> Select[str]:
+def members_of(group_ids: Collection[str]) -> Select[str]:
     return select(_m.learner_id).where(in_course(group_members), _m.group_id.in_(group_ids))
 
 

@@ -141,11 +141,24 @@ def erase(prefix: str, /, learner_id: Id) -> Call[types.Erasure]:
 
 
 def learners(
-    prefix: str, /, *, group: Id | None = None, page_size: int | None = None
+    prefix: str,
+    /,
+    *,
+    group: Id | None = None,
+    search: str | None = None,
+    page_size: int | None = None,
 ) -> Pages[types.ListedLearner]:
-    """The course's learners, or a group's."""
-    query = {"group": group, "limit": page_size}
+    """The course's learners or a group's, with their names. `search` looks in names and ids."""
+    query = {"group": group, "search": search, "limit": page_size}
     return Pages("learners", Call("GET", f"{prefix}/learners", query))
+
+
+def put_names(
+    prefix: str, /, names: Mapping[str, str | None] | Mapping[int, str | None]
+) -> Call[types.Named]:
+    """Set up to 10,000 learners' names, by their ids. None clears one."""
+    body = [{"learner_id": learner_id, "name": name} for learner_id, name in names.items()]
+    return Call("PUT", f"{prefix}/learners", body=body)
 
 
 def questions(

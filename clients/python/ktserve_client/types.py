@@ -175,6 +175,7 @@ class StoredInteraction(TypedDict):
 
 class LearnerInteraction(StoredInteraction):
     learner_id: str
+    name: str | None
 
 
 class Regraded(TypedDict):
@@ -203,7 +204,13 @@ class Erasure(TypedDict):
 
 class ListedLearner(TypedDict):
     learner_id: str
+    name: str | None
     interactions: int
+
+
+class Named(TypedDict):
+    learners: int
+    changed: int
 
 
 class Question(TypedDict):
