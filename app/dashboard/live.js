@@ -6,7 +6,7 @@ import { failure, waiting } from "./parts.js";
 const [REST_PER_WORK, MAX_REST_MS] = [10, 30_000];
 const [SLOW_MS, GIVE_UP_MS] = [8_000, 60_000];
 // After these, what was read before is no longer the user's to see.
-const REFUSALS = [401, 403, 404];
+export const REFUSALS = [401, 403, 404];
 
 /**
  * A region that shows `draw(await load(signal))`, again every `seconds` if given, until `signal`

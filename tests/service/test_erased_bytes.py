@@ -179,3 +179,13 @@ def test_a_member_of_a_group_who_never_answered_goes_too(start_replica):
         ok(client.delete(learner_path(NAMES[0])))
         assert NAMES[0] in names_on_disk()
     wait_until(lambda: names_on_disk() == {NAMES[1]}, "the bytes to go")
+
+
+def test_a_name_goes_with_its_earlier_forms_and_that_of_a_merged_id(embedded):
+    for given in ({"a": NAMES[0], "b": NAMES[1], "kept": NAMES[2]}, {"a": NAMES[3]}):
+        sent = [{"learner_id": each, "name": name} for each, name in given.items()]
+        ok(embedded.put("/learners", json=sent))
+    ok(embedded.post("/learners/b/merge", json={"into": "a"}))
+    assert names_on_disk() >= set(NAMES[1:4])
+    ok(embedded.delete("/learners/a"))
+    wait_until(lambda: names_on_disk() == {NAMES[2]}, "the bytes to go")

@@ -6,7 +6,7 @@ import { backToClass, remember } from "../class-view.js";
 import { h } from "../dom.js";
 import { count, counted, day, moment, percent, points } from "../format.js";
 import { isJudged } from "../heat-map.js";
-import { live } from "../live.js";
+import { REFUSALS, live } from "../live.js";
 import {
   address, addressValues, badge, bar, card, classView, heading, linkTo, nothing, question, segments, statusBadge, statusClass, table, tiles,
 } from "../parts.js";
@@ -25,12 +25,19 @@ export function learnerPage({ id = "", strategy, ticked }, session) {
   if (/^\.{0,2}$/.test(id)) return [back, heading(id || "Learner", "A browser cannot ask for a learner with this id. The API can.")];
 
   const lines = new Map(addressValues().getAll("plot").slice(0, MAX_LINES).map((skill, style) => [skill, style]));
+  const [title, remark] = [h("span", { dir: "auto" }, id), h("span", { class: "name", dir: "auto" })];
+  const callBy = (name) => ([title.textContent, remark.textContent] = name ? [name, id] : [id, ""]);
   const page = live({ signal: session.signal, seconds: 5, load, draw, refused: OUTSIDE });
 
   async function load(signal) {
     const read = (what, values) => get(`learners/${encodeURIComponent(id)}/${what}`, values, signal);
-    const { skills, interactions } = await read("skills");
-    if (!interactions) return { interactions };
+    const [{ skills, interactions }, { name, interactions: latest }] = await Promise.all([read("skills"), read("interactions", { order: "newest", limit: RECENT })])
+      .catch((error) => {
+        if (REFUSALS.includes(error.status)) callBy(null);
+        throw error;
+      });
+    callBy(name);
+    if (!interactions) return { interactions, name };
     const practised = practisedOf(skills);
     const passed = skills.filter(({ answers, inferred }) => inferred && !answers);
     for (const name of lines.keys()) if (!skills.some(({ skill }) => skill === name)) lines.delete(name);
@@ -38,7 +45,7 @@ export function learnerPage({ id = "", strategy, ticked }, session) {
     const [advice, cards, recent, { points: trajectory }] = await Promise.all([
       read("recommendations", { strategy: strategy ?? (skills.length ? "learn" : "target"), limit: RECOMMENDED }),
       read("reviews", { limit: 1 }),
-      recentAnswers(read),
+      withQuestions(latest),
       lines.size ? read("trajectory", { skill: [...lines.keys()], points: 100 }) : { points: [] },
     ]);
     return { interactions, practised, passed, untouched: skills.length - practised.length - passed.length, advice, cards, recent, trajectory };
@@ -75,8 +82,9 @@ export function learnerPage({ id = "", strategy, ticked }, session) {
       : "–",
   ];
 
-  function draw({ interactions, practised, passed, untouched, advice, cards, recent, trajectory }) {
+  function draw({ interactions, name, practised, passed, untouched, advice, cards, recent, trajectory }) {
     if (!interactions) {
+      if (name) return card("No answers yet", null, nothing("This learner has not answered under this id."));
       return card("No answers under this id", null, nothing([
         "The id may be mistyped, or this learner has not answered yet. ",
         h("a", { href: address("class", { search: id.slice(0, Math.max(id.length >> 1, 3)) }) }, "Search for ids like it"), ".",
@@ -111,7 +119,7 @@ export function learnerPage({ id = "", strategy, ticked }, session) {
     ];
   }
 
-  return [back, heading(id), page];
+  return [back, heading(title, remark), page];
 }
 
 const whyItDiffers = () =>
@@ -125,8 +133,7 @@ const whyItDiffers = () =>
       h("li", {}, "It is as the last answer left it. Time since then only brings a review due."),
       h("li", {}, "With few answers, it leans on how the learner does in other skills.")));
 
-async function recentAnswers(read) {
-  const { interactions } = await read("interactions", { order: "newest", limit: RECENT });
+async function withQuestions(interactions) {
   if (!interactions.length) return [];
   const question_id = [...new Set(interactions.map((answer) => answer.question_id))];
   const { questions } = await get("questions", { question_id });
