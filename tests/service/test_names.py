@@ -9,7 +9,6 @@ import pytest
 from redis import Redis
 from sqlalchemy import select
 
-from app.settings import Settings
 from app.storage import schema
 from tests.support.imports import run
 from tests.support.requests import answer, ok, post, refused
@@ -195,8 +194,8 @@ def test_a_name_is_in_no_log_cache_metric_or_other_table_and_is_erased(
     sql_backend, redis_url, monkeypatch, start_replica, caplog
 ):
     monkeypatch.setenv("KTSERVE_REDIS_URL", redis_url)
-    caplog.set_level(logging.INFO)
     caplog.set_level(logging.WARNING, "httpx2")  # The test's own client logs its URLs.
+    caplog.set_level(logging.INFO)
     client = start_replica()
     name(client, a="Quixote", guest="Quixote Jr")
     post(client, [answer("a", skills=["S"]), answer("guest", "q2")])
@@ -209,7 +208,7 @@ def test_a_name_is_in_no_log_cache_metric_or_other_table_and_is_erased(
     too_long = [{"learner_id": "a", "name": "Quixote" * 100}]
     assert client.put("/learners", json=too_long).status_code == 422
 
-    with Redis.from_url(Settings().redis_url) as redis:
+    with Redis.from_url(redis_url) as redis:
         cached = [key + redis.get(key) for key in redis.scan_iter(_type="string")]
     assert cached
     assert b"Quixote" not in b"".join(cached)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, LargeBinary, cast, func, or_, select, union
+from sqlalchemy import ColumnElement, LargeBinary, cast, func, or_, select, true, union
 
 from app.answers.folding import fold
 from app.storage.connection.course import CourseConnection
@@ -56,8 +56,8 @@ def _in_order(
     for query in everyone if only is None else [members_of(only).distinct()]:
         (column,) = query.selected_columns
         # As a range, which the index serves and in which no character is special.
-        ranges = (column.between(each, each + chr(0x10FFFF)) for each in starts)
-        wanted = query.where(column > after, or_(*ranges)).order_by(column).limit(limit)
+        ranges = [(column >= each) & (column <= each + chr(0x10FFFF)) for each in starts if each]
+        wanted = query.where(column > after, or_(*ranges or [true()])).order_by(column).limit(limit)
         found.update(connection.scalars(wanted))
     return sorted(found)[:limit]
 
@@ -86,7 +86,7 @@ def matching(connection: CourseConnection, only: Collection[str] | None, text: s
     else:
         named = named.where(_n.learner_id.in_(members_of(only)))
         candidates = dict.fromkeys(connection.scalars(members_of(only)).all(), "")
-    candidates.update(connection.execute(named).tuples().all())
+    candidates.update((row[0], row[1]) for row in connection.execute(named).all())
 
     found = []
     for learner_id, name in candidates.items():
