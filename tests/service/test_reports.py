@@ -16,6 +16,8 @@ from tests.support.requests import answer, ok, post, refused
 
 pytestmark = pytest.mark.usefixtures("learning_off")
 
+NAMELESS = {"name": None, "namesake": False}
+
 
 def practice(learner, skill, results, **more):
     return [
@@ -52,8 +54,14 @@ def test_the_class_report_ranks_and_counts_the_whole_class_on_any_page(client):
     assert (first["learners"], first["counted"], first["need_help"]) == (16, 16, 2)
     # As many struggle with each of the first two, so the lower mean leads.
     assert [column["name"] for column in first["columns"]] == ["Ratio", "Angles", "Area"]
-    assert first["stuck"] == {"total": 1, "learners": [{"learner_id": "z", "skills": ["Ratio"]}]}
-    assert first["due"] == {"total": 1, "learners": [{"learner_id": "old", "skills": ["Area"]}]}
+    assert first["stuck"] == {
+        "total": 1,
+        "learners": [{"learner_id": "z", **NAMELESS, "skills": ["Ratio"]}],
+    }
+    assert first["due"] == {
+        "total": 1,
+        "learners": [{"learner_id": "old", **NAMELESS, "skills": ["Area"]}],
+    }
     (own,) = ok(client.get("/learners/z/skills?skill=Ratio"))["skills"]
     assert first["rows"][0]["cells"][0]["value"] == own["mastery"]
     assert names(report(client, "class", order="id", offset=9, limit=2)) == ["a9", "a10"]
