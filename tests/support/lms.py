@@ -111,10 +111,10 @@ class Lms:
     def __exit__(self, *_):
         self._server.shutdown()
 
-    def add_tool(self, client):
+    def add_tool(self, client, public_url=None):
         """Registers the ktserve that `client` reaches, in this process or over HTTP."""
         self._tool = client
-        self.tool_url = str(client.base_url).rstrip("/")
+        self.tool_url = public_url or str(client.base_url).rstrip("/")
 
     def registration(self):
         """What ktserve's `POST /admin/lti` takes."""
@@ -261,6 +261,17 @@ class Lms:
         return json.dumps(reply.result), headers
 
 
+def school():
+    """An LMS whose course 7a has a teacher and three pupils. Ids are numbers, as Moodle's are."""
+    lms = Lms()
+    course = lms.add_course("7a", "Maths 7A")
+    course.enrol("2", "Tess Okafor", "tess@school.example", roles=[TEACHER])
+    course.enrol("11", "Ada Byron", "ada@school.example")
+    course.enrol("12", "José Núñez", "jose@school.example")
+    course.enrol("13", "İpek Kaya", "ipek@school.example")
+    return lms
+
+
 class _Quiet(WSGIRequestHandler):
     def log(self, *_):
         pass
@@ -283,7 +294,7 @@ class _Platform(LTI1P3PlatformConfAbstract):
         return self._registration
 
     def fetch_public_key(self, key_set_url):
-        return self._tool.get(key_set_url, headers={"Authorization": ""}).json()
+        return self._tool.get(httpx2.URL(key_set_url).path, headers={"Authorization": ""}).json()
 
 
 class _Login(OIDCLoginAbstract):
