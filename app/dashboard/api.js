@@ -1,13 +1,6 @@
-// The keyed API. The key is kept for this tab alone, and is sent only as a header.
+// The API. The session's token is sent only as a header.
 
-const STORED = "ktserve key";
-
-export const key = {
-  get: () => sessionStorage.getItem(STORED),
-  set: (value) => sessionStorage.setItem(STORED, value),
-  // With all else that the tab has kept for its holder.
-  forget: () => sessionStorage.clear(),
-};
+import { forgetSession, sessionToken } from "./session.js";
 
 export const DEFAULT_COURSE = "default";
 export const course = () => new URLSearchParams(location.search).get("course") || DEFAULT_COURSE;
@@ -37,13 +30,13 @@ function unreachable() {
 }
 
 async function call(url, options = {}, read = (response) => (response.status === 204 ? null : response.json())) {
-  const used = key.get();
-  const headers = { ...options.headers, ...(used && { Authorization: `Bearer ${used}` }) };
+  const used = sessionToken();
+  const headers = { ...(used && { Authorization: `Bearer ${used}` }), ...options.headers };
   const response = await fetch(url, { ...options, headers, cache: "no-store" }).catch(unreachable);
   if (response.ok) return read(response)?.catch(unreachable);
-  if (response.status === 401 && used && used === key.get()) {
-    key.forget();
-    dispatchEvent(new Event("keyrefused"));
+  if (response.status === 401 && used && used === sessionToken()) {
+    forgetSession();
+    dispatchEvent(new Event("sessionended"));
   }
   // A proxy's own errors are not problem documents.
   const problem = await response.json().catch(() => ({}));
@@ -53,7 +46,9 @@ async function call(url, options = {}, read = (response) => (response.status ===
 export const request = (method, url, body) =>
   call(url, { method, ...(body && { headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) }) });
 
-export const ownKey = () => call("key");
+/** For a key, or the ticket of a launch. */
+export const exchange = (secret) => call("session", { method: "POST", headers: { Authorization: `Bearer ${secret}` } });
+export const ownRights = (signal) => call("session", { signal });
 export const ownCourses = async () => (await call("courses")).courses;
 
 // The rest are about the course in the address.

@@ -1,22 +1,23 @@
 // The class report. Of a large course it counts those who answered last or, on request, everyone.
 
-import { course, get, key } from "./api.js";
+import { course, get } from "./api.js";
 import { h } from "./dom.js";
 import { count, moment } from "./format.js";
 import { button } from "./parts.js";
+import { sessionToken } from "./session.js";
 
 /** A report lists no more, however many it counts. */
 export const MAX_ROWS = 1000;
 const KEPT = 4;
-// Counting everyone can take minutes, so its reports outlast the page, by key, course and request.
+// Counting everyone can take minutes, so its reports outlast the page, by session, course and request.
 const counts = new Map();
 
 /** `signal` ends a quick report. A count of everyone goes on until `left`. */
 export async function classReport(asked, { offset = 0, limit, everyone }, signal, left) {
   if (!everyone) return get("reports/class", { ...asked, offset, limit }, signal);
-  // What is kept shows only while the key and the course are good.
+  // What is kept shows only while the session and the course are good.
   await get("groups", {}, signal);
-  const name = JSON.stringify([key.get(), course(), asked]);
+  const name = JSON.stringify([sessionToken(), course(), asked]);
   if (!counts.has(name)) {
     if (counts.size === KEPT) counts.delete(counts.keys().next().value);
     const began = Date.now();

@@ -1,6 +1,6 @@
 // Signing in, and which page the address shows.
 
-import { DEFAULT_COURSE, get, key, ownCourses, ownKey } from "./api.js";
+import { DEFAULT_COURSE, exchange, get, ownCourses, ownRights } from "./api.js";
 import { courseAddress, settleCourse, switcher } from "./courses.js";
 import { fill, h } from "./dom.js";
 import { capital } from "./format.js";
@@ -10,6 +10,7 @@ import { coursesPage } from "./pages/courses.js";
 import { keysPage } from "./pages/keys.js";
 import { learnerPage } from "./pages/learner.js";
 import { modelsPage } from "./pages/models.js";
+import { ownPage } from "./pages/own.js";
 import { questionPage } from "./pages/question.js";
 import { questionsPage } from "./pages/questions.js";
 import { signInPage } from "./pages/sign-in.js";
@@ -18,7 +19,7 @@ import { tagsPage } from "./pages/tags.js";
 import { uploadPage } from "./pages/upload.js";
 import { address, badge, button, failure, heading, waiting } from "./parts.js";
 import { forgetPlaces, keepPlace, takePlace } from "./places.js";
-import { joinTabs, signOutOtherTabs } from "./tabs.js";
+import { endSession, hasExpired, isSuperseded, joinTabs, openSession, sessionToken, signOutEverywhere } from "./session.js";
 
 const PAGES = {
   class: { title: "Learners", show: classPage },
@@ -33,6 +34,7 @@ const PAGES = {
   keys: { title: "Keys", show: keysPage, admin: true, under: "classes" },
   courses: { title: "Courses", show: coursesPage, admin: true, under: "classes" },
 };
+const CHECK_EVERY_MS = 10_000;
 const [courseBox, nav, account, main] = ["#course", "nav", "#account", "main"].map((name) => document.querySelector(name));
 let visit = new AbortController();
 
@@ -42,29 +44,45 @@ function leave() {
   return visit.signal;
 }
 
+/** A sign-in link's key, or a launch's ticket. */
+const secretInAddress = () => /^#(key|ticket)=/.test(location.hash) && [...new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B"))][0];
+
 async function route() {
-  const signal = leave();
-  if (location.hash.startsWith("#key=")) {
-    const given = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")).get("key");
+  const [signal, secret] = [leave(), secretInAddress()];
+  if (secret) {
     history.replaceState(null, "", address("class"));
-    return signIn(given);
+    return signIn(secret[1], secret[0] === "ticket" ? "That link was used already, or is too old. Open it from your LMS again." : undefined);
+  }
+  if (isSuperseded()) {
+    endSession();
+    return showSignedOut();
   }
   fill(main, waiting());
   // Signing out must not wait for the service.
-  if (key.get() && !account.hasChildNodes()) fill(account, signOutButton());
+  if (sessionToken() && !account.hasChildNodes()) fill(account, signOutButton());
   try {
-    // With KTSERVE_AUTH off, these answer without a key.
-    const [{ role, groups: limit }, courses] = await Promise.all([ownKey(), ownCourses()]);
+    // With KTSERVE_AUTH off, this answers without a session.
+    const rights = await ownRights();
     if (signal.aborted) return;
+    if (rights.learner_id !== null) return showOwn({ ...rights, signal });
+    const courses = await ownCourses();
+    if (signal.aborted) return;
+    const { role, launched, groups: limit } = rights;
     const found = settleCourse(courses);
     const { groups } = found ? await get("groups") : { groups: [] };
-    if (!signal.aborted) show({ signal, role, admin: role === "admin", limited: limit !== null, groups, courses, found });
+    if (!signal.aborted) show({ signal, role, launched, admin: role === "admin", limited: limit !== null, groups, courses, found });
   } catch (error) {
     if (signal.aborted) return;
     if (error.status === 401) askForKey();
-    else if (error.status === 403) askForKey(new Error("That key can only send answers. Use one that can read."));
     else fill(main, failure(error), button("Try again", route));
   }
+}
+
+/** A learner has one page, whatever the address says. */
+function showOwn(session) {
+  history.replaceState(null, "", courseAddress(session.courses[0], ""));
+  document.title = "Your progress · ktserve";
+  fill(main, ownPage({}, session));
 }
 
 function show(session) {
@@ -79,7 +97,7 @@ function show(session) {
     h("a", { href: address(tab), "aria-current": tab === (page.under ?? current) && "page" }, title)));
   fill(account,
     session.groups.some(({ group_id }) => group_id.endsWith("(simulated)")) && badge("Simulated data", "notice"),
-    key.get() && [h("span", { class: "quiet role" }, `${capital(session.role)} key`), signOutButton()]);
+    sessionToken() && [!session.launched && h("span", { class: "quiet role" }, `${capital(session.role)} key`), signOutButton()]);
   document.title = `${page.title} · ktserve`;
   if (!session.found) fill(main, heading("No such course", "The course in the address does not exist, or this key is not for it."));
   else if (!allowed(page)) fill(main, heading(page.title, "This page needs an admin key."));
@@ -90,39 +108,59 @@ function show(session) {
 /** The tab stays, without the learner or class that it showed. */
 const switchCourse = (id, tab) => location.assign(courseAddress(id, address(tab)));
 
-function signIn(given) {
-  // A header cannot carry anything else.
-  if (!/^[ -~]+$/.test(given)) return refuse();
-  key.set(given);
+async function signIn(secret, unknown = "That key is unknown or revoked.") {
+  const signal = clear(waiting());
+  try {
+    // A header cannot carry anything else.
+    await openSession(() => exchange(/^[ -~]+$/.test(secret) ? secret : "?"));
+  } catch (error) {
+    const message = { invalid_key: unknown, invalid_token: unknown, insufficient_role: "That key can only send answers. Use one that can read." };
+    return signal.aborted || askForKey({ message: message[error.code] ?? error.message });
+  }
   return route();
 }
 
 const signOutButton = () => button("Sign out", () => {
-  signOutOtherTabs();
-  signOut();
+  signOutEverywhere();
+  showSignedOut();
 });
 
-function signOut() {
-  key.forget();
+function showSignedOut() {
   history.replaceState(null, "", courseAddress(DEFAULT_COURSE, address("class")));
   askForKey();
 }
 
-function askForKey(error) {
-  leave();
+/** Nothing of the last person's stays on the screen. */
+function clear(instead) {
+  const signal = leave();
   forgetPlaces();
   document.title = "Sign in · ktserve";
-  fill(courseBox);
-  fill(nav);
-  fill(account);
-  fill(main, signInPage(signIn, error));
+  for (const region of [courseBox, nav, account]) fill(region);
+  fill(main, instead);
+  return signal;
+}
+
+function askForKey(error) {
+  clear(signInPage(signIn, error));
   main.querySelector("input").focus();
 }
 
-const refuse = () => askForKey(new Error("That key is unknown or revoked."));
+const showEnded = () => askForKey({ message: "Your session has ended. Sign in, or open this from your LMS again." });
+
+/** A refusal clears the page. So does the clock, while the service is out of reach. */
+function checkSession() {
+  if (!sessionToken()) return;
+  ownRights(AbortSignal.timeout(CHECK_EVERY_MS)).catch(() => {
+    if (!hasExpired()) return;
+    endSession();
+    showEnded();
+  });
+}
 
 document.querySelector("#skip").addEventListener("click", () => main.focus());
-addEventListener("keyrefused", refuse);
+addEventListener("sessionended", showEnded);
+setInterval(checkSession, CHECK_EVERY_MS);
+document.addEventListener("visibilitychange", () => document.hidden || checkSession());
 addEventListener("hashchange", ({ oldURL }) => {
   keepPlace(oldURL);
   route();
@@ -133,5 +171,5 @@ addEventListener("pagehide", () => {
   fill(main);
 });
 addEventListener("pageshow", ({ persisted }) => persisted && route());
-joinTabs({ signIn, signOut });
+joinTabs({ ask: !secretInAddress(), onchange: route });
 route();

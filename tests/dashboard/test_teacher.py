@@ -261,7 +261,7 @@ def test_no_page_passes_off_old_data_as_current(page, api, sign_in):
     expect(alert).to_contain_text("no longer yours")
     expect(names(page)).to_have_count(0)
 
-    page.route("**/key", lambda _: None)  # never answered
+    page.route("**/session", lambda _: None)  # never answered
     page.reload()
     press(page, "Sign out")
     expect(page.get_by_role("heading")).to_have_text("Sign in")

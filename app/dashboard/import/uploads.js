@@ -1,22 +1,23 @@
 // A course's uploads. They run one after another, and outlast the page that began them.
 
-import { course, key, send } from "../api.js";
+import { course, send } from "../api.js";
+import { sessionToken } from "../session.js";
 
 const KEPT = 10;
 const queues = new Map();
 
 const isPending = ({ state }) => state === "waiting" || state === "running";
 
-/** Those of the present key and course. */
+/** Those of the present session and course. */
 export function uploads() {
-  const owner = JSON.stringify([key.get(), course()]);
+  const owner = JSON.stringify([sessionToken(), course()]);
   if (!queues.has(owner)) queues.set(owner, new Uploads());
   return queues.get(owner);
 }
 
 /** It sends `change` whenever `runs` has changed. */
 class Uploads extends EventTarget {
-  #key = key.get();
+  #token = sessionToken();
   #stored = `ktserve uploads ${course()}`;
   #last = Promise.resolve();
   /** Newest first. */
@@ -50,7 +51,7 @@ class Uploads extends EventTarget {
 
   async #send(run, file) {
     if (!this.runs.includes(run)) return;
-    if (key.get() !== this.#key) return this.#update(run, { state: "refused", message: "It was not sent, because you signed out." });
+    if (sessionToken() !== this.#token) return this.#update(run, { state: "refused", message: "It was not sent, because you signed out." });
     this.#update(run, { state: "running" });
     const column = run.options.column?.split("\n").map((line) => line.trim());
     try {
@@ -69,7 +70,7 @@ class Uploads extends EventTarget {
   }
 
   #changed(run) {
-    if (key.get() === this.#key) sessionStorage.setItem(this.#stored, JSON.stringify(this.runs.filter((each) => !isPending(each))));
+    if (sessionToken() === this.#token) sessionStorage.setItem(this.#stored, JSON.stringify(this.runs.filter((each) => !isPending(each))));
     if (this.runs.some(isPending)) addEventListener("beforeunload", askToStay);
     else removeEventListener("beforeunload", askToStay);
     this.dispatchEvent(new CustomEvent("change", { detail: run }));

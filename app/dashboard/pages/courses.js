@@ -1,7 +1,7 @@
 // Making, renaming and deleting courses.
 
 import { actionButton, done, form, outcome, segment, submitButton } from "../actions.js";
-import { DEFAULT_COURSE, course, ownCourses, ownKey, query, request } from "../api.js";
+import { DEFAULT_COURSE, course, ownCourses, ownRights, query, request } from "../api.js";
 import { courseAddress } from "../courses.js";
 import { fill, h } from "../dom.js";
 import { live } from "../live.js";
@@ -12,7 +12,7 @@ const path = (id) => `courses/${segment(id)}`;
 const slug = (name) => name.normalize().toLowerCase().replace(/[^\p{L}\p{M}\p{N}]+/gu, "-").replace(/^-|-$/g, "");
 
 export function coursesPage(_, { signal }) {
-  const list = live({ signal, load: () => Promise.all([ownCourses(), ownKey()]), draw });
+  const list = live({ signal, load: () => Promise.all([ownCourses(), ownRights()]), draw });
   const source = select({}, []);
   const [maker, result] = [newCourse(source), outcome()];
 

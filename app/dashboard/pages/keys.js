@@ -1,12 +1,13 @@
 // Making keys for this course, and revoking them.
 
 import { actionButton, done, form, outcome, submitButton, warning } from "../actions.js";
-import { course, get, key, request } from "../api.js";
+import { course, get, request } from "../api.js";
 import { courseAddress } from "../courses.js";
 import { h } from "../dom.js";
 import { counted, moment, naturally } from "../format.js";
 import { live } from "../live.js";
 import { address, card, field, nothing, select, table } from "../parts.js";
+import { sessionToken } from "../session.js";
 import { managePage } from "./manage.js";
 
 const KINDS = [
@@ -62,7 +63,7 @@ export function keysPage(asked, { signal }) {
   }
 
   return managePage("keys", "A key signs in to this dashboard, and to the API.",
-    !key.get() && warning("This service runs with KTSERVE_AUTH=off, so everyone sees everything, with or without a key."), maker, result, list);
+    !sessionToken() && warning("This service runs with KTSERVE_AUTH=off, so everyone sees everything, with or without a key."), maker, result, list);
 }
 
 function newKey({ groups, mayReachAll }, chosen, made) {

@@ -15,5 +15,5 @@ export function signInPage(signIn, error) {
     error && failure(error),
     h("button", { class: "primary" }, "Sign in"),
     h("small", { class: "quiet" },
-      "An admin makes keys under Manage. On a first start, the service's log says where the admin key is."));
+      "If your LMS has a link to this, use that: it needs no key. An admin makes keys under Manage. On a first start, the service's log says where the admin key is."));
 }

@@ -1,20 +1,21 @@
 // Giving questions their skills: one by one, many at once, or in a file.
 
 import { actionButton, done, outcome } from "../actions.js";
-import { course, get, inCourse, key, request } from "../api.js";
+import { course, get, inCourse, request } from "../api.js";
 import { downloadButton } from "../class-view.js";
 import { fill, h } from "../dom.js";
 import { count, counted, naturally } from "../format.js";
 import { live } from "../live.js";
 import { address, button, card, field, heading, marks, nothing, select, table } from "../parts.js";
+import { sessionToken } from "../session.js";
 import { confirmNewSkills, renameForm } from "./skill-rename.js";
 
 const [SHOWN, READ_AT_ONCE, MOST_SUGGESTED] = [50, 20_000, 1000];
-// By key and course, what has been typed for each question and not saved. It outlasts the page.
+// By session and course, what has been typed for each question and not saved. It outlasts the page.
 const drafts = new Map();
 
 export function tagsPage(asked, { signal }) {
-  const owner = JSON.stringify([key.get(), course()]);
+  const owner = JSON.stringify([sessionToken(), course()]);
   if (!drafts.has(owner)) drafts.set(owner, new Map());
   const draft = drafts.get(owner);
   const view = { find: asked.find ?? "", only: asked.only ?? "", quiz: asked.quiz ?? "" };
