@@ -50,6 +50,7 @@ USES = {
     "withdraw": {"learner_id": "l1", "event_id": "e1"},
     "merge": {"learner_id": "l1", "into": "l2"},
     "unmerge": {"learner_id": "l1"},
+    "token": {"learner_id": "l2", "seconds": 60, "write": True},
     "erase": {"learner_id": "l1"},
     "rename_skill": {"old": "a", "new": "b"},
     "create_key": {"role": "read", "name": "Mr Li", "courses": ["algebra"], "groups": ["g"]},

@@ -135,6 +135,14 @@ def unmerge(prefix: str, /, learner_id: Id) -> Call[types.Identity]:
     return Call("POST", f"{_learner(prefix, learner_id)}/unmerge")
 
 
+def token(
+    prefix: str, /, learner_id: Id, *, seconds: int | None = None, write: bool | None = None
+) -> Call[types.Token]:
+    """A token that reads this learner alone, and with `write` records their answers."""
+    body = given(seconds=seconds, write=write)
+    return Call("POST", f"{_learner(prefix, learner_id)}/token", body=body)
+
+
 def erase(prefix: str, /, learner_id: Id) -> Call[types.Erasure]:
     """Erase the learner from this course."""
     return Call("DELETE", _learner(prefix, learner_id))

@@ -197,6 +197,11 @@ class Identity(TypedDict):
     interactions: int
 
 
+class Token(TypedDict):
+    token: str
+    expires_at: str
+
+
 class Erasure(TypedDict):
     learner_id: str
     erased: int
