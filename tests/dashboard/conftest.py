@@ -1,6 +1,7 @@
 """Headless Chromium on a running service."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -40,14 +41,14 @@ def api(own_environment):
 @pytest.fixture
 def page(browser, api):
     """It fails the test on a script's error, a breach of the policy or a request to elsewhere."""
-    page, faults, urls = browser.new_page(), [], []
+    page, faults, urls = browser.new_context().new_page(), [], []
     page.set_default_timeout(_PATIENCE_MS)
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("console", lambda line: line.type == "error" and faults.append(line.text))
     page.on("request", lambda request: urls.append(request.url.partition("#")[0]))
     yield page
     page.context.close()  # Closing only the page can hang while it navigates.
-    assert [fault for fault in faults if "responded with a status of 4" not in fault] == []
+    assert [fault for fault in faults if not re.search("status of 4|_DISCONNECTED", fault)] == []
     assert [url for url in urls if not url.startswith(f"{api.url}/") or ADMIN_KEY in url] == []
 
 

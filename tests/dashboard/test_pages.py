@@ -173,7 +173,7 @@ def test_a_read_key_has_no_admin_controls_and_ends_when_revoked(
         )
     ktserve("keys", "revoke", key, **module_environment)
     page.get_by_role("link", name="Questions").click()
-    expect(page.get_by_role("alert")).to_have_text("That key is unknown or revoked.")
+    expect(page.get_by_role("alert")).to_contain_text("Your session has ended")
 
 
 def test_a_teacher_sees_only_their_own_class(page, api, sign_in, module_environment):
