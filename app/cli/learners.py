@@ -67,6 +67,31 @@ def merge_file(
     console.print(f"Aliases merged: {len(pairs):,}.")
 
 
+@cli.command("pairs")
+def list_pairs(
+    merge: Annotated[bool, typer.Option("--merge", help="Then ask, and merge them all.")] = False,
+    as_json: AsJson = False,
+    course: CourseId = DEFAULT_COURSE,
+) -> None:
+    """Show the members of an LMS's rosters who have answers under another id."""
+    from app.storage.control.audit import COMMAND_LINE
+    from app.storage.log import pairs
+
+    database = course_database(course)
+    found = database.snapshot(pairs.listing)
+    rows = [
+        own._asdict()
+        | {"other_id": other.learner_id, "other_name": other.name}
+        | {"other_interactions": other.interactions, "matched_by": kind}
+        for own, other, kind in found
+    ]
+    print_rows(rows, as_json=as_json)
+    if merge and found:
+        typer.confirm("Is each pair one person?", abort=True, err=True)
+        ids = [(own.learner_id, other.learner_id) for own, other, _ in found]
+        console.print(f"Pairs merged: {database.write(pairs.merge, ids, COMMAND_LINE):,}.")
+
+
 @cli.command()
 def unmerge(alias: LearnerId, course: CourseId = DEFAULT_COURSE) -> None:
     """Undo a merge: the alias gets back what it brought. Answers that came since stay."""

@@ -13,6 +13,7 @@ from uuid import uuid4
 from app.errors import NotFoundError, UnavailableError
 from app.learning.process import run_job
 from app.learning.upkeep import LANES, Upkeep
+from app.lti import roster
 from app.monitoring.logs import logging_with
 from app.registry.bundles import Bundles
 from app.scheduler import Chore, Scheduler
@@ -61,6 +62,7 @@ class Worker:
             Chore(self._take_jobs, _POLL_SECONDS, at_once=True),
             *(Chore(partial(upkeep().refit, each), _POLL_SECONDS, at_once=True) for each in LANES),
             *upkeep().chores(),
+            roster.chore(self._database),
         ]
         try:
             with self._scheduler.running(chores):

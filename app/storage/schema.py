@@ -323,6 +323,33 @@ group_members = _course_table(
     sqlite_with_rowid=False,
 )
 
+# The groups that follow an LMS; see `app.storage.log.lms_classes`.
+lms_classes = _course_table(
+    "lms_classes",
+    Column("group_id", Id, primary_key=True),
+    # No foreign key: a class outlives its registration, and follows it again if it is added back.
+    Column("registration_id", Id, nullable=False),
+    Column("context_id", Id, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("roster_url", Text),
+    Column("tried_at", Moment, nullable=False, server_default="0"),
+    Column("fetched_at", Moment),
+    Column("error", Text),
+    UniqueConstraint("course", "registration_id", "context_id"),
+)
+
+# See `app.storage.log.roster_ids`. Ids are as the roster gave them, so a merge changes no row.
+roster_ids = _course_table(
+    "roster_ids",
+    Column("group_id", Id, primary_key=True),
+    Column("learner_id", Id, primary_key=True),
+    Column("other_id", Id, primary_key=True),
+    Column("kind", Text, nullable=False),
+    # A merge of the two was undone. Such a row outlasts later rosters.
+    Column("undone", Boolean, nullable=False, server_default=false()),
+    sqlite_with_rowid=False,
+)
+
 models = _course_table(
     "models",
     Column("version", Id, primary_key=True),

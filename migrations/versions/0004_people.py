@@ -1,7 +1,7 @@
 """Learners' names, sessions, and platforms that launch by LTI. It is one transaction."""
 
 from migrations.steps_0002 import planner_statistics
-from migrations.steps_0004 import keys, lti, names, sessions
+from migrations.steps_0004 import keys, lti, names, rosters, sessions
 
 revision = "0004"
 down_revision = "0003"
@@ -12,4 +12,5 @@ def upgrade() -> None:
     sessions.upgrade()
     keys.upgrade()
     names.upgrade()
+    rosters.upgrade()
     planner_statistics.upgrade()  # Last, for the new tables.

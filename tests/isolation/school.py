@@ -2,13 +2,14 @@
 
 from uuid import UUID
 
-from sqlalchemy import select, update
+from sqlalchemy import insert, select, update
 
 from app.auth.roles import Role
 from app.registry.bundles import Bundles
 from app.settings import Settings
 from app.storage import schema
 from app.storage.control import courses, keys
+from app.storage.log import roster_ids
 from tests.support.requests import answer, ok
 from training.data.holdout_rule import is_held_out
 
@@ -36,6 +37,12 @@ def voiding(number, target):
         verb={"id": "http://adlnet.gov/expapi/verbs/voided"},
         object={"objectType": "StatementRef", "id": statement(target)["id"]},
     )
+
+
+def _follow_an_lms(connection, title, claims):
+    row = {"group_id": "g1", "registration_id": "r1", "context_id": "c1", "title": title}
+    connection.execute(insert(schema.lms_classes).values(course=schema.THIS_COURSE, **row))
+    roster_ids.replace(connection, "g1", claims)
 
 
 class School:
@@ -73,6 +80,7 @@ class School:
         ok(self.client.put(f"{at}/learners", json=[{"learner_id": "l1", "name": word}]))
         for group in ("g1", *more):
             ok(self.client.put(f"{at}/groups/{group}", json={"learner_ids": ["l1", word]}))
+        own.write(_follow_an_lms, word, {"l10" if neighbour else "l11": {"l12": "email"}})
         sent = [statement(1, "l2" if neighbour else "l1", right)]
         if neighbour:
             # What the others will send as new is here stored, voided, erased or answered.

@@ -1,5 +1,6 @@
 """Many learners at once: groups, the list of learners, and a table of predictions."""
 
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import Body, Path, Query, Response
@@ -25,7 +26,7 @@ from app.auth.roles import Role
 from app.errors import InvalidError
 from app.interruption import stop_if_client_left
 from app.storage.catalogue import questions
-from app.storage.log import directory, groups, names
+from app.storage.log import directory, groups, lms_classes, names
 
 MAX_MEMBERS = 1000
 MAX_NAMES = 10_000
@@ -54,6 +55,9 @@ class Group(BaseModel):
 class GroupSize(BaseModel):
     group_id: str = Field(examples=["7b"])
     learners: int = Field(examples=[28])
+    title: str | None = Field(None, description="This and the next two: only if it follows an LMS.")
+    fetched_at: datetime | None = Field(None, description="When its roster was last fetched.")
+    error: str | None = Field(None, description="Why the latest fetch failed.")
 
 
 class Groups(BaseModel):
@@ -73,11 +77,13 @@ def delete_group(course: CourseDep, key: Key, group_id: GroupId) -> None:
     course.database.write(groups.remove, group_id, by=key.actor)
 
 
-@reading.get("/groups")
+@reading.get("/groups", response_model_exclude_unset=True)
 def list_groups(course: CourseDep, key: Key) -> Groups:
     """The groups that this key may see."""
     sizes = course.database.read(groups.sizes, key.groups)
-    return Groups(groups=[GroupSize(group_id=name, learners=sizes[name]) for name in sizes])
+    lms = {name: s._asdict() for name, s in course.database.read(lms_classes.statuses).items()}
+    listed = [GroupSize(group_id=name, learners=sizes[name], **lms.get(name, {})) for name in sizes]
+    return Groups(groups=listed)
 
 
 @reading.get("/groups/{group_id:id}")

@@ -10,7 +10,14 @@ from app.storage.connection.course import CourseConnection
 from app.storage.control import keys, sessions
 from app.storage.log import aliases
 from app.storage.log.learners import drop_unused, lock
-from app.storage.schema import THIS_COURSE, group_members, groups, in_course
+from app.storage.schema import (
+    THIS_COURSE,
+    group_members,
+    groups,
+    in_course,
+    lms_classes,
+    roster_ids,
+)
 
 _g, _m = groups.c, group_members.c
 
@@ -36,6 +43,13 @@ def put(connection: CourseConnection, group_id: str, learner_ids: Iterable[str])
     _remove_members(connection, group_id)
     _add_members(connection, ((group_id, learner_id) for learner_id in names))
     return names
+
+
+def add_member(connection: CourseConnection, group_id: str, learner_id: str) -> None:
+    """By the present id of a learner who is locked."""
+    row = {"course": THIS_COURSE, "group_id": group_id, "learner_id": learner_id}
+    new = Bulk(connection.dialect.name).insert(group_members).values(row)
+    connection.execute(new.on_conflict_do_nothing())
 
 
 def move_member(connection: CourseConnection, old: str, new: str) -> dict[str, bool]:
@@ -73,8 +87,8 @@ def _leave(connection: CourseConnection, learner_id: str, group_ids: Collection[
 def remove(connection: CourseConnection, group_id: str, *, by: str) -> None:
     """Keys lose the group, so that none sees another class that is given the id later."""
     check_exists(connection, group_id)
-    connection.execute(delete(groups).where(in_course(groups), _g.group_id == group_id))
-    _remove_members(connection, group_id)
+    for table in (lms_classes, groups, group_members, roster_ids):
+        connection.execute(delete(table).where(in_course(table), table.c.group_id == group_id))
     keys.lose_group(connection.shared, connection.course.course_id, group_id, by)
     sessions.end_of_group(connection, group_id)
 

@@ -10,7 +10,7 @@ from app.errors import ConflictError, InvalidError, NotFoundError
 from app.storage import schema
 from app.storage.connection.course import CourseConnection
 from app.storage.control import audit, estimates
-from app.storage.log import aliases, groups, learners, merged_logs, names, renamed
+from app.storage.log import aliases, groups, learners, merged_logs, names, renamed, roster_ids
 from app.storage.log.merged_logs import Moved
 from app.storage.privacy import tombstones
 from app.storage.schema import THIS_COURSE, in_course
@@ -93,6 +93,7 @@ def unmerge(connection: CourseConnection, alias: str, by: str) -> Identity:
         _join(connection, pair[each.alias], pair[each.merged_into])
     locked = learners.lock(connection, [alias, present])
     learners.drop_unused(connection, locked.values())
+    roster_ids.keep_apart(connection, alias, present)
     audit.note(connection, by, "learners_unmerged", answers=locked[alias].interactions)
     if any(changed):
         estimates.outdate(connection)

@@ -15,6 +15,7 @@ from app.storage.schema import (
     group_members,
     learner_names,
     learners,
+    roster_ids,
     sessions,
 )
 
@@ -26,7 +27,7 @@ def holding(
 ) -> list[CourseRef]:
     """The courses in which the id has answers, a name, a group or another id, by their ids."""
     tables = (learners, learner_names, group_members, aliases, sessions)
-    columns = (aliases.c.alias, *(table.c.learner_id for table in tables))
+    columns = (aliases.c.alias, roster_ids.c.other_id, *(table.c.learner_id for table in tables))
     named = (
         select(each).where(each.table.c.course == _c.course, each == learner_id) for each in columns
     )

@@ -12,7 +12,7 @@ from app.storage.connection.course import CourseConnection
 from app.storage.connection.database import shared_now
 from app.storage.control import audit, estimates
 from app.storage.imports import register
-from app.storage.log import aliases, learners, names
+from app.storage.log import aliases, learners, names, roster_ids
 from app.storage.log.histories import answers_of
 from app.storage.privacy import tombstones
 from app.storage.privacy.cached_states import forget_states
@@ -36,16 +36,17 @@ def erase(
     """
     learner = learners.lock(connection, [learner_id])[learner_id]
     learner_id = learner.learner_id
+    ids = aliases.all_names(connection, learner_id)
+    answers = _answers(connection, learner_id, learner.surrogate)
+    # Without answers too, so that a roster does not bring the learner back.
+    tombstones.leave(connection, ids, answers, to_micros(shared_now(connection.shared)))
     if learner.arrivals:
-        now = shared_now(connection.shared)
-        answers = _answers(connection, learner_id, learner.surrogate)
-        ids = aliases.all_names(connection, learner_id)
-        tombstones.leave(connection, ids, answers, to_micros(now))
         estimates.outdate(connection)
         forget_states(connection.shared, [learner.surrogate], state_lifetime)
     standing = select(func.count()).where(answers_of(learner.surrogate), schema.STANDS)
     erased: int = connection.scalar(standing)  # Void answers too.
     _delete_rows(connection, learner_id, learner.surrogate)
+    roster_ids.forget(connection, ids)
     register.forget_fingerprints(connection)
     request_wipe(connection.shared)
     audit.note(connection, by, "learner_erased", answers=erased)
