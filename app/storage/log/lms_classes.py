@@ -53,7 +53,9 @@ def put(connection: CourseConnection, context: Context) -> str:
         Bulk(connection.dialect.name)
         .insert(lms_classes)
         .values(row)
-        .on_conflict_do_update(["course", "registration_id", "context_id"], set_=latest)
+        .on_conflict_do_update(
+            index_elements=_k["course", "registration_id", "context_id"], set_=latest
+        )
         .returning(_k.group_id)
     )
     if group_id == new_id:
