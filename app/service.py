@@ -20,6 +20,7 @@ from app.inference.sweeper import Sweeper
 from app.inference.tracer import Tracer
 from app.inference.watcher import Watcher
 from app.learning.live import LiveLearner
+from app.lti.key_sets import KeySets
 from app.memory import BoundedCache
 from app.monitoring.item_analysis import Analyses
 from app.scheduler import Chore, Scheduler
@@ -49,6 +50,7 @@ class Service:
     tracer: Tracer
     lanes: Lanes
     adviser: Adviser
+    lms_keys: KeySets = field(default_factory=KeySets)
     analyses: Analyses = field(default_factory=Analyses)
     pages: BoundedCache[PreparedPart] = field(default_factory=lambda: BoundedCache(32 << 20))
 

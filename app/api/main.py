@@ -29,6 +29,7 @@ from app.api.routes import (
     keys,
     learners,
     learning,
+    lti,
     lti_registrations,
     models,
     monitoring,
@@ -92,6 +93,7 @@ _SERVICE_ROUTERS = (
     keys.admin,
     sessions.router,
     sessions.open_router,
+    lti.router,
     health.router,
     dashboard.router,
 )

@@ -1,5 +1,6 @@
 """`ktserve lti`."""
 
+import time
 from typing import Annotated
 
 import typer
@@ -76,7 +77,9 @@ def remove(
     course: CourseId = DEFAULT_COURSE,
 ) -> None:
     """Refuse an LMS's launches, and end the sessions that they began. Classes and answers stay."""
+    from app.courses.recent import TRUST_SECONDS
     from app.storage.control import audit, lti
 
     removed = course_database(course).write(lti.remove, registration_id, audit.COMMAND_LINE)
+    time.sleep(TRUST_SECONDS)
     console.print(f"Removed {removed.issuer} from the course {course}.")

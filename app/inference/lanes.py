@@ -102,5 +102,7 @@ class Lanes:
     learner: Lane = field(default_factory=lambda: Lane(slots=3, share=256))
     # What may take seconds: tables, reports and long lists. No learner's next question waits here.
     bulk: Lane = field(default_factory=lambda: Lane(slots=2, share=32))
+    # LTI launches that have been verified. A teacher's may wait seconds for the LMS's roster.
+    launches: Lane = field(default_factory=lambda: Lane(slots=8, share=1000))
     # Each holds a temporary file, and its import may take gigabytes.
     uploads: Lane = field(default_factory=lambda: Lane(slots=1, share=5))

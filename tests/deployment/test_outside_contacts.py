@@ -6,8 +6,10 @@ from threading import Thread
 
 import pytest
 
+from tests.support.lms import ROSTER_CLAIM, TEACHER, Lms
 from tests.support.processes import Api, ktserve
 from tests.support.requests import finished, ok, post_log, read
+from tests.support.servers import wait_until
 from training.data.simulate import simulate_course
 
 # Python runs this first in every process. ONNX Runtime's uploader is native code that no hook
@@ -79,6 +81,24 @@ def test_serving_importing_and_retraining_contact_nothing(notes, outside):
         assert finished(api.client, job["job_id"])["status"] == "succeeded"
         read(api.client)
         api.stop()
+    assert notes() == {"onnxruntime without telemetry"}
+    assert paths == []
+
+
+def test_a_launch_contacts_only_the_registered_lms(notes, outside):
+    url, paths = outside
+    with Lms() as lms, Api(http_proxy=url, ALL_PROXY=url, no_proxy="", NO_PROXY="") as api:
+        lms.add_course("7a", "Maths 7A").enrol("2", roles=[TEACHER])
+        lms.add_tool(api.client)
+        site = lms.url.replace("localhost", "127.0.0.1")
+        lms.jwks_url, lms.token_url = f"{site}/jwks", f"{site}/token"
+        ok(api.client.post("/admin/lti", json=lms.registration() | {"site_url": site}), 201)
+        assert lms.requests == []
+        lms.claims = {ROSTER_CLAIM: {"context_memberships_url": f"{url}/members"}}
+        assert lms.launch(api.client, "7a", "2").status_code == 303
+        wait_until(lambda: "not registered" in api.output(), "the roster's refusal")
+        api.stop()
+    assert "/jwks" in lms.requests
     assert notes() == {"onnxruntime without telemetry"}
     assert paths == []
 

@@ -1,13 +1,16 @@
 """An admin's work on the LMSs that may open a course by LTI."""
 
 from datetime import datetime
+from functools import partial
 from typing import Annotated
 
+from anyio import sleep
 from fastapi import Path
 from pydantic import BaseModel, Field
 
 from app.api.guard import CallerDep, CourseDep, course_router
 from app.auth.roles import Role
+from app.courses.recent import TRUST_SECONDS
 from app.lti.registering import NewRegistration
 from app.storage.control import lti
 
@@ -47,8 +50,11 @@ def list_registrations(course: CourseDep) -> Registrations:
 
 
 @router.delete("/admin/lti/{registration_id}", status_code=204)
-def remove_registration(
+async def remove_registration(
     caller: CallerDep, registration_id: Annotated[str, Path(pattern=r"^[\w-]{1,64}$")]
 ) -> None:
     """Refuse the LMS's launches, and end the sessions that they began. Classes and answers stay."""
-    caller.course.database.write(lti.remove, registration_id, caller.grant.actor)
+    service, key, course = caller
+    remove = partial(course.database.write, lti.remove, registration_id, key.actor)
+    await service.lanes.quick.run(caller.sender, remove)
+    await sleep(TRUST_SECONDS)  # until no replica accepts those sessions

@@ -12,7 +12,7 @@ from app.errors import ConflictError, NotFoundError
 from app.storage.connection.bulk import Bulk
 from app.storage.connection.course import CourseConnection
 from app.storage.connection.database import shared_now
-from app.storage.control import audit
+from app.storage.control import audit, sessions
 from app.storage.schema import courses, in_course, lti_key, lti_nonces, lti_registrations
 
 _r = lti_registrations.c
@@ -67,7 +67,16 @@ def remove(connection: CourseConnection, registration_id: str, by: str) -> Regis
     if (row := connection.execute(gone.returning(*_COLUMNS)).first()) is None:
         detail = "The course has no such registration."
         raise NotFoundError("unknown_registration", detail, "registration_id")
+    sessions.end_of_registration(connection.shared, registration_id)
     return _noted(connection, Registration(*row), "lms_removed", by)
+
+
+def hold(connection: CourseConnection, registration_id: str) -> bool:
+    """Whether it is still there. Removing it then waits for this transaction."""
+    own = select(_r.registration_id).where(
+        in_course(lti_registrations), _r.registration_id == registration_id
+    )
+    return connection.scalar(own.with_for_update(read=True)) is not None
 
 
 def remove_all(connection: CourseConnection) -> None:
