@@ -1,13 +1,12 @@
 """Checking keys, sessions and tokens, and the admin key of a first start."""
 
 import hmac
-import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from app.auth.grant import Grant
 from app.auth.roles import Role
-from app.courses.recent import TRUST_SECONDS, Recent
+from app.courses.recent import Recent
 from app.errors import ForbiddenError, UnauthenticatedError
 from app.settings import Settings
 from app.storage.connection.course import CourseDatabase
@@ -103,12 +102,6 @@ def _check_is_key(grant: Grant) -> None:
     if grant.expires_at:
         detail = "Only a key can make a session or a token."
         raise ForbiddenError("key_required", detail, "Authorization")
-
-
-def revoke(database: Database, key_or_id: str) -> None:
-    """Once this returns, no replica accepts the key."""
-    database.write(keys.revoke, key_or_id)
-    time.sleep(TRUST_SECONDS)
 
 
 def ensure_admin_key(database: Database, settings: Settings) -> Path:

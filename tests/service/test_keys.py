@@ -79,7 +79,7 @@ def test_a_role_opens_its_own_routes_and_those_below(role, session, database, st
 def test_a_revoked_key_stops_working_and_no_key_is_stored(database, start_replica):
     client, key = start_replica(), new_key(database, Role.WRITE)
     ok(client.post("/interactions", json=answer(), headers=bearer(key)))
-    keyring.revoke(database.shared, database.shared.read(keys.listing)[0].key_id)
+    assert client.delete(f"/admin/keys/{keys.digest(key)[:12]}").status_code == 204
     refused(client.get("/questions", headers=bearer(key)), 401, "invalid_key", "Authorization")
     assert key[3:] not in str(database.shared.read(lambda c: c.execute(select(api_keys)).all()))
 
