@@ -32,12 +32,13 @@ if CORRECTS := RELEASE >= "0.3.0":
 
 STORED = Path(__file__).with_name("stored") / RELEASE
 ERASED = ["erased-http", "erased-xapi", "erased-timed", "erased-untimed", "came-back"]
+EVERYWHERE = ["--all-courses"] if RELEASE > "0.3.0" else []
 KEYS = {
-    "read": ["--role", "read"],
-    "write": ["--role", "write"],
-    "admin": ["--role", "admin"],
+    "read": ["--role", "read", *EVERYWHERE],
+    "write": ["--role", "write", *EVERYWHERE],
+    "admin": ["--role", "admin", *EVERYWHERE],
     "limited": ["--role", "read", "--group", "7b"],
-    "revoked": ["--role", "write"],
+    "revoked": ["--role", "write", *EVERYWHERE],
     "odd-limited": ["--role", "read", "--group", sent.DECOMPOSED_GROUP],
 }
 
