@@ -21,9 +21,17 @@ async function choices() {
   return { groups, mayReachAll: !own.courses && courses.length > 1 };
 }
 
-/** The keys that this one made, and theirs in turn. */
-const madeBy = (id, keys) => keys.filter(({ made_by }) => made_by === `key:${id}`).flatMap((made) => [made, ...madeBy(made.key_id, keys)]);
 const nameOf = ({ name, key_id }) => name || key_id;
+
+/** A key's maker, if that is listed; and the keys that it made, and theirs in turn. */
+function lineage(keys) {
+  const byActor = new Map(keys.map((listed) => [`key:${listed.key_id}`, listed]));
+  const children = new Map(keys.map((listed) => [listed, []]));
+  const makerOf = ({ made_by }) => byActor.get(made_by);
+  for (const listed of keys) children.get(makerOf(listed))?.push(listed);
+  const madeBy = (listed) => children.get(listed).flatMap((made) => [made, ...madeBy(made)]);
+  return { makerOf, madeBy };
+}
 
 export function keysPage(asked, { signal }) {
   const list = live({ signal, load: () => request("GET", "admin/keys"), draw });
@@ -37,12 +45,12 @@ export function keysPage(asked, { signal }) {
     return done(`Revoked ${called}.`);
   });
 
-  function row(listed, keys) {
+  function row(listed, { makerOf, madeBy }) {
     const { key_id, role, courses, groups, made_by, created_at, revoked_at } = listed;
     const called = nameOf(listed);
     const reach = groups ? groups.join(", ") || "no class" : courses?.join(", ") ?? "all courses";
-    const parent = keys.find((other) => made_by === `key:${other.key_id}`);
-    const made = madeBy(key_id, keys).filter((each) => !each.revoked_at);
+    const parent = makerOf(listed);
+    const made = madeBy(listed).filter((each) => !each.revoked_at);
     const those = `the ${counted(made.length, "key")} that it made`;
     const all = revoked_at ? `the ${counted(made.length, "key")} that ${called} made` : `${called} and ${those}`;
     return [
@@ -59,7 +67,8 @@ export function keysPage(asked, { signal }) {
 
   function draw({ keys }) {
     const own = keys.filter(({ courses }) => !courses || courses.includes(course())).reverse();
-    return card("Keys that reach this course", null, own.length ? table("Keys", { Key: "", Rights: "", "Made by": "", Status: "end" }, own.map((each) => row(each, keys))) : nothing("None yet."));
+    const family = lineage(keys);
+    return card("Keys that reach this course", null, own.length ? table("Keys", { Key: "", Rights: "", "Made by": "", Status: "end" }, own.map((each) => row(each, family))) : nothing("None yet."));
   }
 
   return managePage("keys", "A key signs in to this dashboard, and to the API.",
