@@ -9,7 +9,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
+import jwt
 import pytest
+from joserfc.jwk import RSAKey
 from sqlalchemy import func, select
 
 from app.lti import key_sets
@@ -58,11 +60,30 @@ def rights(client, launched):
     return ok(client.get("/session", headers=session(client, launched)))
 
 
+@pytest.fixture
+def launch_with(tool, lms):
+    """The LMS's launch with other claims, or None for none. Signing here is far quicker."""
+    sample = lms.authenticate(tool, "7a", "11")["id_token"]
+    header = jwt.get_unverified_header(sample)
+    usual = jwt.decode(sample, options={"verify_signature": False}) | {CLAIM + "roles": [TEACHER]}
+    key = RSAKey.import_key(key_pair(0)[0]).private_key
+    lms.replies["/token"] = lambda: ("no roster is needed", 503)
+
+    def launch(changes):
+        asked = httpx2.URL(tool.get("/lti/login", params=login(lms)).headers["location"]).params
+        claims = usual | {"nonce": asked["nonce"]} | changes
+        kept = {name: value for name, value in claims.items() if value is not None}
+        form = {"id_token": jwt.encode(kept, key, "RS256", header), "state": asked["state"]}
+        return tool.post("/lti/launch", data=form)
+
+    return launch
+
+
 def login(lms, **changes):
     return {"iss": lms.issuer, "login_hint": "2", "target_link_uri": f"{HOST}/lti/launch"} | changes
 
 
-def test_a_launch_with_a_wrong_claim_is_refused(tool, lms):
+def test_a_launch_with_a_wrong_claim_is_refused(tool, lms, launch_with):
     now, ours = int(time.time()), lms.client_id
     for claims, expected in [
         ({"iss": "https://other.example"}, "unregistered"),
@@ -86,16 +107,14 @@ def test_a_launch_with_a_wrong_claim_is_refused(tool, lms):
         ({"iat": now + 3600, "exp": now + 7200}, "expired"),
         ({"nbf": now + 3600}, "expired"),
     ]:
-        lms.claims = claims
-        assert reason(lms.launch(tool, "7a", "2")) == expected, claims
+        assert reason(launch_with(claims)) == expected, claims
     assert ok(tool.get("/groups"))["groups"] == []
     for claims in (
         {"aud": [ours], "azp": None},
         {"aud": ["other", ours], "azp": ours},
         {"iat": now + 30},
     ):
-        lms.claims = claims
-        assert lms.launch(tool, "7a", "2").status_code == 303, claims
+        assert launch_with(claims).status_code == 303, claims
 
 
 def encoded(part):
@@ -174,7 +193,7 @@ def test_a_learner_reads_themselves_and_not_the_class(tool, lms):
     ok(tool.get("/learners/12/skills", headers=own), 403)
 
 
-def test_only_a_role_in_the_course_makes_a_teacher(tool, lms):
+def test_only_a_role_in_the_course_makes_a_teacher(tool, launch_with):
     elsewhere = [
         VOCABULARY + role
         for role in ("institution/person#Instructor", "system/person#Administrator")
@@ -187,12 +206,10 @@ def test_only_a_role_in_the_course_makes_a_teacher(tool, lms):
         ([LEARNER, *elsewhere], False),
         ([VOCABULARY + "membership/Learner#Instructor"], False),
     ]:
-        lms.claims = {CLAIM + "roles": roles}
-        given = rights(tool, lms.launch(tool, "7a", "11"))
+        given = rights(tool, launch_with({CLAIM + "roles": roles}))
         assert (given["role"], given["learner_id"] is None) == ("read", is_teacher), roles
     for roles in ([], elsewhere, [VOCABULARY + "membership#Mentor"]):
-        lms.claims = {CLAIM + "roles": roles}
-        assert reason(lms.launch(tool, "7a", "11")) == "no_role"
+        assert reason(launch_with({CLAIM + "roles": roles})) == "no_role"
 
 
 def test_each_deployment_opens_its_own_course_until_it_is_removed(sql_backend, start_replica, lms):
