@@ -116,6 +116,7 @@ def test_a_token_may_do_no_more_than_its_key_and_dies_with_it(api):
     refused(api.post("/learners/l2/token", headers=teacher), 403, "outside_groups", "learner_id")
     pupil, session = token(api, key=teacher), sign_in(api, teacher)
     ok(api.get("/learners/l1/skills", headers=pupil))
+    assert ok(api.get("/session", headers=pupil))["groups"] is None
     ok(api.put("/groups/7a", json={"learner_ids": ["l2"]}))
     for each in (pupil, session):
         refused(api.get("/learners/l1/skills", headers=each), 403, "outside_groups", "learner_id")

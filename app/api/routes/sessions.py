@@ -59,7 +59,7 @@ def _shown(issued: sessions.Issued, response: Response) -> Token:
 @open_router.post("/session")
 async def sign_in(request: Request, service: ServiceDep, sent: Bearer, response: Response) -> Token:
     """Exchange a key, or a launch's ticket, for a session of eight hours."""
-    run = service.lanes.checks.run
+    run = service.lanes.quick.run
     if sent and sent.startswith(sessions.PREFIX):
         redeem = partial(service.keyring.redeem, sent)
         if issued := await run(sessions.PREFIX, redeem):
@@ -74,7 +74,8 @@ async def sign_in(request: Request, service: ServiceDep, sent: Bearer, response:
 async def read_session(key: Key) -> Session:
     """What this session, token or key may do, and until when."""
     more = {"learner_id": key.learner_id, "launched": key.registration_id is not None}
-    return Session.model_validate(key._asdict() | more)
+    groups = None if key.learner_ids else key.groups  # A learner is not told their key's classes.
+    return Session.model_validate(key._asdict() | more | {"groups": groups})
 
 
 @router.delete("/session", status_code=204)
@@ -85,7 +86,7 @@ async def sign_out(service: ServiceDep, key: Key) -> None:
         detail = "This is a key. Send the session or token that is to end."
         raise InvalidError("not_a_session", detail, "Authorization")
     end = partial(service.database.write, sessions.end, [key.digest])
-    await service.lanes.checks.run(key.sender, end)
+    await service.lanes.quick.run(key.sender, end)
     await sleep(TRUST_SECONDS)
 
 
