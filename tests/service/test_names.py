@@ -199,7 +199,7 @@ def test_a_name_is_in_no_log_cache_metric_or_other_table_and_is_erased(
     client = start_replica()
     name(client, a="Quixote", guest="Quixote Jr")
     post(client, [answer("a", skills=["S"]), answer("guest", "q2")])
-    # Bundles, jobs and the audit trail are tables too.
+    # The audit trail is a table too.
     assert tables_with(client, "Quixote") == {"learner_names"}
     merge(client, "guest", "a")
     assert tables_with(client, "Quixote") == {"learner_names", "aliases"}

@@ -65,12 +65,15 @@ def trained_already(monkeypatch, bundle_of):
 def test_a_bundle_and_its_job_name_no_learner(api, database, run_job, course):
     named = course.answers.with_columns(pl.col("learner_id") + "@school.example")
     post_log(api, replace(course, answers=named))
+    sent = [{"learner_id": each, "name": "Quixote"} for each in named["learner_id"].unique()]
+    ok(api.put("/learners", json=sent))
     job = run_job(model="logistic", settings={})
     assert job["status"] == "succeeded"
     tables = (schema.jobs, schema.models, schema.bundle_files)
     stored = database.read(lambda c: str([list(map(tuple, c.execute(t.select()))) for t in tables]))
     assert "q17" in stored
     assert "school.example" not in stored
+    assert "Quixote" not in stored
 
 
 def active(api):

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, LargeBinary, cast, func, or_, select, true, union
+from sqlalchemy import ColumnElement, LargeBinary, cast, func, or_, select, union
 
 from app.answers.folding import fold
 from app.storage.connection.course import CourseConnection
@@ -55,9 +55,11 @@ def _in_order(
     found: set[str] = set()
     for query in everyone if only is None else [members_of(only).distinct()]:
         (column,) = query.selected_columns
-        # As a range, which the index serves and in which no character is special.
-        ranges = [(column >= each) & (column <= each + chr(0x10FFFF)) for each in starts if each]
-        wanted = query.where(column > after, or_(*ranges or [true()])).order_by(column).limit(limit)
+        wanted = query.where(column > after).order_by(column).limit(limit)
+        if any(starts):
+            # As a range, which the index serves and in which no character is special.
+            ranges = ((column >= each) & (column <= each + chr(0x10FFFF)) for each in starts)
+            wanted = wanted.where(or_(*ranges))
         found.update(connection.scalars(wanted))
     return sorted(found)[:limit]
 
