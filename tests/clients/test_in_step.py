@@ -56,6 +56,16 @@ USES = {
     "create_key": {"role": "read", "name": "Mr Li", "courses": ["algebra"], "groups": ["g"]},
     "list_keys": {},
     "revoke_key": {"cascade": True},
+    "register_lms": {
+        "issuer": "https://lms.example",
+        "client_id": "c",
+        "deployment_id": "1",
+        **{f"{each}_url": f"https://lms.example/{each}" for each in ("login", "keys", "token")},
+    },
+    "registrations": {},
+    "remove_lms": {},
+    "pairs": {},
+    "merge_pairs": {"pairs": []},
     "imports": {},
     "undo_import": {},
     "request": {"method": "GET", "path": "/admin/jobs", "limit": 1},
@@ -132,6 +142,9 @@ def test_each_method_sends_and_returns_what_the_document_says(embedded, service)
             arguments = {"import_id": stored["import_id"]}
         if name == "revoke_key":
             arguments = {"key_id": client.create_key("send", all_courses=True)["key_id"], **given}
+        if name == "remove_lms":
+            (registered,) = client.registrations()["registrations"]
+            arguments = {"registration_id": registered["registration_id"]}
         result = getattr(client, name)(**arguments)
         assert result is None or list(result), name
         request, operation = sent[-1], operation_of(document, sent[-1])
@@ -161,7 +174,7 @@ def test_the_request_types_have_every_field_of_the_document(embedded):
     document = ok(embedded.get("/openapi.json"))
     step = json_schema(document["paths"]["/learners/{learner_id}/next"]["post"]["requestBody"])
     assert {"answer", *get_type_hints(types.NextOptions)} == set(step["properties"])
-    for shape in (types.Interaction, types.QuestionChange, types.SentSkill):
+    for shape in (types.Interaction, types.QuestionChange, types.SentSkill, types.NewRegistration):
         schema = document["components"]["schemas"][shape.__name__]
         assert set(get_type_hints(shape)) == set(schema["properties"])
         assert shape.__required_keys__ == set(schema["required"])

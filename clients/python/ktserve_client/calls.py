@@ -270,6 +270,37 @@ def revoke_key(_: str, /, key_id: str, *, cascade: bool = False) -> Call[None]:
     return Call("DELETE", f"/admin/keys/{segment(key_id)}", {"cascade": cascade})
 
 
+def register_lms(
+    prefix: str, /, **registration: Unpack[types.NewRegistration]
+) -> Call[types.Registration]:
+    """Let an LMS open the course by LTI 1.3. It is sent once, as a repeat would be a 409."""
+    return Call("POST", f"{prefix}/admin/lti", body=registration, repeatable=False)
+
+
+def registrations(prefix: str, /) -> Call[types.Registrations]:
+    """The LMSs that may open the course, oldest first."""
+    return Call("GET", f"{prefix}/admin/lti")
+
+
+def remove_lms(prefix: str, /, registration_id: str) -> Call[None]:
+    """Refuse an LMS's launches, and end their sessions. Sent once, as a repeat would be a 404."""
+    return Call("DELETE", f"{prefix}/admin/lti/{segment(registration_id)}", repeatable=False)
+
+
+def pairs(prefix: str, /) -> Call[types.Pairs]:
+    """The ids that a roster shows to be one person."""
+    return Call("GET", f"{prefix}/admin/pairs")
+
+
+def merge_pairs(prefix: str, /, pairs: Iterable[types.Pair]) -> Call[types.MergedPairs]:
+    """Merge these of the listed pairs, all or none. Sent once, as a repeat would be a 409."""
+    chosen = [
+        {"learner_id": pair["learner"]["learner_id"], "other_id": pair["other"]["learner_id"]}
+        for pair in pairs
+    ]
+    return Call("POST", f"{prefix}/admin/pairs/merge", body={"pairs": chosen}, repeatable=False)
+
+
 def imports(prefix: str, /) -> Call[types.Imports]:
     """The course's imports, newest first, each with what its undo would take."""
     return Call("GET", f"{prefix}/admin/imports")

@@ -278,6 +278,53 @@ class Keys(TypedDict):
     keys: list[Key]
 
 
+class _Lms(TypedDict):
+    issuer: str
+    client_id: str
+    deployment_id: str
+    login_url: str
+    keys_url: str
+    token_url: str
+
+
+class NewRegistration(_Lms, total=False):
+    name: str
+    site_url: str
+    id_claim: str
+
+
+class Registration(_Lms):
+    registration_id: str
+    name: str | None
+    site_url: str | None
+    id_claim: str | None
+    created_at: str
+
+
+class Registrations(TypedDict):
+    registrations: list[Registration]
+
+
+class PairedLearner(TypedDict):
+    learner_id: str
+    name: str | None
+    interactions: int
+
+
+class Pair(TypedDict):
+    learner: PairedLearner
+    other: PairedLearner
+    matched_by: str
+
+
+class Pairs(TypedDict):
+    pairs: list[Pair]
+
+
+class MergedPairs(TypedDict):
+    merged: int
+
+
 class Import(TypedDict):
     import_id: str
     name: str | None
