@@ -9,6 +9,13 @@ import { address, button, classView, field, select } from "./parts.js";
 export const GONE = "This class has been deleted, or is no longer yours.";
 
 export const classNames = ({ groups }) => groups.map(({ group_id }) => group_id).sort(naturally);
+
+/** An LMS's class goes by its title, unless another has that too. */
+export function classTitle({ groups }, id) {
+  const title = groups.find(({ group_id }) => group_id === id)?.title;
+  return title && groups.filter((each) => (each.title ?? each.group_id) === title).length === 1 ? title : id;
+}
+
 export const everyone = ({ limited }) => (limited ? "All my classes" : "All learners");
 
 /** Changes the address, and not the page. */
@@ -20,13 +27,13 @@ export function classChoice(session, chosen = "", onchoice) {
   if (chosen && !names.includes(chosen)) names.push(chosen);
   const onchange = ({ target: { value } }) => onchoice({ group: value, all: value ? null : 1, page: null, search: null, everyone: null });
   return names.length > 0 && field("Class",
-    select({ onchange, "data-key": "class" }, [...names.map((name) => [name, name]), ["", everyone(session)]], chosen));
+    select({ onchange, "data-key": "class" }, [...names.map((name) => [name, classTitle(session, name)]), ["", everyone(session)]], chosen));
 }
 
 export function backToClass(session) {
   const view = classView();
   const values = { ...view, all: view.group ? null : 1 };
-  return h("a", { class: "back", href: address("class", values) }, `← ${view.search ? `Search for “${view.search}”` : view.group ?? everyone(session)}`);
+  return h("a", { class: "back", href: address("class", values) }, `← ${view.search ? `Search for “${view.search}”` : classTitle(session, view.group) ?? everyone(session)}`);
 }
 
 /** The heading of a page about a skill or a question, with its class. `onchange` follows a choice. */

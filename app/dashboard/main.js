@@ -9,6 +9,7 @@ import { classesPage } from "./pages/classes.js";
 import { coursesPage } from "./pages/courses.js";
 import { keysPage } from "./pages/keys.js";
 import { learnerPage } from "./pages/learner.js";
+import { lmsPage } from "./pages/lms.js";
 import { modelsPage } from "./pages/models.js";
 import { ownPage } from "./pages/own.js";
 import { questionPage } from "./pages/question.js";
@@ -32,6 +33,7 @@ const PAGES = {
   tags: { title: "Tag the questions", show: tagsPage, admin: true, under: "questions" },
   classes: { title: "Manage", show: classesPage, admin: true },
   keys: { title: "Keys", show: keysPage, admin: true, under: "classes" },
+  lms: { title: "LMS", show: lmsPage, admin: true, under: "classes" },
   courses: { title: "Courses", show: coursesPage, admin: true, under: "classes" },
 };
 const CHECK_EVERY_MS = 10_000;

@@ -53,6 +53,10 @@ export function table(label, columns, rows) {
 export const field = (label, control, hint) =>
   h("label", { class: "field" }, h("span", {}, label), control, hint && h("small", { class: "quiet" }, hint));
 
+// Enter in a field would send the form again, and might replace the value before it was copied.
+export const toCopy = (value) =>
+  h("input", { value, readonly: true, onfocus: ({ target }) => target.select(), onkeydown: (event) => event.key === "Enter" && event.preventDefault() });
+
 /** `choices` are pairs of a value and its label. */
 export const select = (attributes, choices, chosen) =>
   h("select", attributes, choices.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));

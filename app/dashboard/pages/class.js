@@ -7,6 +7,7 @@ import { count, naturally } from "../format.js";
 import { heatMap, legend } from "../heat-map.js";
 import { live } from "../live.js";
 import { UNTAGGED, address, button, card, classView, field, heading, nothing, segments } from "../parts.js";
+import { rosterNote, rosterOf } from "../roster-note.js";
 import { today } from "./today.js";
 import { welcome } from "./welcome.js";
 
@@ -25,7 +26,8 @@ export function classPage(_, session) {
   if (!view.group) view.all = 1;
   remember("class", view);
   const countsAll = () => Boolean(view.everyone && !view.search);
-  const region = live({ signal: session.signal, seconds: 5, load, draw, refused: GONE, meanwhile: () => (countsAll() ? COUNTING : undefined) });
+  const region = live({ signal: session.signal, seconds: 5, load, draw: (reply) => [rosterNote(reply.roster, session), draw(reply)],
+    refused: GONE, meanwhile: () => (countsAll() ? COUNTING : undefined) });
   const search = h("input", { type: "search", value: view.search, placeholder: "Part of a name or id", maxlength: 512, oninput, "data-key": "search" });
 
   async function load(signal) {
@@ -34,7 +36,7 @@ export function classPage(_, session) {
     const asked = { group: view.search ? null : view.group, search: view.search, by: view.by, order: view.order ?? "need" };
     const report = await classReport(asked, { offset: (page - 1) * PAGE, limit: PAGE, everyone: countsAll() }, signal, session.signal);
     const pages = Math.ceil(Math.min(report.counted, MAX_ROWS) / PAGE);
-    if (page <= Math.max(pages, 1)) return { report, asked, page, pages };
+    if (page <= Math.max(pages, 1)) return { report, asked, page, pages, roster: await rosterOf(session, asked.group, signal) };
     set({ page: pages });
     return load(signal);
   }

@@ -6,7 +6,7 @@ import { courseAddress } from "../courses.js";
 import { h } from "../dom.js";
 import { counted, moment, naturally } from "../format.js";
 import { live } from "../live.js";
-import { address, card, field, nothing, select, table } from "../parts.js";
+import { address, card, field, nothing, select, table, toCopy } from "../parts.js";
 import { sessionToken } from "../session.js";
 import { managePage } from "./manage.js";
 
@@ -109,7 +109,3 @@ function newKey({ groups, mayReachAll }, chosen, made) {
     classes, reach,
     h("div", { class: "controls" }, submitButton("Make the key"))));
 }
-
-// Enter in a field would send the form again, and replace the key before it was copied.
-const toCopy = (value) =>
-  h("input", { value, readonly: true, onfocus: ({ target }) => target.select(), onkeydown: (event) => event.key === "Enter" && event.preventDefault() });

@@ -1,9 +1,9 @@
-// What the pages for classes, keys and courses have in common.
+// What the pages for classes, keys, LMSs and courses have in common.
 
 import { h } from "../dom.js";
 import { address, heading } from "../parts.js";
 
-const SECTIONS = { classes: "Classes", keys: "Keys", courses: "Courses" };
+const SECTIONS = { classes: "Classes", keys: "Keys", lms: "LMS", courses: "Courses" };
 
 export const managePage = (section, remark, ...content) =>
   h("div", { class: "narrow" },

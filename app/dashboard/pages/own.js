@@ -28,18 +28,20 @@ const called = (skill) => h("bdi", { class: "name" }, skill === UNTAGGED ? "Othe
 export function ownPage(_, { learner_id, signal }) {
   async function load(signal) {
     const read = (what, values) => get(`learners/${segment(learner_id)}/${what}`, values, signal);
-    const [{ skills }, cards] = await Promise.all([read("skills"), read("reviews", { limit: 1 })]);
+    const [{ skills }, cards, { name }] = await Promise.all([read("skills"), read("reviews", { limit: 1 }), read("interactions", { limit: 1 })]);
     const advice = await read("recommendations", { strategy: skills.length ? "learn" : "target", limit: RECOMMENDED });
-    return { skills, cards, advice };
+    return { name, skills, cards, advice };
   }
 
   return h("div", { class: "narrow own" }, heading("Your progress"), live({ signal, seconds: 15, load, draw }));
 }
 
-function draw({ skills, cards, advice }) {
+function draw({ name, skills, cards, advice }) {
   const practised = practisedOf(skills);
   const untouched = skills.filter(({ answers, inferred }) => !answers && !inferred).length;
   return [
+    // On a shared computer, the next pupil can tell that the page is not theirs.
+    name && h("p", { class: "quiet name" }, "Signed in as ", h("bdi", {}, name)),
     card("What to do next", null, attention(practised, cards, ACTIONS, called), nextQuestions(advice, cards)),
     card("Your skills", practised.length > 0 && "Mastery is your chance of getting a new question right. Your latest answers count most.",
       practised.length ? table("Skills that you have practised", { Skill: "", Mastery: "number" }, practised.map(skillRow))
@@ -52,7 +54,7 @@ function nextQuestions(advice, cards) {
   const [first] = advice.recommendations;
   if (!first) return nothing(whyDone(advice, cards, DONE, "There is nothing to practise just now."));
   return h("div", { class: "next" },
-    h("p", {}, first.skill && first.skill !== UNTAGGED && [h("strong", {}, "Practise "), called(first.skill), ". "],
+    h("p", {}, h("strong", {}, "Try these questions"), first.skill && first.skill !== UNTAGGED && [" on ", called(first.skill)], ". ",
       REASONS[first.reason_code]?.(first.reason_values)),
     h("ul", { class: "items", "aria-label": "Questions to try" }, advice.recommendations.map(({ question_id, text }) =>
       h("li", { dir: "auto" }, text || question_id, text && h("small", { class: "quiet" }, question_id)))));
