@@ -98,7 +98,7 @@ def test_the_ticked_pairs_are_merged_in_one_step_and_separated_again(page, api, 
     assert [len(listed(api.client, each)) for each in ("11", "12")] == [2, 1]
 
     page.get_by_role("button", name="Undo").click()
-    expect(pairs.get_by_role("button", name="Merge 2 pairs")).to_be_visible()
+    expect(page.get_by_text("Separated 1 pair")).to_be_visible()
     assert len(listed(api.client, "11")) == 1
 
 

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.lms import Lms
+from tests.support.lms import TEACHER, Lms
 from tests.support.processes import Api
 from tests.support.requests import answer, ok, post
 
@@ -30,10 +30,12 @@ def api(module_environment):
 def lms(api):
     with Lms() as lms:
         course = lms.add_course("7a", "Maths 7A")
+        course.enrol("2", roles=[TEACHER])
         course.enrol("11", "Ada Byron")
         course.enrol("12", "José Núñez")
         lms.add_tool(api.client)
         ok(api.client.post("/admin/lti", json=lms.registration()), 201)
+        lms.launch(api.client, "7a", "2")
         yield lms
 
 

@@ -25,7 +25,7 @@ export function pairs(signal, changed) {
 
   const undo = (merged) => change(async () => {
     for (const { other } of merged.toReversed()) await post(`learners/${segment(other.learner_id)}/unmerge`);
-    return done(`Separated ${counted(merged.length, "pair")} again.`);
+    return done(`Separated ${counted(merged.length, "pair")}, which will not be offered again.`);
   });
 
   function draw({ pairs: all }) {

@@ -47,5 +47,5 @@ function drawClasses({ groups }) {
       error && h("small", { class: "due" }, error)],
     count(learners),
   ]);
-  return rows.length > 0 && card("Classes from the LMS", "A class is made when someone first opens its link.", table("Rosters", { Class: "", Learners: "number" }, rows));
+  return rows.length > 0 && card("Classes from the LMS", "A class is made when its teacher first opens its link.", table("Rosters", { Class: "", Learners: "number" }, rows));
 }
