@@ -9,6 +9,7 @@ import polars as pl
 from ingest.containers.table import Batches, check_size
 from ingest.fields.events import without_repeats, without_skill_rows
 from ingest.fields.ids import as_meant, note_lookalikes
+from ingest.fields.names import names_in
 from ingest.fields.order import check_order, in_order
 from ingest.fields.spelling import AS_WRITTEN
 from ingest.fields.times import TIME, settle_times, split_times
@@ -143,6 +144,7 @@ def read_answers(batches: Batches, report: ReadReport, progress: Progress) -> Re
     rows = without_skill_rows(without_repeats(rows, report), report)
     check_order(rows, report)
     note_lookalikes(rows, report)
+    report.names = names_in(rows, report)
     questions = as_meant(_questions(rows, texts, void), report)
     return Reading(as_meant(rows.select(*ROWS), report), questions, report)
 
@@ -156,12 +158,12 @@ def _with_learner(cells: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
 
 
 def _compact(values: pl.DataFrame, report: ReadReport) -> pl.DataFrame:
-    kept = (*ROWS, "order", "place", "by_score", "above_one")
+    kept = (*ROWS, "learner_name", "order", "place", "by_score", "above_one")
     values = values.select(name for name in kept if name in values)
     tags = pl.col("skills").fill_null(NO_SKILLS) if "skills" in values else pl.lit(NO_SKILLS)
     values = values.with_columns(skills=tags)
     values = values.with_columns(
-        pl.col("learner_id", "question_id", "^.*skills$", AS_WRITTEN).cast(pl.Categorical)
+        pl.col("^learner_.*$", "question_id", "^.*skills$", AS_WRITTEN).cast(pl.Categorical)
     )
     return split_times(values, report) if "timestamp" in values else values
 

@@ -55,6 +55,8 @@ class ReadReport:
     voided: set[str] = field(default_factory=set)
     # What a table of skills says.
     skills: list[SkillChange] = field(default_factory=list)
+    # By learner id. An import stores them only if it is asked to.
+    names: dict[str, str] = field(default_factory=dict, repr=False)
     # Those that give xAPI accounts their learner ids: the known ones, and then the file's own.
     platforms: list[Platform] = field(default_factory=list)
 

@@ -17,6 +17,7 @@ from app.api.guard import CourseId
 from app.api.paths import COURSE_PREFIX
 from app.api.routes import (
     audit,
+    class_list,
     class_report,
     classes,
     courses,
@@ -81,6 +82,7 @@ _COURSE_ROUTERS = (
     models.router,
     monitoring.admin,
     upload.router,
+    class_list.router,
     imports.router,
     lti_registrations.router,
     audit.router,

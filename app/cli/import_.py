@@ -70,6 +70,10 @@ def _describe_stored(report: Mapping[str, Any], course: str) -> Iterator[str]:
     if report["answers"]:
         yield count_line("New" if report["dry_run"] else "Imported", report["imported"])
         yield count_line("Duplicates", report["duplicates"], "stored already, erased or repeated")
+    if report["names"]:
+        yield count_line("To name" if report["dry_run"] else "Named", report["names"], "learners")
+    if report["names_left_out"]:
+        yield count_line("Names", report["names_left_out"], "left out; --names stores them")
     for name, (planned, remark) in _CHANGES.items():
         if report[name]:
             label = planned if report["dry_run"] else name.capitalize()

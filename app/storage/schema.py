@@ -310,6 +310,7 @@ learner_names = _course_table(
     "learner_names",
     Column("learner_id", Id, primary_key=True),
     Column("name", Text, nullable=False),
+    Column("imports", Text),  # those that gave it, as in `interactions`
     sqlite_with_rowid=False,
 )
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.errors import ConflictError
 from app.storage.catalogue import question_rows, unanswered
 from app.storage.connection.course import CourseConnection, CourseDatabase
-from app.storage.imports import answers, catalogue, edits, effects, register, voidings
+from app.storage.imports import answers, catalogue, edits, effects, names, register, voidings
 from app.storage.imports.holders import NO_IMPORT
 from app.storage.imports.register import Import
 from app.transfer.importing.pace import in_chunks
@@ -33,6 +33,7 @@ class Effects(BaseModel):
     retimed: int = Field(0, description="Answers that get their former time back.")
     withdrawn: int = Field(0, description="Answers that it voided, and that count again.")
     edits: int = Field(0, description="Questions and skills that get their former values back.")
+    names: int = Field(0, description="Learners' names that only it brought.")
     shared: int = Field(0, description="Answers that stay, as another import has them too.")
 
 
@@ -71,19 +72,25 @@ def undo(
 
     while database.write(voidings.take_back, undone, CHUNK // 10):
         pass
+    database.write(_take_back_names, undone)
     # Until none is left, since a merge may move answers to a learner who is done.
     while held := database.read(answers.learners_of, undone.number):
         for learner_ids in _chunks(database, held):
             database.write(_take_back_answers, undone, learner_ids, state_lifetime)
 
-    names = database.read(edits.names, "question", undone.number)
-    tagged = database.read(catalogue.tagged_by_live_answers, names)
-    for some in _chunks(database, dict.fromkeys(names, 1)):
+    edited = database.read(edits.names, "question", undone.number)
+    tagged = database.read(catalogue.tagged_by_live_answers, edited)
+    for some in _chunks(database, dict.fromkeys(edited, 1)):
         database.write_alone(_take_back_questions, undone, some, tagged, by)
     database.write(catalogue.take_back_skills, undone)
-    unanswered.sweep(database, even_if_void=set(names))
+    unanswered.sweep(database, even_if_void=set(edited))
     database.write(register.remove, undone)
     return ListedImport(**undone._asdict() | {"status": "undone"}, **taken)
+
+
+def _take_back_names(connection: CourseConnection, undone: Import) -> None:
+    names.take_back(connection, undone.number)
+    register.hold_undo(connection, undone)
 
 
 def _take_back_answers(
@@ -94,11 +101,11 @@ def _take_back_answers(
 
 
 def _take_back_questions(
-    connection: CourseConnection, undone: Import, names: list[str], tagged: set[str], by: str
+    connection: CourseConnection, undone: Import, edited: list[str], tagged: set[str], by: str
 ) -> None:
     """Those that have had answers are left to the sweep, which reads the log once for all."""
-    catalogue.take_back_questions(connection, undone, names, tagged, by)
-    rows = question_rows.read(connection, names).items()
+    catalogue.take_back_questions(connection, undone, edited, tagged, by)
+    rows = question_rows.read(connection, edited).items()
     unanswered.remove(connection, (n for n, row in rows if row.from_answers and not row.answered))
 
 

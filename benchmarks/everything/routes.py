@@ -89,6 +89,7 @@ class Routes:
     def classes(self):
         send = partial(self.send, "groups and lists of learners", ids={"group_id": "g"})
         send("PUT /groups/{group_id}", json={"learner_ids": [VETERAN, *self.learners[1:]]})
+        send("POST /admin/class-list", json={"text": "\n".join(self.learners)})
         send("GET /groups")
         send("GET /groups/{group_id}")
         send("GET /learners", params={"limit": self.size.batch})

@@ -7,6 +7,7 @@ import polars as pl
 
 from ingest.containers.encoding import check_header
 from ingest.containers.table import OPTIONAL, Batches, Table, frame
+from ingest.people import LEARNER, name_columns
 from ingest.problems import FileError, listed, quoted
 from ingest.report import ReadReport
 
@@ -15,13 +16,8 @@ Names = Mapping[str, Sequence[str]]
 Positions = dict[str, list[int]]
 
 USUAL: Names = {
-    "learner_id": (
-        "learnerid",
-        "userid studentid anonstudentid pupilid uid",
-        "learner user student pupil username",
-        "email emailaddress",
-        "player participant",
-    ),
+    "learner_id": LEARNER,
+    "learner_name": (),
     "question_id": (
         "questionid",
         "itemid problemid exerciseid taskid qid",
@@ -89,7 +85,7 @@ OF_SKILLS: Names = {
 }
 # Fields that an answer can do without. `own_score` and `own_max` stand beside a `correct`, and
 # `first` is a row's first cell.
-_EXTRAS = ("own_score", "own_max", "duration_seconds", "hints", "first")
+_EXTRAS = ("own_score", "own_max", "duration_seconds", "hints", "first", "learner_name")
 _MARKDOWN = r"^(```|~~~|:?-{3,}:?)$"
 _SHOWN_AS = {"own_score": "score", "own_max": "max_score"}
 
@@ -159,6 +155,7 @@ def require(table: Table, found: Positions, fields: Iterable[str], advice: str =
 
 def read(table: Table, found: Positions, report: ReadReport) -> Batches:
     """The fields of the rows that are not empty. A field's columns are joined."""
+    found = _with_names(table, found, report)
     for field, positions in found.items():
         if (shown := _SHOWN_AS.get(field, field)) in USUAL:
             report.columns[shown] = "+".join(_safe(table.header[at]) for at in positions)
@@ -195,19 +192,29 @@ def unused(table: Table, found: Positions) -> dict[int, str]:
 
 
 def note_unused(table: Table, found: Positions, report: ReadReport) -> None:
-    if left_out := unused(table, found):
+    if left_out := unused(table, _with_names(table, found, report)):
         report.note(f"Columns left out: {listed(left_out.values(), 200)}.")
+
+
+def _with_names(table: Table, found: Positions, report: ReadReport) -> Positions:
+    if "learner_id" not in found or "learner_name" in report.options.columns:
+        return found
+    taken = {at for field, positions in found.items() if field != "first" for at in positions}
+    named = name_columns(table.header, taken)
+    return found | {"learner_name": named} if named else found
 
 
 def _joined(field: str, names: list[str]) -> pl.Expr:
     if len(names) == 1:
         return pl.col(names[0])
-    separator = {"timestamp": " ", "skills": "|"}.get(field, " / ")
+    separator = {"timestamp": " ", "learner_name": " ", "skills": "|"}.get(field, " / ")
     parts = [pl.col(name) for name in names]
     if field == "timestamp":
         # A workbook's date comes with a time of its own.
         parts[0] = parts[0].str.strip_suffix(" 00:00:00")
-    return pl.concat_str(parts, separator=separator, ignore_nulls=field == "skills")
+    return pl.concat_str(
+        parts, separator=separator, ignore_nulls=field in ("skills", "learner_name")
+    )
 
 
 def _given(table: Table, name: str) -> list[int]:

@@ -54,7 +54,7 @@ _KEY = r"(?i)^(answer key|key|correct answers?):?$"
 def read_matrix(table: Table, path: Path, report: ReadReport) -> Batches | None:
     """None for a table that is no matrix."""
     header, given = table.header, report.options.columns
-    others = given.keys() - {*_NAMES, "total", "score", "max_score"}
+    others = given.keys() - {*_NAMES, "learner_name", "total", "score", "max_score"}
     if others or columns.named(table, USUAL["question_id"]):
         return None
     cells = columns.sample(table, range(len(header)))

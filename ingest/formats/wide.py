@@ -131,7 +131,7 @@ def read_wide(
         assumed = "assumed" in cells
         if "total" in cells:
             sums.append(totals.sums(cells))
-        cells = cells.select("^(line|learner_id|timestamp|question_id|score|max_score|text)$")
+        cells = cells.select("^(line|learner_.*|timestamp|question_id|score|max_score|text)$")
         unmarked = ~pl.col("score").fill_null("").str.contains(export.mark)
         cells = report.skip(cells, unmarked, "questions not shown, not answered or not marked")
         worthless = each_once(cells["max_score"], number) == 0

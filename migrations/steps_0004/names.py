@@ -12,6 +12,7 @@ def upgrade() -> None:
         sa.Column("course", sa.BigInteger, autoincrement=False),
         sa.Column("learner_id", Id),
         sa.Column("name", sa.Text, nullable=False),
+        sa.Column("imports", sa.Text),
         sa.PrimaryKeyConstraint("course", "learner_id", name="pk_learner_names"),
         sqlite_with_rowid=False,
     )

@@ -64,7 +64,7 @@ def test_a_newcomer_gets_from_a_moodle_export_to_a_teachers_class_page(page, api
 
     follow(page, "Make a class")
     page.get_by_label("Name", exact=True).fill("7/b")
-    pasted = ["Name\tEmail address", *(f"A. Pupil\t{name}" for name in PUPILS[:3]), "X <x@y.org>;"]
+    pasted = ["Name\tEmail address", *(f"Pupil {n}\t{PUPILS[n]}" for n in range(3)), "X <x@y.org>;"]
     page.get_by_role("textbox", name="Learners").fill("\n".join(pasted))
     press(page, "Make the class")
     expect(page.get_by_text("No answers yet from x@y.org.")).to_be_visible()
@@ -84,7 +84,7 @@ def test_a_newcomer_gets_from_a_moodle_export_to_a_teachers_class_page(page, api
     page.goto(link)
     members = page.locator(".heat tbody th")
     expect(members).to_have_count(4)
-    expect(members.first).to_have_text(PUPILS[1])
+    expect(members.first).to_contain_text("Pupil 1")
     expect(page.locator(".heat thead")).to_contain_text("Fractions")
     expect(page.get_by_role("link", name="Manage")).to_have_count(0)
 

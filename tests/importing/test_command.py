@@ -39,6 +39,8 @@ def test_the_import_says_what_it_understood_and_stores_no_bad_file(run):
         "duplicates": 0,
         "regraded": 0,
         "retimed": 0,
+        "names": 0,
+        "names_left_out": 0,
         "erased": 0,
         "withdrawn": 0,
         "format": "table of answers",

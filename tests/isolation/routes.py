@@ -83,6 +83,7 @@ REQUESTS = {
         {"json": voiding(5, target=1), "headers": XAPI},
     ],
     "POST /admin/import": [{"params": {"name": "log.csv", "overlap": "new"}, "content": LOG}],
+    "POST /admin/class-list": [{"json": {"text": "l1,x\nl2,y"}}],
     "GET /admin/imports": [{}],
     "DELETE /admin/imports/{import_id}": [{}],
     "PATCH /learners/{learner_id}/interactions/{event_id}": [{"json": {"correct": False}}],

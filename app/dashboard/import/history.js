@@ -10,9 +10,9 @@ import { badge, card, nothing, table } from "../parts.js";
 const STATUS = { unfinished: "Running, or cut short", undoing: "Partly undone" };
 const called = ({ name, format, undoable }) => (undoable ? name ?? `One learner's ${format}` : "Before the upgrade");
 
-function taken({ answers, learners, questions, regraded, retimed, withdrawn, edits }) {
-  const parts = [[answers, "answer"], [learners, "learner"], [questions, "question"], [regraded, "regrade"],
-    [retimed, "corrected time"], [withdrawn, "voiding"], [edits, "catalogue change"]];
+function taken({ answers, learners, names, questions, regraded, retimed, withdrawn, edits }) {
+  const parts = [[answers, "answer"], [learners, "learner"], [names, "name"], [questions, "question"],
+    [regraded, "regrade"], [retimed, "corrected time"], [withdrawn, "voiding"], [edits, "catalogue change"]];
   return parts.filter(([number]) => number).map((part) => counted(...part)).join(", ") || "nothing";
 }
 

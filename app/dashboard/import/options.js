@@ -20,6 +20,7 @@ const ZONES = [...new Set(["UTC", ...Intl.supportedValuesOf("timeZone")])];
 
 // One that is `ofOneFile` would silently regrade or misname the answers of the next file.
 export const OPTIONS = {
+  names: { label: "Learners' names", ofOneFile: true, ...yesOrNo("Are left out", "Are stored") },
   overlap: { label: "Rows like stored answers", ofOneFile: true, ...choice(ASK, ["same", "Are the same answers"], ["new", "Are new answers"]) },
   restore_erased: { label: "Erased learners' answers", ofOneFile: true, ...yesOrNo("Stay away", "Are stored again") },
   dates: { label: "Order of dates", ...choice(ASK, ["day-first", "Day first"], ["month-first", "Month first"], ["year-first", "Year first"]) },

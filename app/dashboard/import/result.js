@@ -42,6 +42,8 @@ function facts(report) {
     `Format: ${report.format}`,
     columns.length > 0 && `Columns: ${columns.join(", ")}`,
     report.answers > 0 && `${counted(report.answers, "answer")} in the file, ${count(report.right)} right`,
+    report.names > 0 && `${did("Stored", "store")} ${counted(report.names, "name")}`,
+    report.names_left_out > 0 && `${did("Left", "leave")} out ${counted(report.names_left_out, "name")}`,
     report.regraded > 0 && `${did("Regraded", "regrade")} ${counted(report.regraded, "answer")}, stored with another result`,
     report.retimed > 0 && `${did("Corrected", "correct")} the time of ${counted(report.retimed, "answer")}`,
     report.withdrawn > 0 && `${did("Withdrew", "withdraw")} ${counted(report.withdrawn, "answer")} that the file voids`,

@@ -15,6 +15,9 @@ export function uploadPage(_, { signal }) {
   const fields = controls.map((control) => field(OPTIONS[control.name].label, control, OPTIONS[control.name].hint));
   const folded = h("details", { oninput: () => showOptions() }, h("summary", {}, "Options"), h("div", { class: "options" }, fields));
   const [inUse, fault] = [h("div", { class: "outcome stack", role: "status" }), h("div", { class: "outcome" })];
+  const names = controls.find(({ name }) => name === "names");
+  const namesBox = h("input", { type: "checkbox", onchange: chooseNames });
+  const offer = h("div", { hidden: true }, h("label", { class: "check" }, namesBox, "Store the learners' names that this file has"));
   const results = h("div", { class: "stack", "aria-live": "polite" });
   const past = history(signal, (id) => queue.forget(id));
   // The upload that the options in the form were last sent with.
@@ -25,9 +28,16 @@ export function uploadPage(_, { signal }) {
 
   function showOptions(cleared) {
     const set = described((queue.options = valuesOf(controls)));
+    namesBox.checked = Boolean(names.value);
     fill(inUse,
       cleared && h("p", {}, `Cleared, as it was meant for ${sent.name}: ${cleared}.`),
       set && h("div", { class: "controls" }, h("p", {}, h("strong", {}, "Options in use. "), set), actionButton("Clear the options", clearAll)));
+  }
+
+  function chooseNames() {
+    names.value = namesBox.checked ? "true" : "";
+    showOptions();
+    submit(true);
   }
 
   function clearAll() {
@@ -49,6 +59,7 @@ export function uploadPage(_, { signal }) {
     clear(spent);
     showOptions(cleared);
     sent = undefined;
+    offer.hidden = true;
     // It shows how the file is read, before anything is stored.
     submit(true);
   }
@@ -72,6 +83,7 @@ export function uploadPage(_, { signal }) {
     fill(results, queue.runs.map(result));
     if (run && !run.dryRun && ["done", "broken", "refused"].includes(run.state)) past.reload();
     if (!run || run !== queue.runs[0]) return;
+    if (run.report?.names_left_out) offer.hidden = false;
     if (run.state === "refused") mark(reworded(run.message).named);
     // Choosing the same file again is no change to a field that still holds it.
     if (run.state === "changed" && file.files[0]?.name === run.name) file.value = "";
@@ -88,7 +100,7 @@ export function uploadPage(_, { signal }) {
       h("form", { class: "card stack", novalidate: true, onsubmit },
         h("div", { class: "drop" }, field("File", file,
           "CSV, Excel, Parquet or JSON with learner_id, question_id and correct, and if you have them skills and timestamp. Or an export from Moodle, Canvas, ASSISTments, DataShop or an xAPI store. Up to 512 MiB, packed or not.")),
-        folded, inUse, fault,
+        offer, folded, inUse, fault,
         h("div", { class: "controls" },
           submitButton("Dry run", { name: "dry_run", class: null }),
           submitButton("Import"))),

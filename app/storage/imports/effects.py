@@ -7,7 +7,7 @@ from sqlalchemy import Column, Select, case, func, select
 
 from app.storage.catalogue import questions
 from app.storage.connection.course import CourseConnection
-from app.storage.imports import answers, catalogue, voidings
+from app.storage.imports import answers, catalogue, names, voidings
 from app.storage.imports.holders import NO_IMPORT, Holders, holder_numbers
 from app.storage.schema import STANDS, in_course, interactions
 
@@ -36,6 +36,8 @@ def of_imports(connection: CourseConnection) -> dict[int, Counter[str]]:
         for number in holders.replaced:
             _, values = answers.restored(holders, number, amended=is_amended)
             found[number].update(regraded="correct" in values, retimed="answered_at" in values)
+    for number, count in names.held_alone(connection).items():
+        found[number]["names"] = count
     withdrawn = voidings.withdrawn(connection)
     for number, _ in withdrawn:
         found[number]["withdrawn"] += 1

@@ -27,7 +27,7 @@ class Moved(NamedTuple):
 @BulkStatement
 def _select(bulk: Bulk) -> Executable:
     asked = _n.learner_id.in_(bulk.rows(_n.learner_id))
-    return select(_n.learner_id, _n.name).where(in_course(learner_names), asked)
+    return select(_n.learner_id, _n.name, _n.imports).where(in_course(learner_names), asked)
 
 
 @BulkStatement
@@ -52,10 +52,12 @@ def put(connection: CourseConnection, names: Mapping[str, str | None]) -> int:
     drop_unused(connection, locked.values())
     # Of several ids of one learner, the present one has the last word.
     ordered = sorted(names, key=lambda given: locked[given].learner_id == given)
-    wanted = {locked[given].learner_id: _tidy(names[given]) for given in ordered}
+    wanted = {locked[given].learner_id: tidy(names[given]) for given in ordered}
     stored = of(connection, wanted)
     changed = {key: name for key, name in wanted.items() if name != stored.get(key)}
-    _replace(connection, changed)
+    # A name that a file gave is now confirmed, and no undo takes it.
+    confirmed = {key: wanted[key] for key in _holders(connection, wanted)}
+    replace(connection, changed | confirmed)
     return len(changed)
 
 
@@ -64,24 +66,35 @@ def move(connection: CourseConnection, old: str, new: str) -> Moved:
     stored = of(connection, [old, new])
     if old not in stored:
         return Moved()
-    _replace(connection, {old: None, new: stored.get(new, stored[old])})
+    if new not in stored:
+        replace(connection, {new: stored[old]}, _holders(connection, [old]).get(old))
+    replace(connection, {old: None})
     return Moved(stored[old], taken=new not in stored)
 
 
 def move_back(connection: CourseConnection, old: str, new: str, moved: Moved) -> None:
     """The reverse of `move`. A name that `new` was given since then stays."""
+    imports = None
     if moved.taken and of(connection, [new]).get(new) == moved.name:
-        _replace(connection, {new: None})
-    _replace(connection, {old: moved.name})
+        imports = _holders(connection, [new]).get(new)
+        replace(connection, {new: None})
+    replace(connection, {old: moved.name}, imports)
 
 
-def _replace(connection: CourseConnection, names: Mapping[str, str | None]) -> None:
+def _holders(connection: CourseConnection, learner_ids: Iterable[str]) -> dict[str, str]:
+    return {row[0]: row[2] for row in _select(connection, zip(learner_ids)) if row[2]}
+
+
+def replace(
+    connection: CourseConnection, names: Mapping[str, str | None], imports: str | None = None
+) -> None:
+    """Of locked learners, by present id."""
     if names:
         _delete(connection, zip(names))
-        _insert(connection, (each for each in names.items() if each[1]))
+        _insert(connection, ((key, name, imports) for key, name in names.items() if name))
 
 
-def _tidy(name: str | None) -> str | None:
+def tidy(name: str | None) -> str | None:
     """On one line, with single spaces."""
     words = (name or "").replace("\0", " ").split()
     return canonical(" ".join(words)[:MAX_ID_LENGTH]) or None

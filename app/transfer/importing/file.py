@@ -18,6 +18,7 @@ from app.storage.imports import register
 from app.transfer.importing import catalogue
 from app.transfer.importing.checking import Progress
 from app.transfer.importing.importer import Importer, Summary
+from app.transfer.importing.names import store_names, wanted_names
 from app.transfer.importing.options import ImportOptions
 from app.transfer.importing.platforms import read_with_platforms, register_platforms
 from app.transfer.importing.renamed import check_ids
@@ -71,6 +72,7 @@ def store(
     earlier = database.read(register.of_file, source)
     is_repeat = any(each.status == "done" for each in earlier)
 
+    names = wanted_names(reading, options)
     withdrawn = check_statements(database, reading)
     summary, importer, warning = Summary(duplicates=given.repeats), None, None
     if len(reading.rows):
@@ -84,6 +86,7 @@ def store(
     import_id = None
     if options.dry_run:
         summary = importer.count() if importer else summary
+        named = store_names(database, names, options.restore_erased, None)
     else:
         if given.platforms:
             database.write(register_platforms, given.platforms)
@@ -98,12 +101,14 @@ def store(
             database.write(catalogue.update_skills, begun, given.skills, is_repeat)
         else:
             catalogue.update(database, begun, reading.questions, is_repeat)
+        named = store_names(database, names, options.restore_erased, begun)
         follow_voidings(database, reading, begun)
         database.write(register.finish, begun)
         import_id = begun.import_id
 
     report = {"import_id": import_id, **summary._asdict(), "withdrawn": withdrawn, **understood}
-    report["dry_run"] = options.dry_run
+    report |= {"names": named, "dry_run": options.dry_run}
+    report["names_left_out"] = len(given.names) - len(names)
     if options.dry_run:
         report["first_answers"] = _first_answers(reading)
     warning = warning or _left_out_warning(summary.erased, summary.kept)

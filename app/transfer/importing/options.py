@@ -30,6 +30,9 @@ class ImportOptions(ReadOptions):
         description="Whether rows that cannot be told from stored answers are the same answers or "
         "new ones. The same answer takes the file's result. The import asks when it needs this.",
     )
+    names: bool = Field(
+        False, description="Also store the file's names, for learners who have none."
+    )
     restore_erased: bool = Field(
         False, description="Also store erased answers, for learners who were erased by mistake."
     )

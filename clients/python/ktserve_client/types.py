@@ -340,6 +340,7 @@ class Import(TypedDict):
     retimed: int
     withdrawn: int
     edits: int
+    names: int
     shared: int
 
 
