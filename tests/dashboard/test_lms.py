@@ -110,5 +110,6 @@ def test_a_roster_that_cannot_be_fetched_is_shown_to_teacher_and_admin(page, api
 
     page.get_by_role("button", name="Sign out").click()
     sign_in(tab="Manage")
+    expect(page.get_by_role("row", name="Maths 7B")).to_contain_text("Follows the LMS")
     page.get_by_role("link", name="LMS").click()
     expect(page.get_by_role("row", name="Maths 7B")).to_contain_text(re.compile("No roster.*503"))

@@ -46,8 +46,8 @@ export function classesPage(_, { signal }) {
     return done(`Deleted ${id}.`);
   });
 
-  const row = ({ group_id: id, learners }) => [
-    h("a", { href: address("class", { group: id }), dir: "auto" }, id),
+  const row = ({ group_id: id, title, learners }) => [
+    [h("a", { href: address("class", { group: id }), dir: "auto" }, id), title && h("small", { class: "quiet" }, "Follows the LMS, whose next roster replaces any edit")],
     count(learners),
     h("div", { class: "controls row-actions" },
       h("a", { href: address("keys", { group: id }), "aria-label": `Teacher's key: ${id}` }, "Teacher's key"),
