@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import httpx2
@@ -10,6 +11,7 @@ import polars as pl
 import pytest
 
 from tests.support.files import write_log
+from tests.support.lms import school
 from tests.support.processes import Process
 from tests.support.requests import ok
 from tests.support.servers import free_port, wait_until
@@ -21,9 +23,11 @@ PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("clients/*/R
 
 @pytest.fixture
 def following(tmp_path, monkeypatch):
-    def run(guide, port=8000):
+    def run(guide, port=8000, blocks=slice(None), replacing=None):
         text = (ROOT / "docs/guides" / guide).read_text().replace("8000", str(port))
-        commands = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.M | re.S))
+        for example, own in (replacing or {}).items():
+            text = text.replace(example, own)
+        commands = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.M | re.S)[blocks])
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         return Process(f"{commands}wait", launcher=["bash", "-ec"], PATH=path)
 
@@ -48,6 +52,44 @@ def test_an_export_becomes_the_page_of_a_teachers_own_class(following):
     assert {column["name"] for column in report["columns"]} == {"Fractions", "Decimals"}
     needs_help = {row["learner_id"]: row["needs_help"] for row in report["rows"]}
     assert needs_help == {"ada@school.example": False, "ben@school.example": True}
+
+
+def test_a_teacher_opens_their_class_from_an_lms_and_sees_an_exports_answers(following):
+    marks = "Email address,Completed,Q. 1 /1.00\nada@school.example,1 March 2021  3:35 PM,1.00"
+    Path("grades.csv").write_text(marks)
+    port = free_port()
+    browser = httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False)
+
+    def step(number):
+        own = {
+            "https://moodle.school.example": lms.url,
+            "ktserve learners": "yes | ktserve learners",
+        }
+        return following("lms.md", port, slice(number, number + 1), own)
+
+    def is_ready():
+        assert service.process.poll() is None, service.output()
+        with suppress(httpx2.TransportError):
+            return browser.get("/readyz").is_success
+
+    def answers_on_the_class_page():
+        ticket = lms.launch(browser, "7a", "2").headers["location"].partition("#ticket=")[2]
+        token = ok(browser.post("/session", headers={"Authorization": f"Bearer {ticket}"}))["token"]
+        report = ok(browser.get("/reports/class", headers={"Authorization": f"Bearer {token}"}))
+        return {row["name"]: row["interactions"] for row in report["rows"]}
+
+    with school() as lms, browser, step(0) as service:
+        lms.client_id, lms.deployment_id = "Xb3kT9qL", "4"
+        lms.add_tool(browser)
+        wait_until(is_ready, "the service", seconds=200)
+        with step(1) as registering:
+            assert registering.process.wait(200) == 0, registering.output()
+        # A launch waits only a few seconds for the roster.
+        first = wait_until(answers_on_the_class_page, "the roster")
+        assert first == {"Ada Byron": 0, "İpek Kaya": 0, "José Núñez": 0}
+        with step(2) as importing:
+            assert importing.process.wait(200) == 0, importing.output()
+        assert answers_on_the_class_page() == {"Ada Byron": 1, "İpek Kaya": 0, "José Núñez": 0}
 
 
 def test_models_are_compared_on_a_log_whose_rows_the_predictions_join(following):
