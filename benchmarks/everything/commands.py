@@ -68,6 +68,11 @@ class Commands:
             run(command, *_OURS)
         run("keys revoke", run("keys create", "--role", "read", *_OURS).strip())
         run("keys list")
+        urls = (f"--{n}=http://127.0.0.1" for n in ("issuer", "login-url", "keys-url", "token-url"))
+        added = run("lti add", *urls, "--client-id=1", "--deployment-id=1", "--json", *_OURS)
+        for command in ("lti list", "learners pairs"):
+            run(command, *_OURS)
+        run("lti remove", json.loads(added)["registration_id"], *_OURS)
         run("courses list")
         run("worker --check", status=1)
         self.run("studies", "benchmark --model logistic --fold 1", self.log, "--out", self.folder)

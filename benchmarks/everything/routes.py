@@ -5,11 +5,13 @@ from itertools import count
 
 from benchmarks.everything.course import COURSE, LEARNERS, VETERAN
 from tests.isolation.school import XAPI, statement
+from tests.support.lms import TEACHER, Lms
 from tests.support.requests import answer, ok
 
 _PREFIX = "/courses/{course_id}"
 _LEARNER = "/learners/{learner_id}"
 _GIVEN = {"question_id": "q1", "correct": True}
+_WAITING = "deletions that wait a second for replicas"
 
 
 class Routes:
@@ -40,6 +42,7 @@ class Routes:
             self.tutoring(who, learner)
         self.history()
         self.classes()
+        self.lms()
         self.catalogue()
         self.intake()
         self.corrections()
@@ -92,7 +95,11 @@ class Routes:
         send("POST /admin/class-list", json={"text": "\n".join(self.learners)})
         send("GET /groups")
         send("GET /groups/{group_id}")
+        send("PUT /learners", json=[{"learner_id": n, "name": f"José {n}"} for n in self.learners])
         send("GET /learners", params={"limit": self.size.batch})
+        send("GET /learners", "by a search", params={"search": "jose l1"})
+        pasted = "\n".join(["learner_id,name", *(f"{n},İpek {n}" for n in self.learners)])
+        send("POST /admin/class-list", json={"text": pasted})
         report, group = partial(self.send, "tables and reports"), {"group": "g"}
         report("POST /predictions", json=group | {"question_ids": self.questions[:100]})
         report("GET /reports/class", params=group)
@@ -101,6 +108,27 @@ class Routes:
         report("GET /reports/question", params=group | {"question_id": "q1"})
         report("GET /questions/analysis")
         send("DELETE /groups/{group_id}")
+
+    def lms(self):
+        """A class of a test LMS on loopback, whose roster pairs one learner."""
+        send, number = partial(self.send, "an LMS's class and its pairs"), next(self.numbers)
+        with Lms() as lms:
+            lms.add_tool(self.client, "http://127.0.0.1")
+            course = lms.add_course("7a", f"Class {number}")
+            course.enrol("teacher", roles=[TEACHER])
+            own, other = f"pupil{number}", f"pupil{number}@school.example"
+            course.enrol(own, email=other)
+            ok(self.client.post(f"/courses/{COURSE}/interactions", json=answer(other)))
+            added = send("POST /admin/lti", json=lms.registration()).json()
+            assert lms.launch(self.client, "7a", "teacher").has_redirect_location
+        groups = ok(self.client.get(f"/courses/{COURSE}/groups"))["groups"]
+        (group,) = (each["group_id"] for each in groups if each.get("title") == course.title)
+        send("GET /admin/lti")
+        send("GET /roster", params={"group": group})
+        (pair,) = send("GET /admin/pairs").json()["pairs"]
+        chosen = {"learner_id": pair["learner"]["learner_id"], "other_id": other}
+        send("POST /admin/pairs/merge", json={"pairs": [chosen]})
+        self.send(_WAITING, "DELETE /admin/lti/{registration_id}", ids=added)
 
     def catalogue(self):
         send, number = partial(self.send, "the catalogue"), next(self.numbers)
@@ -171,7 +199,7 @@ class Routes:
             send(f"GET {path}")
         for path in ("/healthz", "/readyz", "/metrics"):
             send(f"GET {path}")
-        send = partial(self.send, "deletions that wait a second for replicas")
+        send = partial(self.send, _WAITING)
         send("DELETE /session", headers={"Authorization": f"Bearer {session}"})
         send("DELETE /admin/keys/{key_id}", ids=key)
         send(f"DELETE {_PREFIX}", ids={"course_id": "other"}, params={"confirm": "other"})
