@@ -53,6 +53,11 @@ class Grant(NamedTuple):
             detail = "This key is limited to other courses. GET /courses lists them."
             raise ForbiddenError("outside_courses", detail, "course_id")
 
+    def check_unlimited(self, to: str, field: str) -> None:
+        if self.courses is not None:
+            detail = f"Only an admin key that is not limited to courses may {to}."
+            raise ForbiddenError("outside_courses", detail, field)
+
     def check_group(self, group_id: str) -> None:
         if self.groups is not None and group_id not in self.groups:
             raise outside_groups("group")

@@ -72,7 +72,7 @@ async function route() {
     const { role, launched, groups: limit } = rights;
     const found = settleCourse(courses);
     const { groups } = found ? await get("groups") : { groups: [] };
-    if (!signal.aborted) show({ signal, role, launched, admin: role === "admin", limited: limit !== null, groups, courses, found });
+    if (!signal.aborted) show({ signal, role, launched, admin: role === "admin", limited: limit !== null, allCourses: rights.courses === null, groups, courses, found });
   } catch (error) {
     if (signal.aborted) return;
     if (error.status === 401) askForKey();

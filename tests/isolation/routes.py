@@ -126,8 +126,8 @@ REQUESTS = {
 }
 
 
-def send_all(client, prefix, version, key=()):
-    """Yields each route with a response."""
+def send_all(client, prefix, version, key=(), but=()):
+    """Yields each route with a response. Those in `but` are sent with the client's own key."""
     import_id = "none"
     for route, requests in REQUESTS.items():
         method, path = route.split()
@@ -135,7 +135,7 @@ def send_all(client, prefix, version, key=()):
             options = dict(request)
             ids = _IDS | {"job_id": JOB, "version": version, "import_id": import_id}
             ids |= options.pop("ids", {})
-            headers = options.pop("headers", {}) | dict(key)
+            headers = options.pop("headers", {}) | dict(() if route in but else key)
             url = prefix + path.format(**ids)
             response = client.request(method, url, headers=headers, **options)
             if route == "POST /admin/import":

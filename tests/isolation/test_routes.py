@@ -52,7 +52,8 @@ def test_a_course_answers_as_it_would_alone_and_changes_no_other(school, bundle)
     def replies(course_id, prefix):
         version, found = school.fill(course_id, bundle), []
         others = school.rows(but=course_id)
-        for route, response in send_all(school.client, prefix, version, school.key(course_id)):
+        own, for_all = school.key(course_id), ["POST /admin/lti"]
+        for route, response in send_all(school.client, prefix, version, own, but=for_all):
             assert response.is_success, (route, response.text)
             assert SECRET not in response.text, route
             assert school.rows(but=course_id) == others, route

@@ -139,3 +139,11 @@ def test_a_reply_is_bounded_json(lms, monkeypatch, reply, cause):
     lms.replies["/jwks"] = reply
     with pytest.raises(outgoing.LmsError, match=cause):
         outgoing.call_blocking(registration_of(lms), lms.jwks_url, max_bytes=1000)
+
+
+def test_a_courses_admin_cannot_choose_what_the_service_calls(embedded):
+    key = ok(embedded.post("/admin/keys", json={"role": "admin", "courses": ["default"]}), 201)
+    own = {"Authorization": f"Bearer {key['key']}"}
+    reply = embedded.post("/admin/lti", json=MOODLE, headers=own)
+    refused(reply, 403, "outside_courses", "Authorization")
+    assert ok(embedded.get("/admin/lti", headers=own)) == {"registrations": []}

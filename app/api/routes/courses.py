@@ -14,7 +14,7 @@ from app.api.routes.erasure import check_no_body
 from app.auth.roles import Role
 from app.courses.copying import copy_course
 from app.courses.recent import TRUST_SECONDS
-from app.errors import ForbiddenError, InvalidError
+from app.errors import InvalidError
 from app.storage.control import courses
 from models.mastery.skill import DEFAULT_RETENTION, LEAST_RETENTION, MOST_RETENTION
 
@@ -91,7 +91,7 @@ def put_course(
     given = sent.model_dump(exclude_unset=True) if sent else {}
     source, change = given.pop("copy_from", None), cast("courses.CourseChange", given)
     if source is not None:
-        _check_unlimited(key, "copy one", "copy_from")
+        key.check_unlimited("copy one", "copy_from")
         if copy_course(service.database, service.settings, source, course_id, change, key.actor):
             response.status_code = 201
     elif key.courses is not None:
@@ -101,14 +101,8 @@ def put_course(
     return read_course(service, key, course_id)
 
 
-def _check_unlimited(key: Key, to: str, field: str) -> None:
-    if key.courses is not None:
-        detail = f"Only an admin key that is not limited to courses may {to}."
-        raise ForbiddenError("outside_courses", detail, field)
-
-
 async def _check_may_delete(key: Key) -> None:
-    _check_unlimited(key, "delete one", "course_id")
+    key.check_unlimited("delete one", "course_id")
 
 
 @admin.delete(

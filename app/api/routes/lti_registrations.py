@@ -37,7 +37,8 @@ class Registrations(BaseModel):
 
 @router.post("/admin/lti", status_code=201)
 def register_lms(caller: CallerDep, asked: NewRegistration) -> ListedRegistration:
-    """Let an LMS's teachers and learners open this course."""
+    """Let an LMS's teachers and learners open this course. The key must reach all courses."""
+    caller.grant.check_unlimited("register an LMS, which the service then calls", "Authorization")
     added = caller.course.database.write(lti.add, asked.model_dump(), caller.grant.actor)
     return ListedRegistration(**added._asdict())
 

@@ -10,7 +10,7 @@ import { pairs } from "./lms-pairs.js";
 import { registration } from "./lms-registration.js";
 import { managePage } from "./manage.js";
 
-export function lmsPage(_, { signal }) {
+export function lmsPage(_, { signal, allCourses }) {
   const list = live({ signal, load: () => get("admin/lti"), draw });
   const classes = live({ signal, load: () => get("groups"), draw: drawClasses });
   const result = outcome();
@@ -35,7 +35,8 @@ export function lmsPage(_, { signal }) {
   }
 
   const page = managePage("lms", "Teachers and pupils open this course from a link in the LMS, with no key.",
-    pairs(signal, classes.reload), classes, list, result, registration(list.reload));
+    pairs(signal, classes.reload), classes, list, result,
+    allCourses ? registration(list.reload) : card("Register an LMS", "Only a key for all courses can do this, as the service then calls the LMS."));
   page.classList.add("lms");
   return page;
 }
