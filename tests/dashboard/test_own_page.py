@@ -34,7 +34,7 @@ def lms(api):
         course.enrol("11", "Ada Byron")
         course.enrol("12", "José Núñez")
         lms.add_tool(api.client)
-        ok(api.client.post("/admin/lti", json=lms.registration()), 201)
+        ok(api.client.post("/admin/lti", json=lms.registration() | {"id_claim": "sub"}), 201)
         lms.launch(api.client, "7a", "2")
         yield lms
 
@@ -48,7 +48,7 @@ def come_as(page, api, lms):
     return by_launch
 
 
-def test_a_pupil_sees_their_mastery_and_next_questions_as_text(page, api, come_as):
+def test_a_pupil_sees_their_mastery_and_what_to_practise_as_text(page, api, come_as):
     come_as("11")
     expect(page.get_by_text("Signed in as Ada Byron")).to_be_visible()
     skills = {each["skill"]: each for each in ok(api.client.get("/learners/11/skills"))["skills"]}
@@ -61,9 +61,8 @@ def test_a_pupil_sees_their_mastery_and_next_questions_as_text(page, api, come_a
     asked = {"strategy": "learn", "limit": 3}
     advice = ok(api.client.get("/learners/11/recommendations", params=asked))["recommendations"]
     steps = page.get_by_role("region", name="What to do next")
-    expect(steps).to_contain_text(f"Try these questions on {advice[0]['skill']}.")
-    expect(steps.get_by_role("list", name="Questions to try").get_by_role("listitem")).to_have_text(
-        [each["text"] + each["question_id"] for each in advice]
+    expect(steps.get_by_role("list", name="To practise").get_by_role("listitem")).to_have_text(
+        list(dict.fromkeys(each["skill"] for each in advice))
     )
 
 
@@ -86,6 +85,6 @@ def test_every_address_shows_that_page_alone_and_nothing_is_refused(page, api, c
 def test_a_pupil_without_answers_is_told_where_to_start_on_a_phone(page, come_as):
     page.set_viewport_size({"width": 360, "height": 700})
     come_as("12")
-    expect(page.get_by_role("region", name="What to do next")).to_contain_text("Try these")
+    expect(page.get_by_role("region", name="What to do next")).to_contain_text("Practise next")
     expect(page.get_by_role("region", name="Your skills")).to_contain_text("once your answers")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360

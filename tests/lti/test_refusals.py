@@ -318,3 +318,15 @@ def test_pages_keep_text_as_text_and_a_frame_is_offered_a_new_window(tool, lms):
     link = html.unescape(re.search(r'href="([^"]+)" target="_blank"', framed.text)[1])
     onward = httpx2.URL(tool.get(f"/lti/login{link}").headers["location"])
     assert onward.params["login_hint"] == markup
+
+
+def test_a_launched_learner_is_not_shown_a_questions_text(tool, lms):
+    ok(tool.put("/questions", json=[{"question_id": "exam", "text": "What is 6 * 7?"}]))
+    teacher, own = (session(tool, lms.launch(tool, "7a", user)) for user in ("2", "11"))
+    at = f"/learners/{ok(tool.get('/session', headers=own))['learner_id']}"
+    for headers, text in ((teacher, "What is 6 * 7?"), (own, None)):
+        for reply in (
+            tool.get(f"{at}/recommendations", headers=headers),
+            tool.post(f"{at}/next", headers=headers),
+        ):
+            assert [each["text"] for each in ok(reply)["recommendations"]] == [text]

@@ -156,7 +156,7 @@ async def read_recommendations(request: Request, caller: CallerDep) -> Response:
     )
     advised = await caller.service.adviser.advise(caller.course.tutor, wish, caller.sender)
     await _check_goal(caller, advised.learner.catalogue, wish.goal, "skill")
-    return json_response(_shown(wish, advised))
+    return json_response(_shown(caller, wish, advised))
 
 
 def _step_body() -> dict[str, Any]:
@@ -215,7 +215,7 @@ async def take_step(request: Request, caller: CallerDep) -> Response:
     advised = await service.adviser.advise(tutor, wish, caller.sender)
     if not recorded:
         await _check_goal(caller, advised.learner.catalogue, wish.goal, "skills")
-    return json_response({"recorded": recorded} | _shown(wish, advised, answered))
+    return json_response({"recorded": recorded} | _shown(caller, wish, advised, answered))
 
 
 FAST = (
@@ -253,9 +253,13 @@ async def _check_goal(
         await caller.service.lanes.learner.run(caller.sender, lambda: check(goal, field))
 
 
-def _shown(wish: Wish, advised: Advised, answered: str | None = None) -> dict[str, object]:
+def _shown(
+    caller: Caller, wish: Wish, advised: Advised, answered: str | None = None
+) -> dict[str, object]:
     """The fields of `Recommendations`."""
     learner, (recommendations, in_play, ending, _), texts = advised
+    if caller.grant.registration_id and caller.grant.learner_ids:
+        texts = {}  # The LMS decides which questions its learners see, and when.
     tags = learner.catalogue.counted_under(answered) if answered else ()
     asked = chain.from_iterable(counted_under(each.question.skills) for each in recommendations)
     names = list(dict.fromkeys(chain(wish.goal, in_play[: turn.MAX_IN_PLAY], tags, asked)))

@@ -53,11 +53,10 @@ function draw({ name, skills, cards, advice }) {
 function nextQuestions(advice, cards) {
   const [first] = advice.recommendations;
   if (!first) return nothing(whyDone(advice, cards, DONE, "There is nothing to practise just now."));
+  const topics = new Set(advice.recommendations.map(({ skill, question_id }) => (skill && skill !== UNTAGGED ? skill : question_id)));
   return h("div", { class: "next" },
-    h("p", {}, h("strong", {}, "Try these questions"), first.skill && first.skill !== UNTAGGED && [" on ", called(first.skill)], ". ",
-      REASONS[first.reason_code]?.(first.reason_values)),
-    h("ul", { class: "items", "aria-label": "Questions to try" }, advice.recommendations.map(({ question_id, text }) =>
-      h("li", { dir: "auto" }, text || question_id, text && h("small", { class: "quiet" }, question_id)))));
+    h("p", {}, h("strong", {}, "Practise next"), ". ", REASONS[first.reason_code]?.(first.reason_values)),
+    h("ul", { class: "items", "aria-label": "To practise" }, [...topics].map((topic) => h("li", {}, called(topic)))));
 }
 
 function skillRow(own) {
