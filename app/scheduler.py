@@ -24,6 +24,7 @@ class Chore(NamedTuple):
     every: float  # seconds from its end to its next start
     rest: float = 0  # It pauses at least this many times as long as it took.
     at_once: bool = False  # whether it also runs at the start
+    awaited: bool = True  # whether stopping waits for its end
 
 
 class Scheduler:
@@ -36,7 +37,7 @@ class Scheduler:
         self.stopping = Event()
 
     def run(self, chores: Sequence[Chore]) -> None:
-        """Until `stopping` is set, and the chores under way have ended."""
+        """Until `stopping` is set, and the awaited chores under way have ended."""
         due = {chore: time.monotonic() + (0 if chore.at_once else chore.every) for chore in chores}
         threads: dict[Chore, Thread] = {}
         while not self.stopping.is_set():
@@ -52,7 +53,8 @@ class Scheduler:
                 logger.exception("No thread is left for a chore")
                 due[chore] = time.monotonic() + chore.every
             else:
-                threads[chore] = thread
+                if chore.awaited:
+                    threads[chore] = thread
                 thread.join(_PATIENCE_SECONDS)
         for thread in threads.values():
             thread.join()

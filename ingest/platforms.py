@@ -49,11 +49,20 @@ class Platforms:
         self.merged = [p for p in self.by_address.values() if p.prefix != p.first_prefix]
         self._reserved = {platform.first_prefix for platform in self.by_address.values()}
 
+    @property
+    def owns_plain_ids(self) -> bool:
+        """Whether the ids without a prefix are one platform's accounts."""
+        return "" in self._reserved
+
     def listed(self) -> list[Platform]:
         return list(self.by_address.values())
 
     def add(
-        self, addresses: Iterable[str], in_use: Callable[[str], bool] = lambda prefix: False
+        self,
+        addresses: Iterable[str],
+        in_use: Callable[[str], bool] = lambda prefix: False,
+        *,
+        first_too: bool = False,
     ) -> "Platforms":
         """Give each new address a prefix that no other has, and that is not `in_use` in an id."""
         for address in addresses:
@@ -62,7 +71,7 @@ class Platforms:
             if len(self.by_address) == MAX_PLATFORMS:
                 raise TooManyPlatformsError
             prefix = ""
-            if self.by_address:
+            if self.by_address or first_too:
                 options = (f"{address}{f'~{n}' if n > 1 else ''}{SEPARATOR}" for n in count(1))
                 prefix = next(p for p in options if p not in self._reserved and not in_use(p))
             self.by_address[address] = Platform(address, prefix, prefix)

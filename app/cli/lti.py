@@ -27,7 +27,7 @@ def add(
     ] = None,
     id_claim: Annotated[
         str | None,
-        typer.Option(help="The custom parameter with a learner's id, or lis_person_sourcedid."),
+        typer.Option(help="A learner's id: sub, lis_person_sourcedid or a custom parameter."),
     ] = None,
     name: Annotated[str | None, typer.Option(help="What people call the LMS.")] = None,
     as_json: AsJson = False,

@@ -12,7 +12,7 @@ from ingest.platforms import address_of
 from models.spelling import canonical_learner
 
 CLAIM = "https://purl.imsglobal.org/spec/lti/claim/"
-SIS_ID = "lis_person_sourcedid"
+SIS_ID, USER_ID = "lis_person_sourcedid", "sub"
 
 _CANVAS = re.compile(r"https://canvas(\.beta|\.test)?\.instructure\.com")
 # A role in the context, by its short or full name, or one of its sub-roles. Roles in the
@@ -56,7 +56,7 @@ def of_launch(registration: Registration, claims: Mapping[str, Any]) -> Member:
 def of_member(registration: Registration, entry: Mapping[str, Any]) -> Member:
     """`entry` is one of a roster's `members`."""
     user_id, sis_id, claim = text(entry, "user_id"), text(entry, SIS_ID), id_claim(registration)
-    if claim is None:
+    if claim is None or claim == USER_ID:
         account = user_id
     elif claim == SIS_ID:
         account = sis_id
@@ -84,6 +84,7 @@ def of_member(registration: Registration, entry: Mapping[str, Any]) -> Member:
             # Where accounts are numbered, another number may be somebody else's account.
             if other and not (other.isdigit() and account.isdigit())
         },
+        numbered=claim is None and account.isdigit(),
     )
 
 

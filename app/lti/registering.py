@@ -52,8 +52,8 @@ class NewRegistration(BaseModel):
     )
     id_claim: Identifier | None = Field(
         None,
-        description="The custom parameter that holds a learner's id, or `lis_person_sourcedid`. "
-        "Left out: the LMS's own user id.",
+        description="What holds the id of a learner's stored answers: `sub`, "
+        "`lis_person_sourcedid` or a custom parameter. Left out: the LMS's own user id.",
     )
 
     @field_validator("site_url")

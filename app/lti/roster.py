@@ -63,7 +63,7 @@ def enter(
 
 
 def chore(database: Database) -> Chore:
-    return Chore(partial(refresh_next, database), every=30, at_once=True)
+    return Chore(partial(refresh_next, database), every=30, at_once=True, awaited=False)
 
 
 def refresh_next(database: Database) -> bool:
@@ -79,7 +79,7 @@ def refresh_next(database: Database) -> bool:
 def _context(registration: Registration, claims: Mapping[str, Any]) -> Context:
     given = partial(text, claims, f"{CLAIM}context")
     url = text(claims, _ROSTER_CLAIM, "context_memberships_url")
-    if url and identity.id_claim(registration) not in (None, identity.SIS_ID):
+    if url and identity.id_claim(registration) not in (None, identity.USER_ID, identity.SIS_ID):
         # Custom parameters come only for a link. Otherwise none is named, as the LMS would leave
         # out those who cannot see it.
         link = urlencode({"rlid": text(claims, f"{CLAIM}resource_link", "id")})

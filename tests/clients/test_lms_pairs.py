@@ -12,7 +12,7 @@ def test_the_listed_pairs_are_merged_as_they_come(connect, service, embedded, mo
     embedded.base_url = "https://kt.example"
     with school() as lms:
         lms.add_tool(embedded)
-        client.register_lms(**lms.registration())
+        client.register_lms(**lms.registration(), id_claim="sub")
         lms.launch(embedded, "7a", "2")
 
     assert client.merge_pairs(client.pairs()["pairs"]) == {"merged": 1}

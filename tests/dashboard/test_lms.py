@@ -31,7 +31,7 @@ def lms(api):
         ids = ("11", "12", "ada@school.example", "jose@school.example")
         post(api.client, [answer(each, f"q{n}") for n, each in enumerate(ids)])
         lms.add_tool(api.client)
-        ok(api.client.post("/admin/lti", json=lms.registration()), 201)
+        ok(api.client.post("/admin/lti", json=lms.registration() | {"id_claim": "sub"}), 201)
         yield lms
 
 

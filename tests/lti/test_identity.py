@@ -35,6 +35,62 @@ def unmerged(tool):
     return ok(tool.get("/roster", params={"group": the_class(tool)["group_id"]}))["unmerged"]
 
 
+def session_of(tool, lms, user):
+    ticket = lms.launch(tool, "7a", user).headers["location"].partition("#ticket=")[2]
+    made = ok(tool.post("/session", headers={"Authorization": f"Bearer {ticket}"}))
+    return {"Authorization": f"Bearer {made['token']}"}
+
+
+@pytest.mark.parametrize("first", ["11", school.TEACHER_ID])
+def test_a_number_from_elsewhere_opens_nothing_until_it_is_merged(tool, lms, first):
+    answer_as(tool, "11", JOSE, "S-13")
+    ok(tool.put("/learners", json=[{"learner_id": "11", "name": "Somebody Else"}]))
+    lms.courses["7a"].enrol("13", "İpek", lis_person_sourcedid="S-13")
+    register(tool, lms)
+    launch(tool, lms, first)
+    launch(tool, lms)
+    ada, jose, ipek = members(tool)
+    own = session_of(tool, lms, "11")
+    refused(tool.get("/learners/11/skills", headers=own), 403, "other_learner", "learner_id")
+    assert ok(tool.get("/learners/11/interactions"))["name"] == "Somebody Else"
+    assert pairs(tool) == [(ada, "11"), (jose, JOSE), (ipek, "S-13")]
+
+    actor = {"account": {"homePage": lms.url, "name": "11"}}
+    ok(tool.post("/xapi/statements", json=statement(1) | {"actor": actor}, headers=XAPI))
+    assert [len(listed(tool, each)) for each in (ada, "11")] == [1, 1]
+    ok(merge(tool, (ada, "11")))
+    assert len(listed(tool, ada)) == 2
+
+
+@school.sqlite_only
+def test_a_registration_may_say_that_the_numbers_are_the_lmss(tool, lms):
+    answer_as(tool, "11")
+    register(tool, lms, id_claim="sub")
+    launch(tool, lms)
+    assert (members(tool), pairs(tool)) == (["11", "12", "13"], [])
+
+
+@school.sqlite_only
+def test_a_pupils_session_follows_the_undoing_of_a_wrong_merge(tool, lms, monkeypatch):
+    monkeypatch.setattr("app.courses.recent.TRUST_SECONDS", 0)
+    register(tool, lms)
+    launch(tool, lms)
+    answer_as(tool, "11", "12")
+    ok(tool.post("/learners/11/merge", json={"into": "12"}))
+    own = session_of(tool, lms, "11")
+    ok(tool.get("/learners/12/skills", headers=own))
+    ok(tool.post("/learners/11/unmerge"))
+    refused(tool.get("/learners/12/skills", headers=own), 403, "other_learner", "learner_id")
+    ok(tool.get("/learners/11/skills", headers=own))
+
+
+def test_a_learners_data_has_the_ids_that_a_roster_gave(tool, lms):
+    register(tool, lms)
+    lms.courses["7a"].enrol("11", "Ada", ADA, lis_person_sourcedid="S-11")
+    launch(tool, lms)
+    assert ok(tool.get("/learners/11/interactions"))["roster_ids"] == ["S-11", ADA]
+
+
 @school.sqlite_only
 def test_two_lmss_keep_their_users_apart_and_agree_with_xapi(tool, lms):
     with Lms() as second:
@@ -129,8 +185,8 @@ def test_nothing_is_paired_on_a_guess(tool, lms):
     other.enrol("2", roles=[TEACHER])
     other.enrol("S-21", email=JOSE)
     other.enrol("17", lis_person_sourcedid="S-17")
-    answer_as(tool, ADA, JOSE, "tess@school.example", "77", "S-21", "S-17", "İpek Kaya")
     launch(tool, lms)
+    answer_as(tool, ADA, JOSE, "tess@school.example", "77", "S-21", "S-17", "İpek Kaya")
     launch(tool, lms, course="7b")
     assert pairs(tool) == [("17", "S-17")]
 

@@ -163,8 +163,8 @@ def test_a_teacher_outside_any_context_gets_no_class(tool, lms):
     ("answered", "erased"), [((), "11"), (("11",), "11"), ((ADA,), ADA), ((), ADA)]
 )
 def test_an_erased_learner_stays_away_until_they_answer(tool, lms, database, answered, erased):
-    answer_as(tool, "12", *answered)
     launch(tool, lms)
+    answer_as(tool, "12", *answered)
     assert ok(tool.delete(f"/admin{learner_path(erased)}"))["courses"] == ["default"]
     assert ADA not in everything_stored(database)
     launch(tool, lms)

@@ -77,3 +77,17 @@ def test_a_failed_refit_is_logged_under_its_course(database, start_replica, monk
     monkeypatch.setattr("app.learning.upkeep.refit_course", lambda *_: 1 / 0)
     Upkeep(database.shared, Settings()).refit()
     assert {json.loads(line)["course"] for line in caplog.text.splitlines()} == {"north", "south"}
+
+
+def test_stopping_does_not_wait_for_a_chore_that_may_be_left():
+    began, released, ended = Event(), Event(), []
+
+    def slow():
+        began.set()
+        released.wait(10)
+        ended.append(1)
+
+    with Scheduler().running([Chore(slow, 60, at_once=True, awaited=False)]):
+        assert began.wait(10)
+    assert not ended
+    released.set()

@@ -22,7 +22,7 @@ from app.api.guard import (
 from app.api.paging import NextCursor
 from app.auth.roles import Role
 from app.storage.connection.course import CourseConnection
-from app.storage.log import aliases, amendments, learner_merge, learners, listing, names
+from app.storage.log import aliases, amendments, learner_merge, learners, listing, names, roster_ids
 from app.storage.log.listing import Listed
 
 MAX_PAGE = 10_000
@@ -65,6 +65,7 @@ class StoredInteractions(BaseModel):
     learner_id: str = Field(examples=["l1"])
     name: LearnerName
     aliases: list[str] = Field(description="The learner's other ids.", examples=[[]])
+    roster_ids: list[str] = Field(description="Those that only a roster gave.", examples=[[]])
     interactions: list[StoredInteraction]
     next_cursor: NextCursor
 
@@ -111,17 +112,19 @@ def list_answers(
     key, _, arrival = (query.cursor or "").partition(".")
     after, newest_first = (int(key), int(arrival)) if key else None, query.order == "newest"
 
-    def read(connection: CourseConnection) -> tuple[list[str], str | None, list[Listed]]:
+    def read(connection: CourseConnection) -> tuple[list[str], list[str], str | None, list[Listed]]:
         ids = aliases.all_names(connection, learner_id)
         found = listing.page(connection, ids[0], query.limit + 1, after, newest_first=newest_first)
-        return ids, names.of(connection, ids[:1]).get(ids[0]), found
+        name = names.of(connection, ids[:1]).get(ids[0])
+        return ids, roster_ids.given_for(connection, ids), name, found
 
-    ids, name, found = course.database.snapshot(read)
+    ids, from_rosters, name, found = course.database.snapshot(read)
     page = found[: query.limit]
     return StoredInteractions(
         learner_id=learner_id,
         name=name,
         aliases=[each for each in ids if each != learner_id],
+        roster_ids=from_rosters,
         interactions=[StoredInteraction(**shown(each)) for each in page],
         next_cursor=f"{page[-1].order_key}.{page[-1].arrival}" if page != found else None,
     )

@@ -34,7 +34,9 @@ class PairedLearner(BaseModel):
 class Pair(BaseModel):
     learner: PairedLearner = Field(description="The class's member.")
     other: PairedLearner
-    matched_by: str = Field(description="`email`, `sis_id` or `username`.", examples=["email"])
+    matched_by: str = Field(
+        description="`email`, `sis_id`, `username` or `number`.", examples=["email"]
+    )
 
 
 class Pairs(BaseModel):

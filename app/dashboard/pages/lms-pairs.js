@@ -7,7 +7,7 @@ import { counted } from "../format.js";
 import { live } from "../live.js";
 import { card, linkTo, table } from "../parts.js";
 
-const MATCHED_BY = { email: "their email address", sis_id: "their school id", username: "their user name" };
+const MATCHED_BY = { email: "their email address", sis_id: "their school id", username: "their user name", number: "their number in the LMS, which may be chance" };
 const REMARK = "The roster gives both ids for one pupil. Some LMSs let pupils change their email address, so untick a pair that looks wrong.";
 
 export function pairs(signal, changed) {
@@ -30,8 +30,8 @@ export function pairs(signal, changed) {
 
   function draw({ pairs: all }) {
     if (!all.length) return null;
-    const boxes = all.map(({ learner, other }) =>
-      h("input", { type: "checkbox", checked: true, "aria-label": `Merge ${other.learner_id} into ${learner.name ?? learner.learner_id}`, onchange: label }));
+    const boxes = all.map(({ learner, other, matched_by }) =>
+      h("input", { type: "checkbox", checked: matched_by !== "number", "aria-label": `Merge ${other.learner_id} into ${learner.name ?? learner.learner_id}`, onchange: label }));
     const chosen = () => all.filter((_, n) => boxes[n].checked);
     const submit = actionButton("Merge", () => merge(chosen()), { class: "primary" });
 

@@ -5,7 +5,7 @@ import { post } from "../api.js";
 import { h } from "../dom.js";
 import { card, field, select, toCopy } from "../parts.js";
 
-const DETAILS = { issuer: "Issuer", login_url: "Login URL", keys_url: "Key set URL", token_url: "Token URL", id_claim: "Custom parameter with the learner's id" };
+const DETAILS = { issuer: "Issuer", login_url: "Login URL", keys_url: "Key set URL", token_url: "Token URL", id_claim: "Learner's id (sub, lis_person_sourcedid or a custom parameter)" };
 const ours = (path) => new URL(`lti/${path}`, location.href).href;
 
 // For each LMS: its labels for what it asks of us, and its addresses given its site's.

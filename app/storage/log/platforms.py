@@ -31,15 +31,21 @@ def preview(connection: CourseConnection, addresses: Iterable[str]) -> Platforms
     return known(connection).add(addresses, partial(_in_use, connection))
 
 
-def register(connection: CourseConnection, addresses: Collection[str]) -> Platforms:
-    """All platforms, with these among them. In a transaction."""
+def register(
+    connection: CourseConnection, addresses: Collection[str], *, numbered: bool = False
+) -> Platforms:
+    """All platforms, with these among them. In a transaction.
+
+    `numbered` accounts get a prefix even as the first, if the course has numbers from elsewhere.
+    """
     platforms = known(connection)
     if platforms.by_address.keys() >= set(addresses):
         return platforms
     _lock_prefixes(connection)
     platforms = known(connection)
     stored = len(platforms.by_address)
-    platforms.add(addresses, partial(_in_use, connection))
+    clash = numbered and any(map(str.isdigit, _ids_under(connection, "")))
+    platforms.add(addresses, partial(_in_use, connection), first_too=clash)
     for platform in platforms.listed()[stored:]:
         _add(connection, platform)
     return platforms

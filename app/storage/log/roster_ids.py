@@ -55,6 +55,12 @@ def keep_apart(connection: CourseConnection, one: str, other: str) -> None:
     connection.execute(update(roster_ids).where(_THIS_COURSE, or_(*joins)).values(undone=True))
 
 
+def given_for(connection: CourseConnection, learner_ids: Collection[str]) -> list[str]:
+    """What rosters gave for this learner, beside these ids of theirs."""
+    theirs = select(_r.other_id).where(_THIS_COURSE, _r.learner_id.in_(learner_ids), ~_r.undone)
+    return sorted(set(connection.scalars(theirs)).difference(learner_ids))
+
+
 def forget(connection: CourseConnection, learner_ids: Collection[str]) -> None:
     named = _r.learner_id.in_(learner_ids) | _r.other_id.in_(learner_ids)
     connection.execute(delete(roster_ids).where(_THIS_COURSE, named))

@@ -20,6 +20,7 @@ class Member(NamedTuple):
     name: str
     learns: bool  # is an active learner
     other_ids: dict[str, str]  # each with its kind
+    numbered: bool  # The account is the LMS's own number, which other systems give to others.
 
 
 def follow(
@@ -30,7 +31,7 @@ def follow(
     fetched_at: datetime,
 ) -> None:
     """In a transaction. `address` is the LMS's, as a platform."""
-    known = platforms.register(connection, [address])
+    known = platforms.register(connection, [address], numbered=any(m.numbered for m in roster))
     members = {known.learner_id(address, m.account): m for m in roster if m.learns and m.account}
     enrolled = {member.user_id for member in members.values()}
     # Those of teachers and of inactive learners, which no member may pass off as their own.
@@ -52,8 +53,9 @@ def follow(
 
 
 def join(connection: CourseConnection, address: str, context: Context, member: Member) -> str:
-    """In a transaction, for a learner's launch. Gives their present id."""
-    own = platforms.register(connection, [address]).learner_id(address, member.account)
+    """In a transaction, for a learner's launch. Gives their own id, which no merge changes."""
+    known = platforms.register(connection, [address], numbered=member.numbered)
+    own = known.learner_id(address, member.account)
     locked = learners.lock(connection, [own])
     if _without_erased(connection, {own: {own: roster_ids.OWN}}, locked):
         # A class that has a roster is made by its teacher, so a deleted one stays away till then.
@@ -63,16 +65,23 @@ def join(connection: CourseConnection, address: str, context: Context, member: M
             if member.name:
                 names.put(connection, {own: member.name})
     learners.drop_unused(connection, locked.values())
-    return locked[own].learner_id
+    return own
 
 
 def _ids(known: Platforms, address: str, member: Member) -> dict[str, str]:
-    """As learner ids, each with its kind. Only an e-mail address is the same on all platforms."""
-    ids = member.other_ids | ({member.account: roster_ids.OWN} if member.account else {})
-    return {
-        known.learner_id(None if kind == "email" else address, each): kind
-        for each, kind in ids.items()
+    """As learner ids, each with its kind. Only an e-mail address is the same on all platforms.
+
+    Plain ids that are no platform's came from files or the API, and may be the member's.
+    """
+    plain = not known.owns_plain_ids
+    others = member.other_ids | ({member.account: "number"} if plain and member.account else {})
+    ids = {
+        known.learner_id(None if plain or kind == "email" else address, each): kind
+        for each, kind in others.items()
     }
+    if member.account:
+        ids[known.learner_id(address, member.account)] = roster_ids.OWN
+    return ids
 
 
 def _without_erased(
