@@ -11,6 +11,9 @@ from cachetools import LRUCache
 
 Value = TypeVar("Value")
 
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_M_ARENA_MAX = -8
+
 
 class BoundedCache(Generic[Value]):
     """Drops the least recently used values beyond `max_bytes`. Safe for several threads."""
@@ -38,7 +41,13 @@ class BoundedCache(Generic[Value]):
         return self._values.currsize / self._max_bytes
 
 
+def share_one_heap() -> None:
+    """Call it before any thread starts. glibc would give each a heap that no other can use."""
+    if _GLIBC:
+        _GLIBC.mallopt(_M_ARENA_MAX, 1)
+
+
 def release_free_memory() -> None:
-    """glibc keeps what is freed in the heap that it came from, out of other threads' reach."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+    """glibc keeps what is freed in the middle of a heap."""
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)

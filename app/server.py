@@ -18,6 +18,7 @@ from app.api.protocol import KEEP_ALIVE_SECONDS, BoundedProtocol
 from app.auth.keyring import ensure_admin_key
 from app.inference.cache import open_cache
 from app.learning.worker import Worker
+from app.memory import share_one_heap
 from app.monitoring.logs import configure_logging
 from app.registry.bundles import Bundles
 from app.settings import Settings
@@ -38,6 +39,7 @@ def run_server(
     settings: Settings, host: str, port: int, *, workers: int = 1, train: bool | None = None
 ) -> None:
     """Serve until SIGINT or SIGTERM. API processes read their settings from the environment."""
+    share_one_heap()
     configure_logging()
     raise_file_limit()
     check_port(host, port)
@@ -99,6 +101,7 @@ def _check_active_model(database: Database, settings: Settings) -> None:
 
 
 def _start_api_process() -> FastAPI:
+    share_one_heap()
     configure_logging()
     app = create_app()
     # A batch's thread gives up the interpreter at each round trip, and would wait 5 ms to get it

@@ -1,7 +1,6 @@
 """ONNX Runtime sessions on the device that was asked for, and never silently on another."""
 
 from collections.abc import Mapping
-from functools import cache
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
@@ -27,9 +26,9 @@ class Graph:
     """One loaded ONNX graph. Its weights go to the device once, when it is loaded."""
 
     def __init__(self, stored: bytes, provider: str, threads: int) -> None:
-        _register_shared_arena()
         options = ort.SessionOptions()
-        options.add_session_config_entry("session.use_env_allocators", "1")
+        # An arena never shrinks, and is no faster than the process's own heap.
+        options.enable_cpu_mem_arena = False
         # Left alone, the pool is sized to the host and not to the container.
         options.intra_op_num_threads = threads
         options.inter_op_num_threads = 1
@@ -70,15 +69,6 @@ class Graph:
         self._session.run_with_iobinding(binding)
         outputs: list[NDArray[Any]] = binding.copy_outputs_to_cpu()
         return outputs
-
-
-@cache
-def _register_shared_arena() -> None:
-    """An arena never shrinks, so one for each session would keep each one's largest call."""
-    memory = ort.OrtMemoryInfo(
-        "Cpu", ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, ort.OrtMemType.DEFAULT
-    )
-    ort.create_and_register_allocator(memory, ort.OrtArenaCfg({}))
 
 
 def check_device(device: Device) -> None:
