@@ -34,7 +34,7 @@ NEXT = "next."
 
 # One call of a graph holds at most this many learners, and skill tags over all its questions.
 _MAX_ROWS = {CPU: 256, CUDA: 4096}
-_MAX_TAGS_ASKED = {CPU: 8192, CUDA: 524_288}
+_MAX_TAGS_ASKED = {CPU: 16_384, CUDA: 524_288}
 _MAX_TAGS_ANSWERED = {CPU: 2048, CUDA: 524_288}
 # A network may compare each answer of a call with every other.
 _MAX_STEPS = 128
