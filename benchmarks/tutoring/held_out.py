@@ -18,7 +18,7 @@ from models.runtime.bundle_model import load_model
 from models.starter import Starter
 from training.data.folds import only_fold, without_fold
 from training.evaluation.metrics import metrics
-from tutoring.search import NEAR, TOLERANCE
+from tutoring.search import TOLERANCE
 from tutoring.turn import DEFAULT_LENGTH, Wish
 
 _LEAST_QUESTIONS = 3 * DEFAULT_LENGTH
@@ -99,13 +99,16 @@ def shortlist(file: Path, bundle: Path, fold: int = 1, learners: int = 100):
         for target in (0.05, 0.3, 0.7, 0.9, 0.99):
             wish = Wish(str(number), "target", limit=5, target=target, recent=0)
             (found,) = tutor.advise([pupil], [wish])
+            if any(each.reason.code == "new_question" for each in found):
+                continue  # It was drawn at random, and not searched for.
             distances = np.sort([abs(each.probability - target) for each in found])
             # Any question near the target is as good as the nearest.
-            near = min(NEAR, target / 3, (1 - target) / 3)
+            near = tutor.turn(pupil, wish).near
             best = np.sort(abs(chances - target))[:5].clip(near)
             gaps[target].append((distances - best).max())
     figures = {
         f"target {target}": {
+            "lists": len(own),
             "within the tolerance": np.mean(np.array(own) <= TOLERANCE + 1e-5),
             "largest gap": float(max(own)),
         }

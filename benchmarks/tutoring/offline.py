@@ -36,13 +36,13 @@ class OfflineTutor:
 
     def advice(self, pupils, wishes):
         asking = [
-            Asking(
-                Turn(wish, self.catalogue, record, record.recent, self._ranking, memories(state)),
-                state,
-            )
-            for (state, record), wish in zip(pupils, wishes, strict=True)
+            Asking(self.turn(p, wish), p.state) for p, wish in zip(pupils, wishes, strict=True)
         ]
         return advise(self.model, asking)
+
+    def turn(self, pupil, wish):
+        state, record = pupil
+        return Turn(wish, self.catalogue, record, record.recent, self._ranking, memories(state))
 
     def after(self, pupils, histories):
         states = self.model.advance([pupil.state for pupil in pupils], histories)
