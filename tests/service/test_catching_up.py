@@ -103,12 +103,13 @@ def test_states_that_the_cache_lost_are_rebuilt_from_checkpoints(model, database
                 for n in range(start, start + 20)
             ],
         )
+        chances(writer, "l1", "q1")  # Else two writes may share a step, and move the checkpoint.
     mastery = ok(writer.get("/learners/l1/skills"))["skills"]
     wait_until(lambda: len(saved(database)) == 3, "checkpoints")
 
     restarted = start_replica()
     assert work_for_a_read(restarted) == [0, 1, 60]
-    assert chances(restarted, "l1", "q1") == chances(writer, "l1", "q1")
+    assert chances(restarted, "l1", "q1") == replayed(model, stored_history(writer), "q1")
     before = work_done(restarted)
     assert ok(restarted.get("/learners/l1/skills"))["skills"] == mastery
     assert work_done(restarted) == [before[0], before[1] + 1, before[2] + 32]
