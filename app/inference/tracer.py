@@ -10,6 +10,7 @@ from functools import partial
 from app.answers.admission import Receipt, Submission
 from app.errors import BusyError
 from app.inference.batcher import Batcher
+from app.inference.lanes import Lane
 from app.inference.loaded import StillLoadingError
 from app.inference.pauses import Pauses
 from app.inference.predictions import Prediction, Predictor, Read
@@ -24,17 +25,17 @@ HeldUp = tuple[CourseRef, Submission | Statements, float]  # with a deadline
 _HELD_UP_SECONDS = 3
 # More answers than this make up for a transaction, and wait where single ones do not wait for them.
 _SMALL_WRITE = 100
-# A replay of more answers waits apart, where the short ones do not wait for it.
+# A replay of more answers takes a turn in a lane, where the short ones do not wait for it.
 _LONG_REPLAY = 5000
 
 
 class Tracer:
-    """Plain and locking writes, reads from the cache, and short and long replays each have a queue.
+    """Plain and locking writes, reads from the cache, and short replays each have a queue.
 
     All courses share these queues and their threads. In each, the requests' senders take turns.
     """
 
-    def __init__(self, database: Database, recorder: Recorder, states: States) -> None:
+    def __init__(self, database: Database, recorder: Recorder, states: States, lane: Lane) -> None:
         predictor = Predictor(database, states)
         self._recorder = recorder
         self._pauses = Pauses(database)
@@ -51,9 +52,7 @@ class Tracer:
         self._replays = Batcher(
             "replay", partial(predictor.replayed, _LONG_REPLAY), batch_weight=64, queue_weight=5000
         )
-        self._long_replays = Batcher(
-            "long replay", partial(predictor.replayed, math.inf), batch_weight=16, queue_weight=1000
-        )
+        self._lane, self._replay = lane, partial(predictor.replayed, math.inf)
 
     async def record(self, course: CourseRef, sent: Submission, sender: Hashable) -> list[Receipt]:
         weight = len(sent.answers)
@@ -79,8 +78,10 @@ class Tracer:
                 found = (
                     await self._reads.submit(item, sender, len(read.question_ids))
                     or await self._replays.submit(item, sender)
-                    or await self._long_replays.submit(item, sender)
+                    or (await self._lane.run(sender, partial(self._replay, [item])))[0]
                 )
+                if isinstance(found, StillLoadingError):
+                    raise found
             except StillLoadingError as error:
                 # Held here, the model stays at hand even if the cache drops it.
                 waited_for.append(await asyncio.shield(asyncio.wrap_future(error.handled())))
@@ -89,8 +90,7 @@ class Tracer:
                 return found
 
     async def close(self) -> None:
-        writing = (self._writes, self._locking, self._held_up)
-        for batcher in (*writing, self._reads, self._replays, self._long_replays):
+        for batcher in (self._writes, self._locking, self._held_up, self._reads, self._replays):
             await batcher.close()
 
     async def _lock_and_write(
