@@ -42,6 +42,12 @@ def work_for_a_read(client, learner="l1"):
     return [after - before for after, before in zip(work_done(client), before, strict=True)]
 
 
+def post_and_step(client, answers):
+    """Writes that come in quick succession may share a step, which moves their checkpoint."""
+    post(client, answers)
+    chances(client, "l1", "q1")
+
+
 def order(client):
     return [each["event_id"] for each in listed(client)]
 
@@ -74,7 +80,7 @@ def test_a_late_answer_replays_only_the_end_of_a_long_log(replayed_before, model
     times = [hours(-(1000 - n) / 100) for n in range(640)]
     sent = [answer(question=f"q{n % 9}", correct=n % 3 > 0, timestamp=times[n]) for n in range(640)]
     for start in range(0, len(sent), 40):
-        post(writer, sent[start : start + 40])
+        post_and_step(writer, sent[start : start + 40])
     client = start_replica() if replayed_before else writer
     chances(client, "l1", "q1")
     for places in (1, 20, 5):
@@ -96,14 +102,13 @@ def saved(database):
 def test_states_that_the_cache_lost_are_rebuilt_from_checkpoints(model, database, start_replica):
     writer = start_replica()
     for start in range(0, 500, 20):
-        post(
+        post_and_step(
             writer,
             [
                 answer(question=f"q{n % 9}", correct=n % 3 > 0, skills=["s"])
                 for n in range(start, start + 20)
             ],
         )
-        chances(writer, "l1", "q1")  # Else two writes may share a step, and move the checkpoint.
     mastery = ok(writer.get("/learners/l1/skills"))["skills"]
     wait_until(lambda: len(saved(database)) == 3, "checkpoints")
 
