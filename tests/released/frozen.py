@@ -24,21 +24,26 @@ def unpacked(release, name):
     return lzma.decompress((STORED / release / f"{name}.xz").read_bytes())
 
 
-@contextmanager
-def service_on(release, backend, request):
-    """A service with no worker, on a copy of a frozen database."""
+def deploy(release, backend, request):
+    """The settings for a copy of a frozen database, and what its release said of it."""
     folder = request.getfixturevalue("tmp_path_factory").mktemp("released")
     environment = {name: "" for name in os.environ if name.startswith("KTSERVE_")}
     environment["KTSERVE_DATA_DIR"] = str(folder)
-    if release == "0.1.0":  # It had no live estimates.
-        environment["KTSERVE_LEARN"] = "off"
     if backend == "sqlite":
         (folder / "ktserve.db").write_bytes(unpacked(release, "ktserve.db"))
     else:
         server = request.getfixturevalue("postgres_server")
         environment["KTSERVE_DATABASE_URL"] = restored(server, unpacked(release, "postgresql.sql"))
+    return environment, json.loads(unpacked(release, f"{backend}.json"))
+
+
+@contextmanager
+def service_on(release, backend, request):
+    """A service with no worker, on such a copy."""
+    environment, facts = deploy(release, backend, request)
+    if release == "0.1.0":  # It had no live estimates.
+        environment["KTSERVE_LEARN"] = "off"
     with Api("--no-train", **environment) as api:
-        facts = json.loads(unpacked(release, f"{backend}.json"))
         yield SimpleNamespace(release=release, client=api.client, environment=environment, **facts)
 
 
