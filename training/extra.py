@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from models.errors import UserError
 
-_PACKAGES = ("torch", "onnx", "safetensors", "matplotlib")
+_PACKAGES = ("torch", "onnx", "safetensors")
 
 
 def _missing() -> list[str]:

@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from app.cli.common import AsJson, console, print_json, print_rows
-from app.cli.options import BankEncoding, FirstAttempts, PredictionsFile, QuestionBank, parse_model
+from app.cli.options import (
+    RESULTS,
+    BankEncoding,
+    FirstAttempts,
+    LogFile,
+    PredictionsFile,
+    QuestionBank,
+    parse_model,
+    results_of,
+)
 from app.cli.predictions import check_predictions_replaceable, write_predictions
 from app.cli.reading import reads_a_file, say_understood
 from ingest.read_options import ReadOptions
@@ -16,15 +25,13 @@ from models.kinds import DEFAULT_MODEL, KINDS
 
 if TYPE_CHECKING:
     from training.evaluation.backtest.course import Retraining
-    from training.evaluation.backtest.run import Entrant
-
-_RESULTS = Path("results")
+    from training.evaluation.variants import Variant
 
 
 @reads_a_file
 def backtest(
     read_options: ReadOptions,
-    file: Annotated[Path, typer.Argument(help="A log of answers.")],
+    file: LogFile,
     models: Annotated[
         list[str] | None,
         typer.Option(
@@ -41,42 +48,38 @@ def backtest(
     questions_encoding: BankEncoding = None,
     out: Annotated[
         Path | None,
-        typer.Option(help="The HTML report.", show_default=f"{_RESULTS}/FILE-backtest.html"),
+        typer.Option(help="The HTML report.", show_default=f"{RESULTS}/FILE-backtest.html"),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Play a log into an empty course, predicting each answer before it is seen."""
     from app.cli.progress import backtest_progress
     from app.settings import Settings
-    from ingest.files import read_answers_in
     from training.contest import ARRIVAL
-    from training.data.shaping import shaped
     from training.evaluation.backtest import report
-    from training.evaluation.backtest.arrival import ROW, in_arrival_order
+    from training.evaluation.backtest.arrival import in_arrival_order
     from training.evaluation.backtest.results import results
     from training.evaluation.backtest.run import run_backtest
+    from training.evaluation.metrics import LABELS
+    from training.evaluation.study import Study
 
-    entrants, settings = _entrants(models), Settings()
+    variants, settings = _variants(models), Settings()
     if not settings.learn:
         console.print("KTSERVE_LEARN is off, so the service is tested without learning.")
-    reading = read_answers_in(file, read_options)
-    say_understood(reading.understood())
-    log = reading.log(reading.answers().with_row_index(ROW))
-    log = in_arrival_order(
-        shaped(log, questions, questions_encoding, first_attempts=first_attempts)
-    )
+    study = Study(file, questions, questions_encoding, first_attempts, read_options, say_understood)
+    log = in_arrival_order(study.read())
     if predictions:
         check_predictions_replaceable(predictions, file)
-    out = out or _RESULTS / f"{Path(file.name.removesuffix('.gz')).stem}-backtest.html"
+    out = out or results_of(file, "-backtest.html")
     report.check_replaceable(out)
 
     outcomes = []
-    for entrant in entrants:
-        with backtest_progress(entrant.name) as show:
+    for variant in variants:
+        with backtest_progress(variant.name) as show:
             outcomes.append(
                 run_backtest(
                     log,
-                    entrant,
+                    variant,
                     learn=settings.learn,
                     device=settings.device,
                     progress=show,
@@ -91,7 +94,7 @@ def backtest(
     if as_json:
         print_json(figures)
     else:
-        _print_table(figures, report.LABELS)
+        _print_table(figures, LABELS)
         if reviews := figures["reviews"]:
             losses = ", ".join(f"{each['name']} {each['log_loss']:.3f}" for each in reviews)
             console.print(
@@ -104,10 +107,10 @@ def backtest(
             )
 
 
-def _entrants(names: list[str] | None) -> "list[Entrant]":
+def _variants(names: list[str] | None) -> "list[Variant]":
     from models.starter import STARTER
     from training.evaluation.backtest.elo import ELO
-    from training.evaluation.backtest.run import Entrant
+    from training.evaluation.variants import make_variants
     from training.extra import check_train_extra
 
     if not names:
@@ -117,10 +120,10 @@ def _entrants(names: list[str] | None) -> "list[Entrant]":
         except UserError as error:
             console.print(f"Live estimates only, without retraining. {error}")
             names = [STARTER, ELO]
-    entrants = [Entrant(name, *parse_model(name)) for name in dict.fromkeys(names)]
-    for entrant in entrants:
-        entrant.check()
-    return entrants
+    variants = make_variants({name: parse_model(name) for name in names}, {}, (ELO, STARTER))
+    if any(variant.model in KINDS for variant in variants):
+        check_train_extra()
+    return variants
 
 
 def _tell(retraining: "Retraining") -> None:

@@ -7,24 +7,25 @@ import typer
 
 from app.cli.common import AsJson, console, print_json, print_rows
 from app.cli.options import (
+    RESULTS,
     Assignments,
     BankEncoding,
     FirstAttempts,
+    LogFile,
     QuestionBank,
     parse_assignments,
     parse_model,
+    results_of,
 )
 from app.cli.reading import reads_a_file, say_understood
 from ingest.read_options import ReadOptions
 from models.kinds import DEFAULT_MODEL, KINDS
 
-_RESULTS = Path("results")
-
 
 @reads_a_file
 def benchmark(
     read_options: ReadOptions,
-    file: Annotated[Path, typer.Argument(help="A log of answers.")],
+    file: LogFile,
     models: Annotated[
         list[str] | None,
         typer.Option(
@@ -55,36 +56,36 @@ def benchmark(
     questions_encoding: BankEncoding = None,
     out: Annotated[
         Path | None,
-        typer.Option(help="The folder for the results.", show_default=f"{_RESULTS}/FILE"),
+        typer.Option(help="The folder for the results.", show_default=f"{RESULTS}/FILE"),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare models on a log by cross-validation. The same command again resumes."""
     from app.cli.progress import training_progress
     from app.settings import Settings
-    from training.evaluation.benchmark.variants import make_variants
+    from training.evaluation.variants import make_variants
     from training.extra import check_train_extra
 
     named = {name: parse_model(name) for name in models or [DEFAULT_MODEL]}
     variants = make_variants(named, parse_assignments(assignments or []))
     check_train_extra()
     device = Settings().device
-    out = out or _RESULTS / Path(file.name.removesuffix(".gz")).stem
+    out = out or results_of(file)
 
     from training.evaluation.benchmark.report import write_report
     from training.evaluation.benchmark.run import run_benchmark
-    from training.evaluation.benchmark.study import Study
+    from training.evaluation.study import Study
 
     study = Study(
         file,
         questions,
         questions_encoding,
         first_attempts,
+        read_options,
+        say_understood,
         skills_as_questions,
         window,
         seed,
-        read_options,
-        say_understood,
     )
     console.print(f"Results go to {out}")
     with training_progress() as show:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.common import console, print_json
-from app.cli.options import BankEncoding, FirstAttempts, PredictionsFile, QuestionBank
+from app.cli.options import BankEncoding, FirstAttempts, LogFile, PredictionsFile, QuestionBank
 from app.cli.predictions import check_predictions_replaceable, write_predictions
 from app.cli.reading import read_and_tell, reads_a_file
 from ingest.read_options import ReadOptions
@@ -28,7 +28,7 @@ _WAY_OUT = "If the file's learners are new to the bundle, pass --all-learners."
 def evaluate(
     read_options: ReadOptions,
     bundle: Annotated[Path, typer.Argument(help="A folder that `ktserve train` wrote.")],
-    file: Annotated[Path, typer.Argument(help="A log of answers.")],
+    file: LogFile,
     predictions: PredictionsFile = None,
     fold: Annotated[
         int | None, typer.Option(help="Score only this fold, which `train --test-fold` left out.")
@@ -47,9 +47,9 @@ def evaluate(
     from models.bundle import read_manifest
     from models.runtime.bundle_model import load_model
     from training.data.shaping import is_first_attempt, shaped
-    from training.evaluation.benchmark.figures import LABELS, shown
+    from training.evaluation.benchmark.figures import shown
     from training.evaluation.evaluate import predict_log
-    from training.evaluation.metrics import metrics
+    from training.evaluation.metrics import LABELS, metrics
 
     model = load_model(bundle, Settings().device)
     log = read_and_tell(file, read_options)
@@ -69,8 +69,7 @@ def evaluate(
     print(f"{'Learners':<10}{log.answers['learner_id'].n_unique():,} ({_SCORED[scored]})")
     print(f"{'Answers':<10}{figures['answers']:,}")
     for name, label in LABELS.items():
-        if name in figures:
-            print(f"{label:<10}{shown(figures[name], None)}")
+        print(f"{label:<10}{shown(figures[name], None)}")
 
 
 def _to_score(

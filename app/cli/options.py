@@ -8,6 +8,9 @@ import typer
 
 from models.errors import UserError
 
+RESULTS = Path("results")
+
+LogFile = Annotated[Path, typer.Argument(help="A log of answers.")]
 Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="A setting from docs/models.md. Repeatable."),
@@ -37,6 +40,10 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, str]:
             raise UserError(f"A setting is NAME=VALUE, such as epochs=10, and not {assignment!r}.")
         settings[name.strip()] = value.strip()
     return settings
+
+
+def results_of(file: Path, suffix: str = "") -> Path:
+    return RESULTS / (Path(file.name.removesuffix(".gz")).stem + suffix)
 
 
 def parse_model(name: str) -> tuple[str, dict[str, str]]:

@@ -1,6 +1,5 @@
 import json
 import re
-from base64 import b64decode
 from dataclasses import replace
 from html import escape
 from pathlib import Path
@@ -18,9 +17,9 @@ from models.runtime.bundle_model import load_model
 from tests.support.files import write_log
 from training.evaluation.benchmark.run import run_benchmark
 from training.evaluation.benchmark.store import check_replaceable
-from training.evaluation.benchmark.study import Study
-from training.evaluation.benchmark.variants import make_variants
 from training.evaluation.evaluate import predict_log
+from training.evaluation.study import Study
+from training.evaluation.variants import make_variants
 from training.train import train_on_split
 
 BASE = "qdkt:penalty=0,fasttext=false"
@@ -89,9 +88,11 @@ def test_variants_are_trained_as_told_and_compared_in_one_report(file, tmp_path)
     assert "<i>" not in page
     best = max(each["auc"] for each in results["models"])
     assert f'<td class="best">{best:.4f}' in page
-    images = re.findall(r'(?:src|href)="([^,"]*),?([^"]*)"', page)
-    assert [kind for kind, _ in images] == ["data:image/svg+xml;base64"] * 5
-    assert BASE.encode() in b64decode(images[0][1])
+    assert not re.search("src=|href=", page)
+    charts = re.findall(r"<figure>.*?</figure>", page, re.DOTALL)
+    assert len(charts) == 10
+    assert all("<circle" in chart for chart in charts)
+    assert BASE in charts[0]
 
 
 def test_a_window_starts_the_state_afresh_and_keeps_the_learners(file, no_report):
@@ -177,7 +178,7 @@ def test_a_slip_is_named_before_any_training(file, arguments, message):
 @pytest.mark.parametrize("name", ["results.json", "report.html"])
 def test_a_users_file_of_the_same_name_is_kept(file, name):
     Path(name).write_text('{"models": []}')
-    with pytest.raises(UserError, match="would be overwritten"):
+    with pytest.raises(UserError, match="would overwrite"):
         run("benchmark", file, *STARTER, "--out", ".")
     assert Path(name).read_text() == '{"models": []}'
     assert not Path("rounds").exists()

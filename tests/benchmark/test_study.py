@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from ingest.log import Log
 from models.errors import UserError
 from training.data.shaping import in_windows
-from training.evaluation.benchmark.study import Study
+from training.evaluation.study import Study
 
 LOG = """learner_id,question_id,skills,correct,fold
 a,q1,add,0,1

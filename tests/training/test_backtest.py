@@ -20,9 +20,10 @@ from models.live.model import Live
 from models.starter import Starter
 from tests.support.flashcards import reviews
 from training.contest import ARRIVAL
-from training.evaluation.backtest.arrival import ROW, in_arrival_order
+from training.evaluation.backtest.arrival import in_arrival_order
 from training.evaluation.backtest.course import PUBLISH_EVERY, Course
 from training.evaluation.metrics import metrics
+from training.evaluation.study import ROW
 
 
 @pytest.fixture(autouse=True)

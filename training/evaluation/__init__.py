@@ -1,1 +1,1 @@
-"""How good a model is: evaluation and benchmarks."""
+"""How good a model is: evaluation, backtests and benchmarks."""

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 CALIBRATION_BINS = 15
+LABELS = {"auc": "AUC", "log_loss": "Log loss", "accuracy": "Accuracy", "rmse": "RMSE"}
 
 
 class Bin(NamedTuple):
@@ -20,7 +21,7 @@ class Bin(NamedTuple):
 def metrics(correct: NDArray[Any], probabilities: NDArray[Any]) -> dict[str, Any]:
     """`answers`, `auc`, `log_loss`, `accuracy` and `rmse`; None where one is not defined."""
     if not len(correct):
-        return {"answers": 0} | dict.fromkeys(["auc", "log_loss", "accuracy", "rmse"])
+        return {"answers": 0} | dict.fromkeys(LABELS)
     correct, probabilities = correct.astype(np.int8), probabilities.astype(np.float64)
     of_result = np.where(correct, probabilities, 1 - probabilities).clip(np.finfo(float).eps)
     return {

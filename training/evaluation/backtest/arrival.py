@@ -6,8 +6,7 @@ import polars as pl
 
 from ingest.log import Log, order_time
 from training.contest import ARRIVAL
-
-ROW = "row"
+from training.evaluation.study import ROW
 
 
 def in_arrival_order(log: Log) -> Log:

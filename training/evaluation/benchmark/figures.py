@@ -8,15 +8,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from training.evaluation.metrics import LABELS as POOLED
 from training.evaluation.metrics import calibration_error, metrics
 
 Figures = dict[str, float | None]
 
-LABELS = {
-    "auc": "AUC",
-    "log_loss": "Log loss",
-    "accuracy": "Accuracy",
-    "rmse": "RMSE",
+LABELS = POOLED | {
     "auc_within_questions": "AUC within questions",
     "auc_within_learners": "AUC within learners",
     "auc_first_attempts": "AUC on first attempts",

@@ -17,8 +17,8 @@ from training.evaluation.benchmark.direction import direction
 from training.evaluation.benchmark.embeddings import principal_components
 from training.evaluation.benchmark.figures import prediction_figures
 from training.evaluation.benchmark.store import Round
-from training.evaluation.benchmark.variants import Variant
 from training.evaluation.evaluate import predict_log
+from training.evaluation.variants import Variant
 from training.progress import Progress, Report
 from training.train import train_on_split
 

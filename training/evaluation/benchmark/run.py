@@ -8,12 +8,12 @@ from typing import Any
 
 from ingest.log import Log
 from models.interface import Device
-from training.data.folds import check_fold, folds_of
+from training.data.folds import check_fold, folds_of, with_folds
 from training.evaluation.benchmark import store
 from training.evaluation.benchmark.figures import mean_and_spread, shown
 from training.evaluation.benchmark.rounds import run_round
-from training.evaluation.benchmark.study import Study
-from training.evaluation.benchmark.variants import Variant
+from training.evaluation.study import Study
+from training.evaluation.variants import Variant
 from training.progress import Report
 
 
@@ -29,7 +29,7 @@ def run_benchmark(
 ) -> dict[str, Any]:
     """Test on each of `folds`, or on all. Gives what it writes to `results.json`."""
     store.check_replaceable(out)
-    log = study.read()
+    log = with_folds(study.read(), study.seed)
     folds = sorted(set(folds)) or folds_of(log)
     for fold in folds:
         check_fold(log, fold)

@@ -10,7 +10,8 @@ from uuid import uuid4
 import polars as pl
 
 from ingest.log import ANSWERS, QUESTIONS, Log
-from models.errors import UserError, writing
+from models.errors import writing
+from training.evaluation.report import page
 
 RESULTS = "results.json"
 REPORT = "report.html"
@@ -66,17 +67,7 @@ def load_round(folder: Path) -> Round | None:
 
 def check_replaceable(out: Path) -> None:
     for name, mark in _MARKS.items():
-        path = out / name
-        with writing(path):
-            if not path.exists():
-                continue
-            with path.open("rb") as file:
-                start = file.read(200)
-        if mark.encode() not in start:
-            raise UserError(
-                f"{path} is not a benchmark's, and would be overwritten. "
-                "Name another folder with --out."
-            )
+        page.check_replaceable(out / name, mark)
 
 
 def make_folder(folder: Path) -> None:

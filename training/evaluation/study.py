@@ -1,4 +1,4 @@
-"""What a benchmark runs on: a file, and how it is read, cut and divided."""
+"""What a backtest or a benchmark runs on: a file, and how it is read and cut."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,7 +11,8 @@ from ingest.files import read_answers_in
 from ingest.log import Log
 from ingest.read_options import ReadOptions
 from training.data import shaping
-from training.data.folds import with_folds
+
+ROW = "row"
 
 
 @dataclass(frozen=True)
@@ -20,17 +21,17 @@ class Study:
     questions: Path | None = None
     questions_encoding: str | None = None
     first_attempts: bool = False
+    read_options: ReadOptions = field(default_factory=ReadOptions)
+    tell: Callable[[dict[str, Any]], None] = lambda understood: None
     skills_as_questions: bool = False
     window: int | None = None
     seed: int = 0
-    read_options: ReadOptions = field(default_factory=ReadOptions)
-    tell: Callable[[dict[str, Any]], None] = lambda understood: None
 
     def read(self) -> Log:
-        """Whole histories, each in a fold."""
+        """Whole histories. The column `ROW` has each answer's place in the file."""
         reading = read_answers_in(self.file, self.read_options)
         self.tell(reading.understood())
-        rows = reading.answers()
+        rows = reading.answers().with_row_index(ROW)
         if self.skills_as_questions:
             # `from_rows` gives every answer its question's first tags.
             rows = rows.with_columns(own_skills=pl.col("skills"))
@@ -40,4 +41,4 @@ class Study:
         )
         if self.skills_as_questions:
             log = shaping.skills_as_questions(log, "own_skills")
-        return with_folds(log, self.seed)
+        return log

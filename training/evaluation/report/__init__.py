@@ -1,0 +1,1 @@
+"""The HTML reports of a backtest and a benchmark: one file each, which needs no other."""
