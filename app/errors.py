@@ -1,4 +1,4 @@
-"""What the service can refuse. `app.api.problems` turns each into a problem document."""
+"""The service's error types. `app.api.problems` turns each into a problem document."""
 
 from models.errors import UserError
 

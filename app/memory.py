@@ -1,4 +1,4 @@
-"""What a process keeps in memory for its courses, within a limit however many there are."""
+"""A cache bounded in bytes, which a process shares among all its courses."""
 
 import ctypes
 import platform

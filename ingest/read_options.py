@@ -1,4 +1,4 @@
-"""What a user can say of a file that its content does not tell."""
+"""Options for reading a file, for what its content leaves open."""
 
 import io
 from enum import StrEnum

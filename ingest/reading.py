@@ -1,4 +1,4 @@
-"""A whole file's answers, checked, from the batches of cells that its format gives."""
+"""Validates a format's batches of cells, and collects them into the file's answers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""What the readers note of one file: what they were told, and what they made of it."""
+"""The report of reading one file: the options given, and how the file was interpreted."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -30,7 +30,7 @@ class ReadReport:
     # Whether the container has no way to tell text from a number.
     untyped: bool = False
     workbook: bool = False
-    # Whether it is a table of anyone's making, whose rows follow no platform's known rules.
+    # Whether it is a generic table, whose rows follow no platform's known rules.
     any_table: bool = False
     # The name of a column that may give the rows' order. Its numbers come as `place`.
     place: str = ""

@@ -1,4 +1,4 @@
-"""What a request or a file says of a skill, and the limits on that."""
+"""A change to a skill, from a request or a file, and its limits."""
 
 from typing import NotRequired
 

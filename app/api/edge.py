@@ -1,4 +1,4 @@
-"""What every request passes through."""
+"""The outermost ASGI middleware, which every request passes through."""
 
 import logging
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""The second half of a launch: checking the LMS's signed word on who has clicked."""
+"""The second half of a launch: validating the LMS's signed id token."""
 
 from collections.abc import Iterable
 from datetime import timedelta

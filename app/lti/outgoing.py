@@ -2,7 +2,7 @@
 
 import ssl
 from collections.abc import Mapping
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import urljoin
 
@@ -73,11 +73,6 @@ async def call(
     except ValueError:
         pass
     raise LmsError(f"{origin} did not reply with a JSON object.")
-
-
-def call_blocking(registration: Registration, url: str, **options: Any) -> Reply:
-    """`call`, on a thread that has no event loop."""
-    return anyio.run(partial(call, registration, url, **options))
 
 
 @cache

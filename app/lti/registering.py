@@ -1,4 +1,4 @@
-"""What an admin says of an LMS, over HTTP or on the command line."""
+"""The fields of an LMS's registration, validated alike over HTTP and on the command line."""
 
 from typing import Annotated
 

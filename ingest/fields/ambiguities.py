@@ -1,4 +1,4 @@
-"""Rows that a table of anyone's making may mean in two ways, as the columns left out show."""
+"""Checks for ambiguous rows in a generic table, by the columns that were not read."""
 
 import re
 from itertools import chain, islice

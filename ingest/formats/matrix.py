@@ -1,4 +1,4 @@
-"""A table of anyone's making with a row for each learner and columns for each question."""
+"""A generic table with a row for each learner and columns for each question."""
 
 import re
 from collections import Counter

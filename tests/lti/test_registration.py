@@ -1,5 +1,6 @@
 """Registering an LMS, the service's own key, and the calls that it makes to an LMS."""
 
+import asyncio
 import time
 
 import flask
@@ -97,6 +98,10 @@ def test_all_replicas_publish_the_one_key_that_signs_and_not_its_secret(database
     assert jwt.decode(signed, jwt.PyJWK(key), ["RS256"]) == {"sub": "Xy7"}
 
 
+def call(*arguments, **options):
+    return asyncio.run(outgoing.call(*arguments, **options))
+
+
 def registration_of(lms):
     return Registration(**dict.fromkeys(Registration._fields) | lms.registration())
 
@@ -108,14 +113,14 @@ def test_a_call_goes_to_a_registered_origin_and_nowhere_else(lms, monkeypatch):
             monkeypatch.setenv(name, other.url)
         for name in ("no_proxy", "NO_PROXY"):
             monkeypatch.delenv(name, raising=False)
-        assert outgoing.call_blocking(registration, lms.jwks_url).json["keys"]
+        assert call(registration, lms.jwks_url).json["keys"]
         host = other.url.removeprefix("http://")
         for url in (other.jwks_url, f"{lms.url}@{host}/jwks", f"{lms.url}\\@{host}/jwks"):
             with pytest.raises(outgoing.LmsError, match="not registered"):
-                outgoing.call_blocking(registration, url)
+                call(registration, url)
         lms.replies["/jwks"] = lambda: flask.redirect(other.jwks_url)
         with pytest.raises(outgoing.LmsError, match="status 302"):
-            outgoing.call_blocking(registration, lms.jwks_url)
+            call(registration, lms.jwks_url)
         assert other.requests == []
 
 
@@ -138,7 +143,7 @@ def test_a_reply_is_bounded_json(lms, monkeypatch, reply, cause):
     monkeypatch.setattr(outgoing, "TIMEOUT_SECONDS", 0.5 if reply is trickle else 15)
     lms.replies["/jwks"] = reply
     with pytest.raises(outgoing.LmsError, match=cause):
-        outgoing.call_blocking(registration_of(lms), lms.jwks_url, max_bytes=1000)
+        call(registration_of(lms), lms.jwks_url, max_bytes=1000)
 
 
 def test_a_courses_admin_cannot_choose_what_the_service_calls(embedded):

@@ -1,4 +1,4 @@
-"""What live learning reads of the log."""
+"""Queries of the log for live learning."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
