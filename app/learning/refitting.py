@@ -2,30 +2,29 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import accumulate
 from threading import Event, Thread
 
 import numpy as np
 
-from app.answers.clock import now_micros, to_micros
+from app.answers.clock import now_micros
 from app.answers.head import Head
 from app.errors import ServiceError
 from app.learning import schedule, stale_models
 from app.learning.calibrating import calibrate
+from app.learning.trained_on import trained_on
 from app.registry.bundles import Bundles
 from app.settings import Settings
 from app.storage.catalogue import priors, unanswered
 from app.storage.connection.course import CourseConnection, CourseDatabase
 from app.storage.control import estimates as stored
-from app.storage.control import registry, trainings
+from app.storage.control import registry
 from app.storage.control.registry import StoredModel
-from app.storage.log import histories, lessons, renamed, samples
+from app.storage.log import histories, lessons, samples
 from app.storage.log.lessons import Receipts
 from models.errors import BundleError
 from models.interface import Device, Interaction, Model
 from models.live.estimates import Estimates
 from models.live.refit import History, learned, refit
-from training.data.holdout_rule import is_held_out
 
 # Of the learners who answered last. More would take longer and hardly change an estimate.
 REFIT_ANSWERS = 1_000_000
@@ -100,7 +99,7 @@ def fitted(
 ) -> Estimates:
     # On the CPU: the model is a small part of a refit, and a worker would keep CUDA's memory.
     began, (active, model) = now_micros(), active_model(database, bundles)
-    trained_on = database.read(_trained_on, active)
+    seen_by_model = database.read(trained_on, active)
 
     def read(learners: dict[str, Head]) -> Iterator[tuple[str, Receipts]]:
         names = {head: learner_id for learner_id, head in learners.items()}
@@ -111,7 +110,7 @@ def fitted(
 
     def seen() -> Iterator[list[Interaction]]:
         for name, own in read(learners) if active.manifest else ():
-            if count := trained_on(name, own):
+            if count := sum(seen_by_model(name, own)):
                 yield own.answers[:count]
             if count == len(own.answers):
                 del unfinished[name]
@@ -119,7 +118,7 @@ def fitted(
     learners = database.read(samples.latest, 0, REFIT_ANSWERS)
     unfinished = dict(learners)  # Only those with answers that `seen` left are read again.
     earlier = (
-        History(own.answers, trained_on(name, own), np.array(own.received_at) <= began)
+        History(own.answers, sum(seen_by_model(name, own)), np.array(own.received_at) <= began)
         for name, own in read(unfinished)
     )
     estimates = refit(model, earlier, seen(), database.read(priors.read))
@@ -129,29 +128,3 @@ def fitted(
         for _, own in read(database.read(samples.latest, began, _LATEST_ANSWERS))
     )
     return learned(model, estimates, meanwhile)
-
-
-def _trained_on(connection: CourseConnection, model: StoredModel) -> Callable[[str, Receipts], int]:
-    """How many of a learner's first answers the model may have been trained on."""
-    manifest, made = model.manifest, model.trained_until()
-    if manifest is None or made is None or model.inherited:
-        return lambda *_: 0
-    until, moved = to_micros(made), renamed.since(connection, made)
-    withheld_from = trainings.withheld_from(connection, model.version)
-
-    def count(learner_id: str, own: Receipts) -> int:
-        if manifest["holdout"] and is_held_out(learner_id) and learner_id not in moved:
-            return 0
-        # The file that a bundle was trained on may be imported afterwards.
-        times = [
-            round(answer.time * 1e6) if answer.time else at
-            for answer, at, from_file in zip(*own, strict=True)
-            if at <= until or (from_file and not manifest["cutoff"])
-        ]
-        if withheld_from is None:
-            return len(times)
-        places = (n * trainings.PLACES // len(times) for n in range(len(times)))
-        moments = accumulate(times, max)
-        return sum(each < withheld_from for each in zip(moments, places, strict=True))
-
-    return count

@@ -170,7 +170,7 @@ def _decide(
     if not request.activate:
         return False, f"Not activated, as asked. {verdict.reason}"
     if claim.request.get("automatic") and not serving.read(connection).learn:
-        return False, f"Not activated: this course now has `learn` set to false. {verdict.reason}"
+        return False, f"Not activated: this course's learning is now turned off. {verdict.reason}"
     if not verdict.better:
         return False, f"Not activated. {verdict.reason}"
     if version == active.version:

@@ -24,8 +24,8 @@ def most_answers(settings: Settings) -> int:
 
 def why_not_learning(connection: CourseConnection, settings: Settings) -> str | None:
     if not settings.learn:
-        return "KTSERVE_LEARN is off."
-    return None if serving.read(connection).learn else "this course has `learn` set to false."
+        return "learning is turned off for the whole service."
+    return None if serving.read(connection).learn else "learning is turned off for this course."
 
 
 def due_at(connection: CourseConnection, settings: Settings) -> int | None:
@@ -70,7 +70,7 @@ def _obstacle(connection: CourseConnection) -> str | None:
     if not alive:
         return "No worker is running, so nothing is refitted or retrained. Start `ktserve worker`."
     if not any(alive.values()):
-        return "No worker has the `train` extra, so nothing is retrained."
+        return "No worker can train, so nothing is retrained. Install `ktserve[train]` for one."
     active, pinned = registry.deployed(connection)
     if pinned:
         return f"The version {active} is pinned, so nothing is retrained."

@@ -11,10 +11,10 @@ from threading import Event
 from app.answers.clock import now_micros, to_micros
 from app.errors import DatabaseUnavailableError, NotFoundError
 from app.learning.calibrating import follow_answers
+from app.learning.quality import measure_quality
 from app.learning.refitting import QUICK_ANSWERS, refit_course
-from app.learning.schedule import finish_catching_up, queue_if_due, why_not_learning
+from app.learning.schedule import finish_catching_up, queue_if_due
 from app.monitoring.logs import logging_with
-from app.monitoring.quality import live_quality
 from app.registry.bundles import Bundles
 from app.scheduler import Chore
 from app.settings import Settings
@@ -161,8 +161,7 @@ class Upkeep:
                 last = active.quality and datetime.fromisoformat(active.quality["measured_at"])
                 if database.read(samples.count_received, to_micros(last) if last else 0, 1):
                     model = Bundles(database, self._settings).load(active.version)
-                    learns = not database.read(why_not_learning, self._settings)
-                    live_quality(database, model, learns=learns)
+                    measure_quality(database, self._settings, model)
 
     @contextmanager
     def _working_on(self, course: CourseRef) -> Iterator[CourseDatabase]:

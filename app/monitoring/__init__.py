@@ -1,1 +1,1 @@
-"""What an operator watches: metrics, logs, live quality and questions that behave oddly."""
+"""What an operator watches: metrics, logs and questions that behave oddly."""

@@ -116,7 +116,7 @@ class _Stored(Collector):
         yield from (up, model, queue, worker)
         for figure in ("answers", "auc", "log_loss", "calibration_error", "unknown_share"):
             if quality.get(figure) is not None:
-                about = "Of the active model, on answers that came after it was trained."
+                about = "Of what is served, on answers that no version was trained on."
                 yield GaugeMetricFamily(f"ktserve_live_{figure}", about, quality[figure])
 
 

@@ -211,12 +211,15 @@ def test_the_models_page_says_when_a_course_is_catching_up_or_its_model_is_stale
     learned = card(page, "What is being learned")
     expect(learned).to_contain_text("Answers")
     expect(learned).not_to_contain_text("Catching up")
+    ok(api.client.post("/courses/corrected/interactions", json=[answer(), answer(correct=False)]))
 
     def behind(route):
         route.fulfill(json=route.fetch().json() | {"up_to_date": False, "stale_model": True})
 
     page.route("**/admin/learning*", behind)
     page.reload()
+    expect(card(page, "How good the predictions are")).to_contain_text("which is 198 more")
+    expect(card(page, "Versions")).not_to_contain_text("0.")
     expect(learned).to_contain_text("Catching up")
     expect(learned).to_contain_text("have since been removed or regraded")
 
@@ -265,8 +268,11 @@ def test_every_open_job_shows_and_messages_end_when_they_are_false(page, api):
 
     outcome = {"status": "succeeded", "activated": True, "reason": "Activated."}
     ended.append(job | outcome | {"model_version": "v2"})
-    expect(card(page, "Retraining")).to_contain_text("Its version v2 is no longer active.")
-    expect(card(page, "Retraining")).not_to_contain_text("Activated.")
+    expect(card(page, "Retraining")).to_contain_text("made v2, which took over. Activated.")
+    ended.append(job | {"status": "failed", "reason": "Too little data."})
+    page.get_by_text("Earlier jobs").click()
+    expect(card(page, "Retraining").get_by_role("listitem")).to_contain_text("Too little data.")
+    expect(card(page, "Retraining")).to_contain_text("Activated.")
 
 
 def test_questions_say_what_cannot_be_told_and_how_many_are_suspect(page, api, sign_in):

@@ -56,9 +56,17 @@ def test_retraining_shows_its_progress_and_can_be_rolled_back(page, api, course)
     auc = ok(api.client.get(f"/admin/models/{trained}/quality"))["auc"]
     expect(page.get_by_role("row", name=trained)).to_contain_text(f"{auc:.3f}")
     expect(page.get_by_role("img", name="Calibration")).to_be_visible()
+    first = page.get_by_role("region", name="How good the predictions are")
+    expect(first).to_contain_text(f"{auc:.3f}")
+    expect(first).to_contain_text("Always guessing")
 
     page.get_by_role("button", name="Roll back: starter").click()
     expect(page.get_by_role("row", name="starter")).to_contain_text("Active, pinned")
+    expect(page.get_by_role("region", name="Retraining")).to_contain_text("Activated.")
+    page.set_viewport_size({"width": 360, "height": 740})
+    versions = page.get_by_role("group", name="Model versions")
+    assert versions.evaluate("box => box.scrollWidth <= box.clientWidth")
+    assert versions.get_by_text(trained).bounding_box()["height"] < 25
     page.get_by_role("button", name="Unpin").click()
     expect(page.get_by_text("Active, pinned")).to_have_count(0)
     page.get_by_role("button", name=f"Activate: {trained}").click()

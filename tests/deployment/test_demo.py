@@ -28,9 +28,10 @@ def test_the_demos_printed_link_and_requests_work_and_it_touches_no_real_data(tm
         demo.client.headers["Authorization"] = f"Bearer {link[1]}"
         classes = [group["group_id"] for group in ok(demo.client.get("/groups"))["groups"]]
         suspects = ok(demo.client.get("/questions/analysis"))["suspect"]
-        wait_until(lambda: ok(demo.client.get("/admin/quality"))["answers"] > 2, "the stream")
+        stored = ok(demo.client.get("/admin/learning"))["answers"]
+        wait_until(lambda: ok(demo.client.get("/admin/learning"))["answers"] > stored, "the stream")
         wait_until(
-            lambda: ok(demo.client.get("/courses/databases/admin/quality"))["answers"] > 60 * 80,
+            lambda: ok(demo.client.get("/courses/databases/admin/learning"))["answers"] > 60 * 80,
             "the second stream",
         )
         script = Path(__file__).parents[2] / "examples" / "adaptive_practice.py"

@@ -72,7 +72,7 @@ def test_the_service_says_why_nothing_is_retrained_until_it_is(database, start_r
     client = start_replica()
     assert "No worker is running" in summary(client)
     database.shared.write(workers.check_in, "a worker", False)
-    assert "`train` extra" in summary(client)
+    assert "ktserve[train]" in summary(client)
     ok(client.post("/admin/models/starter/activate"))
     fill(client, FIRST_TRAINING)
     database.shared.write(workers.check_in, "a worker", True)

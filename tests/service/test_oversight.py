@@ -22,16 +22,21 @@ def api(database, start_replica):
 
 
 @pytest.mark.usefixtures("learning_off")
-def test_live_quality_is_of_what_was_predicted_after_training(model, api, database):
+def test_live_quality_is_of_what_was_predicted_after_training(model, api, database, monkeypatch):
     assert ok(api.get("/admin/quality"))["auc"] is None
     # This one is older than the bundle, which may have been trained on it.
-    post(api, answer(timestamp="2025-01-01T00:00:00Z"))
+    post(api, answer("l2", timestamp="2025-01-01T00:00:00Z"))
     losses = []
     for question, correct in (("q1", True), ("q2", False), ("new", True), ("q3", True)):
-        (chance,) = chances(api, "l1", question)
+        (chance,) = chances(api, "l2", question)
         losses.append(-math.log(chance if correct else 1 - chance))
-        post(api, answer(question=question, correct=correct))
+        post(api, answer("l2", question, correct))
 
+    few = ok(api.get("/admin/quality"))
+    assert (few["answers"], few["log_loss"], few["calibration"]) == (4, None, [])
+
+    monkeypatch.setattr("app.learning.quality.MIN_ANSWERS", 4)
+    post(api, answer("l3", timestamp="2025-01-01T00:00:00Z"))
     Upkeep(database.shared, Settings()).measure()
     assert metric(api, "ktserve_live_log_loss") == pytest.approx(np.mean(losses), abs=1e-4)
     quality = ok(api.get("/admin/quality"))
@@ -40,6 +45,7 @@ def test_live_quality_is_of_what_was_predicted_after_training(model, api, databa
     assert sum(each["answers"] for each in quality["calibration"]) == 4
 
 
+@pytest.mark.usefixtures("learning_off")
 def test_any_version_is_scored_on_the_held_out_learners(model, api, course):
     post_log(api, course)
     quality = ok(api.get(f"/admin/models/{model.version}/quality"))
@@ -75,11 +81,33 @@ def test_live_quality_with_estimates_judges_only_later_answers(
     client = start_replica()
     post_log(client, course.filter(course.answers["learner_id"].rle_id() < 10))
     bundles.activate(bundles.add(bundle_of("logistic")).version)
-    names = course.answers["learner_id"].unique(maintain_order=True)[:50]
+    names = course.answers["learner_id"].unique(maintain_order=True)[10:110]
     post(client, [answer(name, q, q == "easy") for name in names for q in ("easy", "hard")])
     quality = ok(client.get("/admin/quality"))
-    assert quality["answers"] == 100
+    earlier = held_out(course.filter(course.answers["learner_id"].rle_id() < 10)).answers
+    assert quality["answers"] == 200 + len(earlier)
     assert quality["auc"] > 0.7
+
+
+def test_every_version_is_measured_as_served_on_the_same_answers(model, api, course):
+    post_log(api, course)
+    served, own, starter = (
+        ok(api.get(f"/admin/{path}quality")) | {"measured_at": None}
+        for path in ("", f"models/{model.version}/", "models/starter/")
+    )
+    assert served == own
+    assert starter["answers"] == served["answers"] == len(held_out(course).answers)
+    ok(api.post("/admin/models/starter/activate"))
+    assert ok(api.get("/admin/quality")) | {"measured_at": None} == starter
+
+
+def test_no_answer_is_judged_by_estimates_that_have_seen_it(api):
+    """Each question is answered once, by a coin's toss, so only a leak could foresee it."""
+    tosses = (np.random.default_rng(0).random(1000) < 0.5).tolist()
+    post(api, [answer(f"l{n % 20}", f"q{n}", right) for n, right in enumerate(tosses)])
+    quality = ok(api.get("/admin/quality"))
+    assert (quality["answers"], quality["success_rate"]) == (1000, np.mean(tosses))
+    assert (quality["auc"], quality["accuracy"]) == pytest.approx((0.5, 0.5), abs=0.06)
 
 
 def queued(database):

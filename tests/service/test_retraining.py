@@ -165,7 +165,7 @@ def test_a_job_that_nobody_asked_for_activates_nothing_once_learning_is_off(
     job = database.write(enqueue, RetrainRequest(), automatic=True)
     ok(api.put("/courses/default", json={"learn": False}))
     retraining.retrain(database, Settings(), database.shared.write(jobs.claim_next), tmp_path)
-    assert "`learn` set to false" in ok(api.get(f"/admin/jobs/{job.job_id}"))["reason"]
+    assert "learning is now turned off" in ok(api.get(f"/admin/jobs/{job.job_id}"))["reason"]
     assert active(api) == "starter"
 
 

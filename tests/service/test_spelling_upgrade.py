@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from alembic import command
 
 from app.answers.clock import to_micros
+from app.registry.bundles import Bundles
 from app.settings import Settings
 from app.storage.connection.database import Database, database_url
 from app.storage.connection.migrate import alembic_config
@@ -191,7 +192,8 @@ def test_questions_and_groups_are_merged(old, start_replica):
     assert ok(client.get(f"/groups/{quote(CAFE)}"))["learner_ids"] == [JOSE, "ann@x.org"]
 
 
-def test_a_learner_who_becomes_held_out_judges_no_older_bundle(old, start_replica):
+def test_a_learner_who_becomes_held_out_judges_no_older_bundle(old, start_replica, bundle_of):
+    bundle = bundle_of("logistic")
     names = (f"{JOSE}{n}" for n in count())
     moved = next(name for name in names if is_held_out(name) and not is_held_out(nfd(name)))
     stayed = next(name for name in names if is_held_out(name) and is_held_out(nfd(name)))
@@ -199,8 +201,8 @@ def test_a_learner_who_becomes_held_out_judges_no_older_bundle(old, start_replic
         old.learner(nfd(name), old.row("1"))
     before = datetime.now(UTC)
     client = start_replica()
-    version = ok(client.get("/admin/models"))["active"]
-    assert ok(client.get(f"/admin/models/{version}/quality"))["answers"] == 1
     default = open_course(old.database, "default")
+    version = Bundles(default, Settings()).add(bundle).version
+    assert ok(client.get(f"/admin/models/{version}/quality"))["answers"] == 1
     assert default.read(renamed.since, before) == {moved}
     assert default.read(renamed.since, datetime.now(UTC) + timedelta(seconds=1)) == set()

@@ -5,7 +5,8 @@ from threading import Event
 
 import pytest
 
-from app.learning import refitting, retrain
+from app.learning import retrain
+from app.learning.trained_on import trained_on
 from app.learning.upkeep import Upkeep
 from app.scheduler import Scheduler
 from app.settings import Settings
@@ -205,8 +206,8 @@ def test_a_refit_knows_which_answers_the_job_trained_on(school, train, monkeypat
     monkeypatch.setattr(Contest, "to_train_on", lambda c: trained.append(to_train_on(c)))
     stored = school.database.read(registry.get, train().model_version)
     stored.manifest["cutoff"] = school.database.read(jobs.latest, 1)[0].started_at.isoformat()
-    count = school.database.read(refitting._trained_on, stored)
+    flags = school.database.read(trained_on, stored)
     heads = school.database.read(samples.latest, 0, 10**6)
     logs = school.database.read(lessons.receipts, list(heads.values()))
-    found = {name: n for name, own in zip(heads, logs, strict=True) if (n := count(name, own))}
+    found = {name: n for name, own in zip(heads, logs, strict=True) if (n := sum(flags(name, own)))}
     assert found == dict(trained[0].answers.group_by("learner_id").len().rows())

@@ -10,9 +10,8 @@ from app.answers.fields import TextId
 from app.api.guard import BULK_TURN, CourseDep, Key, ServiceDep, course_router
 from app.auth.roles import Role
 from app.inference.loaded import once_loaded
-from app.learning.schedule import why_not_learning
+from app.learning.quality import measure_quality
 from app.monitoring.item_analysis import Item, smoothed_rate
-from app.monitoring.quality import held_out_quality, live_quality
 from app.storage.catalogue import questions
 from app.storage.control import registry
 
@@ -26,21 +25,6 @@ class CalibrationBin(BaseModel):
     answers: int = Field(examples=[412])
 
 
-class Quality(BaseModel):
-    """A figure is null where there are no answers, or no AUC, to give it."""
-
-    model_version: str = Field(examples=["9f2c41d07be35a68"])
-    measured_at: datetime
-    answers: int = Field(examples=[5120])
-    auc: float | None = Field(examples=[0.78])
-    log_loss: float | None = Field(examples=[0.52])
-    calibration_error: float | None = Field(examples=[0.012])
-    calibration: list[CalibrationBin]
-    unknown_share: float | None = Field(
-        description="Of the answers, to questions that the model does not know.", examples=[0.03]
-    )
-
-
 class Period(BaseModel):
     until: datetime = Field(description="The time of its last answer, or else of its arrival.")
     answers: int = Field(examples=[256])
@@ -48,24 +32,42 @@ class Period(BaseModel):
     log_loss: float = Field(examples=[0.52])
 
 
-class LiveQuality(Quality):
+class Quality(BaseModel):
+    """Of a version with its live estimates, on answers that no version was trained on."""
+
+    model_version: str = Field(examples=["9f2c41d07be35a68"])
+    measured_at: datetime
     since: datetime = Field(description="When the model was trained.")
-    trend: list[Period] = Field(description="The same answers in equal periods, oldest first.")
+    answers: int = Field(examples=[5120])
+    answers_needed: int = Field(description="With fewer, every figure is null.", examples=[200])
+    accuracy: float | None = Field(
+        None, description="How often the likelier result came true.", examples=[0.73]
+    )
+    success_rate: float | None = Field(
+        None, description="The accuracy of always predicting a right answer.", examples=[0.61]
+    )
+    auc: float | None = Field(None, examples=[0.78])
+    log_loss: float | None = Field(None, examples=[0.52])
+    calibration_error: float | None = Field(None, examples=[0.012])
+    calibration: list[CalibrationBin] = []
+    unknown_share: float | None = Field(
+        None, description="Of the answers, to questions that it does not know.", examples=[0.03]
+    )
+    trend: list[Period] = Field([], description="The same answers in equal periods, oldest first.")
 
 
-@admin.get("/admin/quality", response_model=LiveQuality, dependencies=[BULK_TURN])
+@admin.get("/admin/quality", response_model=Quality, dependencies=[BULK_TURN])
 def read_live_quality(service: ServiceDep, course: CourseDep) -> Any:
-    """The active model, on the latest answers that came after it was trained."""
+    """The active version, as it is served."""
     active = course.database.read(registry.deployed).active
     model = once_loaded(lambda: service.models.use(course.ref, active))
-    learns = not course.database.read(why_not_learning, service.settings)
-    return live_quality(course.database, model, learns=learns)
+    return measure_quality(course.database, service.settings, model)
 
 
 @admin.get("/admin/models/{version:id}/quality", response_model=Quality, dependencies=[BULK_TURN])
-def read_held_out_quality(course: CourseDep, version: TextId) -> Any:
-    """Any version, on the held-out learners, so that versions can be compared."""
-    return held_out_quality(course.database, course.bundles.checked(version))
+def read_quality(service: ServiceDep, course: CourseDep, version: TextId) -> Any:
+    """Any version as it would be served, on the same answers as the others."""
+    return measure_quality(course.database, service.settings, course.bundles.checked(version))
 
 
 class AnalysedQuestion(BaseModel):

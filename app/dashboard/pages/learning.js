@@ -9,7 +9,8 @@ import { live } from "../live.js";
 import { badge, card, nothing, table, tiles } from "../parts.js";
 
 export const learning = (signal) => live({ signal, seconds: 5, load: (ends) => get("admin/learning", {}, ends), draw: drawLearning });
-export const accuracy = (signal) => live({ signal, seconds: 30, load: () => get("admin/quality"), draw: drawAccuracy });
+/** `measured(quality)` is told of each measure of the active version. */
+export const accuracy = (signal, measured) => live({ signal, seconds: 30, load: () => get("admin/quality").then(measured), draw: drawAccuracy });
 
 const drawLearning = ({ learning, summary, up_to_date, stale_model, answers, estimates, published_at, next_retraining }) =>
   card("What is being learned", summary.split("`").map((part, n) => (n % 2 ? h("code", {}, part) : part)),
@@ -21,21 +22,33 @@ const drawLearning = ({ learning, summary, up_to_date, stale_model, answers, est
       ["Next retraining", next_retraining ? `At ${count(next_retraining)}` : "Not planned",
         next_retraining && (answers < next_retraining ? `${counted(next_retraining - answers, "answer")} to go` : "it is due")]));
 
-const drawAccuracy = (quality) =>
-  card("Live accuracy", "How well the active version predicts the latest answers that it was not trained on. An AUC of 0.5 is guessing, and 1 is perfect.",
-    quality.answers ? h("div", { class: "columns" }, trend(quality.trend), h("div", { class: "pairs" }, figures(quality))) : nothing("No answers have come since this version was made."));
+function drawAccuracy(quality) {
+  const within = (...content) => card("How good the predictions are", null, content);
+  if (quality.accuracy == null) return within(nothing(tooFew(quality)));
+  const times = (share) => `${Math.round(100 * share)} times in 100`;
+  const usual = quality.success_rate < 0.5 ? "wrong" : "right";
+  return within(
+    h("p", { class: "lead" },
+      h("strong", {}, `${times(quality.accuracy)}, the service correctly foresees whether a learner will get a question right.`),
+      ` Always guessing “${usual}” would succeed ${times(Math.max(quality.success_rate, 1 - quality.success_rate))}.`),
+    h("p", { class: "quiet remark" }, `Tested on ${counted(quality.answers, "answer")} that no version was trained on. Each was predicted before the service learned from it.`),
+    h("div", { class: "columns" }, trend(quality.trend), h("div", { class: "pairs" }, figures(quality))));
+}
+
+const tooFew = ({ answers, answers_needed }) =>
+  `It is too early to say. A fair test takes ${count(answers_needed)} answers that no version was trained on, which is ${count(answers_needed - answers)} more.`;
 
 const figures = (quality) =>
   tiles(
-    ["Live AUC", decimal(quality.auc), `on ${counted(quality.answers, "answer")}`],
-    ["Live log loss", decimal(quality.log_loss), "lower is better"],
-    ["Live calibration error", decimal(quality.calibration_error), "predicted against observed"],
+    ["AUC", decimal(quality.auc), "0.5 is guessing, and 1 is perfect"],
+    ["Log loss", decimal(quality.log_loss), "lower is better"],
+    ["Calibration error", decimal(quality.calibration_error), "predicted against observed"],
     quality.model_version !== "starter" && ["Unknown questions", percent(quality.unknown_share), "of those answers, to this version"]);
 
 function trend(periods) {
   if (periods.filter(({ auc }) => auc != null).length < 2) return nothing("With a few hundred answers, a chart shows how it moves.");
   return h("div", {}, accuracyChart(periods),
     h("details", { "data-key": "periods" }, h("summary", { "data-key": "unfold periods" }, "The figures of each period"),
-      table("Live accuracy by period", { Until: "", Answers: "number", AUC: "number", "Log loss": "number" },
+      table("Accuracy by period", { Until: "", Answers: "number", AUC: "number", "Log loss": "number" },
         periods.map(({ until, answers, auc, log_loss }) => [moment(until), count(answers), decimal(auc), decimal(log_loss)]))));
 }

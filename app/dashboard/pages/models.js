@@ -13,20 +13,20 @@ import { retraining } from "./retraining.js";
 // Measuring a version replays many answers, so older ones wait until they are chosen.
 const MEASURED_AT_ONCE = 4;
 const READING_MS = 5000;
-const COLUMNS = { Version: "", "Trained on": "wide-only", AUC: "number", "Log loss": "number", Serving: "end" };
+const COLUMNS = { Version: "", "Trained on": "wide-only", AUC: "number", "Log loss": "number wide-only", Serving: "end" };
 
 export function modelsPage(_, { signal }) {
   const fault = h("div", { class: "outcome" });
   const qualities = new Map();
-  let chosen, deployed, newest, failed, measuring = Promise.resolve();
+  let chosen, deployed, served, failed, measuring = Promise.resolve();
 
-  const [learned, accurate] = [learning(signal), accuracy(signal)];
+  const [learned, accurate] = [learning(signal), accuracy(signal, measuredActive)];
   const versions = live({ signal, seconds: 5, load, draw });
-  const training = retraining({ signal, act, finished: () => versions.reload(), active: () => deployed?.active });
+  const training = retraining({ signal, act, finished: () => versions.reload() });
 
   async function load(ends) {
     const found = await get("admin/models", {}, ends);
-    const moved = deployed && (deployed.active !== found.active || deployed.pinned !== found.pinned);
+    const moved = deployed && (deployed.active !== found.active || deployed.pinned !== found.pinned || deployed.models[0].version !== found.models[0].version);
     if (moved) [learned, accurate].forEach((region) => region.reload());
     deployed = found;
     // The service has answered, so what was said of an outage is over. A refusal holds until things change.
@@ -54,6 +54,15 @@ export function modelsPage(_, { signal }) {
     act(`admin/models/${path}`);
   }
 
+  /** The table takes the active version's figures from the first card, and follows it to other answers. */
+  function measuredActive(quality) {
+    if (served && (served.answers !== quality.answers || served.log_loss !== quality.log_loss)) qualities.clear();
+    served = quality;
+    qualities.set(quality.model_version, quality);
+    versions.redraw();
+    return quality;
+  }
+
   function measure(version) {
     if (qualities.has(version)) return;
     qualities.set(version, null);
@@ -72,14 +81,11 @@ export function modelsPage(_, { signal }) {
   function draw({ models, pinned }) {
     const place = models.findIndex((each) => each.active);
     const shown = models.find(({ version }) => version === chosen) ?? models[place];
-    // The log grows, so the others are measured again beside a new version.
-    if (newest !== models[0].version) qualities.clear();
-    newest = models[0].version;
-    [shown, ...models.slice(0, MEASURED_AT_ONCE)].forEach(({ version }) => measure(version));
+    [shown, ...models.slice(0, MEASURED_AT_ONCE)].filter(({ active }) => !active).forEach(({ version }) => measure(version));
 
     function row({ version, model, manifest }, n) {
       const quality = qualities.get(version);
-      const figure = (name) => (quality === null ? "…" : decimal(quality?.[name]));
+      const figure = (name) => (quality ? decimal(quality[name]) : "…");
       const verb = n > place ? "Roll back" : "Activate";
       return [
         h("label", { class: "check" },
@@ -94,8 +100,8 @@ export function modelsPage(_, { signal }) {
       ];
     }
 
-    return h("div", { class: "columns" },
-      card("Versions", "Each is measured on the same held-out learners. A higher AUC and a lower log loss are better.",
+    return h("div", { class: "columns versions" },
+      card("Versions", "Each is tested as it would be served, on the same answers as above. A higher AUC is better, but a small lead may be chance.",
         table("Model versions", COLUMNS, models.map(row)),
         pinned && h("div", { class: "footer" },
           h("span", { class: "quiet" }, "While a version is pinned, retraining does not replace it."),
@@ -103,19 +109,18 @@ export function modelsPage(_, { signal }) {
       calibration(shown, qualities.get(shown.version)));
   }
 
-  return [heading("Models", "Switching versions fails no request and forgets no history."), h("div", { class: "stack" }, learned, accurate, training, versions, fault)];
+  return [heading("Models", "Switching versions fails no request and forgets no history."), h("div", { class: "stack" }, accurate, learned, versions, fault, training)];
 }
 
 const isPassing = ({ status, code }) => !status || status >= 500 || ["job_finished", "too_many_jobs"].includes(code);
 
-function calibration({ version, manifest }, quality) {
+function calibration({ version }, quality) {
   const within = (...content) => card("Calibration", `Of ${version}. On the diagonal, a predicted 70% comes true 70% of the time.`, content);
   if (!quality) return within(waiting("Measuring…"));
   if (quality instanceof Error) return within(failure(quality));
-  if (!quality.answers) return within(nothing("The held-out learners have no answers yet."));
+  if (!quality.calibration.length) return within(nothing("There are too few answers to test it on yet."));
   return within(
     calibrationChart(quality.calibration),
     h("p", { class: "quiet footer" },
-      `Mean error ${decimal(quality.calibration_error)} on ${counted(quality.answers, "held-out answer")}. A larger dot holds more.`,
-      manifest && !manifest.holdout && " This version may have been trained on these learners."));
+      `Mean error ${decimal(quality.calibration_error)} on ${counted(quality.answers, "answer")}. A larger dot holds more.`));
 }

@@ -1,4 +1,4 @@
-// The retrain button, every job that waits or runs, and the outcome of the last.
+// The retrain button, every job that waits or runs, and what came of the others.
 
 import { actionButton } from "../actions.js";
 import { get } from "../api.js";
@@ -10,21 +10,22 @@ import { live } from "../live.js";
 const STAGES = { "reading the log": 0.03, preparing: 0.08, training: 0.15, exporting: 0.85, comparing: 0.92 };
 // The number of epochs is not known beforehand, so each covers less of the bar than the one before.
 const EPOCHS_TO_HALFWAY = 6;
+const KEPT_IN_VIEW = 20;
 
-/** `act(path)` posts to the API, `finished()` is called when a job has ended, and `active()` gives the version that serves. */
-export function retraining({ signal, act, finished, active }) {
+/** `act(path)` posts to the API, and `finished()` is called when a job has ended. */
+export function retraining({ signal, act, finished }) {
   // Progress is written into these in place: a button that is redrawn in the middle of a click loses it.
   let meters = new Map(), pressed = false;
   const region = live({ signal, seconds: 1, load, draw });
 
   async function load(ends) {
     const { jobs: open } = await get("admin/jobs", { status: ["queued", "running"] }, ends);
-    const { jobs: ended } = await get("admin/jobs", { status: ["succeeded", "failed", "cancelled"], limit: 12 }, ends);
+    const { jobs: ended } = await get("admin/jobs", { status: ["succeeded", "failed", "cancelled"], limit: KEPT_IN_VIEW }, ends);
     const before = [...meters.keys()];
     meters = new Map(open.map((job) => [job.job_id, measure(meters.get(job.job_id) ?? meter(), job)]));
     if (before.some((id) => !meters.has(id))) finished();
-    const [last] = ended.sort((a, b) => new Date(b.finished_at) - new Date(a.finished_at));
-    return { open: open.map(({ job_id }) => job_id).reverse(), last, serving: active() };
+    ended.sort((a, b) => new Date(b.finished_at) - new Date(a.finished_at));
+    return { open: open.map(({ job_id }) => job_id).reverse(), ended };
   }
 
   async function press(path) {
@@ -40,7 +41,7 @@ export function retraining({ signal, act, finished, active }) {
     press(`admin/jobs/${id}/cancel`);
   }
 
-  function draw({ open, last, serving }) {
+  function draw({ open, ended: [last, ...earlier] }) {
     const busy = open.length > 0;
     return h("section", { class: "card stack", "aria-label": "Retraining" },
       h("div", { class: "job" },
@@ -49,7 +50,10 @@ export function retraining({ signal, act, finished, active }) {
           h("p", { class: "quiet" }, "Trains a new version on the stored answers, and activates it if it predicts better.")),
         actionButton("Retrain", () => busy || press("admin/retrain"), { class: "primary", "aria-disabled": String(busy) })),
       open.map((id) => h("div", { class: "job" }, meters.get(id), actionButton("Cancel", () => cancel(id), { "data-key": id }))),
-      last && outcome(last, serving));
+      last && h("p", { class: "last-job", role: "status" }, outcome(last)),
+      earlier.length > 0 && h("details", { class: "last-job", "data-key": "jobs" },
+        h("summary", { "data-key": "unfold jobs" }, "Earlier jobs"),
+        h("ul", { class: "items" }, earlier.map((job) => h("li", {}, outcome(job))))));
   }
 
   return region;
@@ -69,9 +73,8 @@ function measure(node, { status, progress, reason, request, attempts }) {
   return node;
 }
 
-function outcome({ status, finished_at, reason, model_version, activated }, serving) {
-  const overtaken = model_version && serving && activated !== (serving === model_version);
-  const since = activated ? `Its version ${model_version} is no longer active.` : `Its version ${model_version} is now active.`;
-  return h("p", { class: "quiet last-job", role: "status" },
-    h("strong", {}, `The last job ${status === "cancelled" ? "was cancelled" : status}, ${moment(finished_at)}. `), overtaken ? since : reason);
+/** What the job decided at the time. The table of versions says which one serves now. */
+function outcome({ status, finished_at, reason, model_version, activated }) {
+  const ending = { failed: "failed", cancelled: "was cancelled" }[status] ?? `made ${model_version}, which ${activated ? "took over" : "did not take over"}`;
+  return [h("strong", {}, `${moment(finished_at)}: the job ${ending}. `), h("span", { class: "quiet" }, reason?.replaceAll("`", ""))];
 }

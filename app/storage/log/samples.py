@@ -1,14 +1,12 @@
 """Bounded samples of the log, whatever its size."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from operator import itemgetter
 
-from sqlalchemy import Executable, bindparam, func, literal, select
+from sqlalchemy import func, literal, select
 
 from app.answers.head import Head
-from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection
-from app.storage.log import histories
 from app.storage.log.learners import HEADS
 from app.storage.schema import in_course, interactions, learners
 
@@ -33,33 +31,6 @@ def some_learners(connection: CourseConnection, count: int) -> dict[str, int]:
 
 def count_answers(connection: CourseConnection) -> int:
     return int(connection.scalar(select(func.sum(_l.interactions)).where(in_course(learners))) or 0)
-
-
-def at_random(
-    connection: CourseConnection, answers: int, wanted: Callable[[str], bool] = lambda _: True
-) -> list[Head]:
-    """Surrogates are random, so the first of them are a fair sample."""
-    rows = connection.execute(_HEADS.order_by(_l.surrogate).limit(_MAX_LEARNERS))
-    return up_to(answers, (Head(*row[:-1]) for row in rows if wanted(row.learner_id)))
-
-
-@BulkStatement
-def _select_lateness(bulk: Bulk) -> Executable:
-    came_live = _i.extras_digest.is_not(None)
-    given_later = func.coalesce(_i.answered_at > bindparam("moment"), came_live)
-    time = func.coalesce(_i.answered_at, _i.received_at)
-    return histories.in_order(bulk, _i.received_at > bindparam("moment"), given_later, time)
-
-
-def lateness(
-    connection: CourseConnection, heads: Iterable[Head], moment: int
-) -> Sequence[Sequence[int]]:
-    """For each answer, by surrogate and in order: was it received, and given, after the moment?
-
-    One without a time counts as given later if it came live, and not if it came in a file.
-    The third column is its time, or else that of its arrival.
-    """
-    return _select_lateness(connection, ((head.surrogate,) for head in heads), moment=moment).all()
 
 
 def count_received(connection: CourseConnection, since: int, at_most: int) -> int:
