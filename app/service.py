@@ -9,6 +9,7 @@ from app.courses.course import Courses
 from app.courses.deletion import Deleter
 from app.inference.cache import StateCache, open_cache
 from app.inference.checkpoints import Checkpoints
+from app.inference.dispatcher import Dispatcher
 from app.inference.lanes import Lanes
 from app.inference.loaded import LoadedModels, once_loaded
 from app.inference.predictions import PreparedPart
@@ -17,7 +18,6 @@ from app.inference.served import ServedModels
 from app.inference.states import States
 from app.inference.stepping import Stepper
 from app.inference.sweeper import Sweeper
-from app.inference.tracer import Tracer
 from app.inference.watcher import Watcher
 from app.learning.live import LiveLearner
 from app.lti.key_sets import KeySets
@@ -47,7 +47,7 @@ class Service:
     courses: Courses
     deleter: Deleter
     recorder: Recorder
-    tracer: Tracer
+    dispatcher: Dispatcher
     lanes: Lanes
     adviser: Adviser
     lms_keys: KeySets = field(default_factory=KeySets)
@@ -81,8 +81,8 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
         closing.callback(live_learner.stop)
         recorder = Recorder(database, stepper)
         lanes = Lanes()
-        tracer = Tracer(database, recorder, states, lanes.learner)
-        closing.push_async_callback(tracer.close)
+        dispatcher = Dispatcher(database, recorder, states, lanes.learner)
+        closing.push_async_callback(dispatcher.close)
         adviser = Adviser(lanes.learner)
         closing.push_async_callback(adviser.close)
         deleter = Deleter(database, cache, settings.state_lifetime)
@@ -103,7 +103,7 @@ async def open_service(settings: Settings) -> AsyncIterator[Service]:
             courses=Courses(database, settings, states),
             deleter=deleter,
             recorder=recorder,
-            tracer=tracer,
+            dispatcher=dispatcher,
             lanes=lanes,
             adviser=adviser,
         )

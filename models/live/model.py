@@ -89,14 +89,14 @@ class Live:
     def score(
         self, states: Sequence[bytes], histories: Sequence[Sequence[Interaction]]
     ) -> tuple[list[bytes], list[Probabilities]]:
-        replay = Replay(self.base, states, histories)
-        chances = replay.base_chances
+        scored = ScoredHistories(self.base, states, histories)
+        chances = scored.base_chances
         if self.estimates is not None:
             chances = np.empty_like(chances)
             for answers in steps(np.arange(len(chances)), MAX_WINDOWS):
-                reading = replay.read(self.estimates, answers, timed=False)
+                reading = scored.read(self.estimates, answers, timed=False)
                 chances[answers] = probabilities(reading.logits)
-        return replay.states, split(chances, [len(history) for history in histories])
+        return scored.states, split(chances, [len(history) for history in histories])
 
     predict = look_up_and_predict
 
@@ -200,7 +200,7 @@ class Scored:
         return read(Several([estimates], [len(keys)]), self._timeline.before(answers), asked, at)
 
 
-class Replay(Scored):
+class ScoredHistories(Scored):
     """Histories, run through the base model once. `states` are those after them."""
 
     def __init__(

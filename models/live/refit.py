@@ -11,7 +11,7 @@ from models.live.estimates import NO_PRIORS, Estimates
 from models.live.evidence import Evidence
 from models.live.features import Indices
 from models.live.learning import learn
-from models.live.model import MAX_WINDOWS, Live, Replay, probabilities
+from models.live.model import MAX_WINDOWS, Live, ScoredHistories, probabilities
 from models.live.table import Table
 from models.starter import Starter
 
@@ -71,10 +71,10 @@ def learn_histories(
 ) -> tuple[Estimates, Probabilities]:
     """The estimates after these histories, and each new answer's chance before it was learned."""
     histories = [history.answers for history in group]
-    replay = Replay(model, [Live(model, None).initial_state()] * len(group), histories)
+    scored = ScoredHistories(model, [Live(model, None).initial_state()] * len(group), histories)
     # Without times, learners move through their histories side by side.
     progress = np.concatenate([np.linspace(0, 1, len(own)) for own in histories])
-    order = np.lexsort((progress, replay.answers["time"]))
+    order = np.lexsort((progress, scored.answers["time"]))
     chances = np.empty(len(order), np.float32)
     new = np.concatenate([np.ones(len(own), bool) if new is None else new for own, _, new in group])
     new &= np.concatenate([np.arange(len(own)) >= count for own, count, _ in group])
@@ -82,13 +82,15 @@ def learn_histories(
     while done < len(order):
         size = min(max(_MIN_STEP, int(_STEP_SHARE * estimates.answers)), MAX_WINDOWS)
         some = order[done : done + size]
-        estimates, chances[some] = play(estimates, replay, some)
+        estimates, chances[some] = play(estimates, scored, some)
         done += size
     return estimates, chances[new]
 
 
-def play(estimates: Estimates, replay: Replay, answers: Indices) -> tuple[Estimates, Probabilities]:
+def play(
+    estimates: Estimates, scored: ScoredHistories, answers: Indices
+) -> tuple[Estimates, Probabilities]:
     """Predict some answers, then learn from them: what `observe` and `learn` do in a service."""
-    reading = replay.read(estimates, answers)
-    evidence = Evidence.of(estimates.model, replay.answers[answers], reading)
+    reading = scored.read(estimates, answers)
+    evidence = Evidence.of(estimates.model, scored.answers[answers], reading)
     return estimates.updated(learn(estimates, evidence)), probabilities(reading.logits)

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from app.inference import tracer
+from app.inference import dispatcher
 from app.storage.log import interactions
 from tests.support.requests import answer, post, read
 
@@ -18,7 +18,7 @@ def test_arrays_that_share_a_learner_are_not_refused_as_busy(
     monkeypatch.setattr(
         interactions, "record_batch", lambda *given: (record(*given), time.sleep(0.3))[0]
     )
-    monkeypatch.setattr(tracer, "_HELD_UP_SECONDS", -1)  # as behind a long line of such arrays
+    monkeypatch.setattr(dispatcher, "_HELD_UP_SECONDS", -1)  # as behind a long line of such arrays
     client = start_replica()
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda _: post(client, [answer()] * 1000), range(3)))

@@ -21,7 +21,7 @@ from models.starter import Starter
 from tests.support.flashcards import reviews
 from training.contest import ARRIVAL
 from training.evaluation.backtest.arrival import in_arrival_order
-from training.evaluation.backtest.course import PUBLISH_EVERY, Course
+from training.evaluation.backtest.course import PUBLISH_EVERY, SimulatedCourse
 from training.evaluation.metrics import metrics
 from training.evaluation.study import ROW
 
@@ -121,7 +121,7 @@ def test_it_predicts_what_a_service_would(rows):
         if len(pending) == PUBLISH_EVERY:
             delta = learn(live.estimates, sum(pending[1:], pending[0]))
             live, pending = Live(live.base, live.estimates.updated(delta)), []
-    assert np.allclose(Course(log, None).run(), np.concatenate(served), atol=1e-4)
+    assert np.allclose(SimulatedCourse(log, None).run(), np.concatenate(served), atol=1e-4)
 
 
 def test_training_sees_only_the_past_less_its_latest_answers_and_may_fail(rows):
@@ -129,7 +129,9 @@ def test_training_sees_only_the_past_less_its_latest_answers_and_may_fail(rows):
         assert past.answers[ARRIVAL].max() == 4499
         raise UserError("Too little data.")
 
-    course = Course(in_arrival_order(Log.from_rows(rows.head(5100).with_row_index(ROW))), refuse)
+    course = SimulatedCourse(
+        in_arrival_order(Log.from_rows(rows.head(5100).with_row_index(ROW))), refuse
+    )
     assert len(course.run()) == 5100
     assert course.retrainings == [(5000, False, "Too little data.")]
 

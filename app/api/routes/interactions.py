@@ -110,7 +110,7 @@ def _is_partial(request: Request) -> bool:
 
 
 async def _record(caller: Caller, partial: bool, body: object) -> Response:
-    record, course = caller.service.tracer.record, caller.course.ref
+    record, course = caller.service.dispatcher.record, caller.course.ref
     if not isinstance(body, list):
         one = _parse(body, (), partial)
         if caller.grant.learner_ids:

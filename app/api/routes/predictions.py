@@ -65,7 +65,7 @@ async def read_predictions(request: Request, caller: CallerDep) -> Response:
                 )
                 raise InvalidError("invalid_field", detail, name)
         read = Read(learner_id, named, at)
-        found = await service.tracer.predict(course.ref, read, caller.sender)
+        found = await service.dispatcher.predict(course.ref, read, caller.sender)
         shown = shapes.predictions(named, found.probabilities, found.known)
         about = shapes.about(learner_id, found.model, found.interactions)
         return json_response({**about, "next_cursor": None, "predictions": shown})

@@ -210,7 +210,7 @@ async def take_step(request: Request, caller: CallerDep) -> Response:
         new = [name for name in wish.goal if name not in answer.skills]
         await _check_goal(caller, tutor.last_catalogue(), new, "skills")
         sent = Submission([answer], False)
-        (receipt,) = await service.tracer.record(caller.course.ref, sent, caller.sender)
+        (receipt,) = await service.dispatcher.record(caller.course.ref, sent, caller.sender)
         recorded, answered = acknowledge(answer, receipt, ("answer",), False), answer.question_id
     advised = await service.adviser.advise(tutor, wish, caller.sender)
     if not recorded:

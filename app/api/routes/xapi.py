@@ -180,7 +180,7 @@ async def _take(caller: Caller, body: object) -> list[str]:
     receipts = []
     if content.answers or content.voided:
         try:
-            receipts = await caller.service.tracer.record_statements(
+            receipts = await caller.service.dispatcher.record_statements(
                 caller.course.ref, content, caller.sender
             )
         except TooManyPlatformsError as error:

@@ -10,7 +10,7 @@ from ingest.log import Log
 from models.errors import UserError
 from models.interface import Model, Probabilities
 from models.live.estimates import Estimates
-from models.live.model import Live, Replay, steps
+from models.live.model import Live, ScoredHistories, steps
 from models.live.refit import History, groups, play
 from models.starter import Starter
 from training.contest import ARRIVAL, Contest
@@ -30,7 +30,7 @@ class Retraining(NamedTuple):
     reason: str
 
 
-class Course:
+class SimulatedCourse:
     """Training takes no time here: no answer arrives while it runs."""
 
     def __init__(self, log: Log, trainer: Trainer | None, *, learn: bool = True) -> None:
@@ -66,13 +66,13 @@ class Course:
     def _play(self, segment: Log) -> Iterator[Probabilities]:
         names, initial = learners(segment), Live(self.model, None).initial_state()
         states = [self._states.get(name, initial) for name in names]
-        replay = Replay(self.model, states, list(segment.histories()))
-        self._states.update(zip(names, replay.states, strict=True))
+        scored = ScoredHistories(self.model, states, list(segment.histories()))
+        self._states.update(zip(names, scored.states, strict=True))
         for some in steps(segment.answers[ARRIVAL].to_numpy().argsort(), PUBLISH_EVERY):
             if self._estimates is None:
-                yield replay.base_chances[some]
+                yield scored.base_chances[some]
             else:
-                self._estimates, chances = play(self._estimates, replay, some)
+                self._estimates, chances = play(self._estimates, scored, some)
                 yield chances
 
     def _retrain(self, trainer: Trainer, answers: int) -> Retraining:

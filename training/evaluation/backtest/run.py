@@ -11,7 +11,7 @@ from models.interface import Device, Model, Probabilities
 from models.kinds import KINDS
 from models.runtime.bundle_model import load_model
 from training.contest import ARRIVAL
-from training.evaluation.backtest.course import Course, Retraining
+from training.evaluation.backtest.course import Retraining, SimulatedCourse
 from training.evaluation.backtest.elo import ELO, elo
 from training.evaluation.variants import Variant
 from training.progress import PLAYING, Progress, Report
@@ -38,7 +38,7 @@ def run_backtest(
         answers = log.answers.sort(ARRIVAL).select("learner_id", "question_id", "skills", "correct")
         return Outcome(variant.name, elo(answers.iter_rows()), ELO, [])
     trainer = partial(_train, variant, device, progress) if variant.model in KINDS else None
-    course = Course(log, trainer, learn=learn)
+    course = SimulatedCourse(log, trainer, learn=learn)
     chances = course.run(
         lambda done: progress(Progress(PLAYING, done / len(log.answers))), retrained
     )

@@ -1,4 +1,4 @@
-"""What the busiest routes call: the blocking work, in batches and off the event loop."""
+"""Batches the writes and predictions of the busiest routes, and runs them off the event loop."""
 
 import asyncio
 import math
@@ -29,7 +29,7 @@ _SMALL_WRITE = 100
 _LONG_REPLAY = 5000
 
 
-class Tracer:
+class Dispatcher:
     """Plain and locking writes, reads from the cache, and short replays each have a queue.
 
     All courses share these queues and their threads. In each, the requests' senders take turns.
