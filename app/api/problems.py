@@ -77,7 +77,7 @@ async def _from_framework(_: Request, error: HTTPException) -> Response:
 
 
 def crash() -> Response:
-    return respond(500, "internal_error", "The service's log says where.")
+    return respond(500, "internal_error", "The service failed. Its log says where.")
 
 
 async def _from_crash(_: Request, __: Exception) -> Response:

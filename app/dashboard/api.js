@@ -1,6 +1,7 @@
 // The API. The session's token is sent only as a header.
 
 import { forgetSession, sessionToken } from "./session.js";
+import { forPeople } from "./wording.js";
 
 export const DEFAULT_COURSE = "default";
 export const course = () => new URLSearchParams(location.search).get("course") || DEFAULT_COURSE;
@@ -12,9 +13,9 @@ export function inCourse(path) {
 }
 
 export class Problem extends Error {
-  constructor({ detail, status, code }) {
-    super(detail);
-    Object.assign(this, { status, code });
+  constructor({ detail, field, status, code }) {
+    super(forPeople(detail, field));
+    Object.assign(this, { detail, field, status, code });
   }
 }
 
@@ -25,22 +26,25 @@ export function query(values) {
   return text && `?${text}`;
 }
 
-function unreachable() {
-  throw new Problem({ detail: "The service cannot be reached." });
+function unreachable({ name }) {
+  throw new Problem({ detail: "The service cannot be reached.", code: name === "AbortError" ? "given_up" : "unreachable" });
 }
 
-async function call(url, options = {}, read = (response) => (response.status === 204 ? null : response.json())) {
+/** A reply of any status may have no body. */
+const parsed = (response) => response.text().then((text) => (text ? JSON.parse(text) : null));
+
+async function call(url, options = {}, read = parsed) {
   const used = sessionToken();
   const headers = { ...(used && { Authorization: `Bearer ${used}` }), ...options.headers };
   const response = await fetch(url, { ...options, headers, cache: "no-store" }).catch(unreachable);
-  if (response.ok) return read(response)?.catch(unreachable);
+  if (response.ok) return read(response).catch(unreachable);
   if (response.status === 401 && used && used === sessionToken()) {
     forgetSession();
     dispatchEvent(new Event("sessionended"));
   }
   // A proxy's own errors are not problem documents.
   const problem = await response.json().catch(() => ({}));
-  throw new Problem({ detail: `The reply was HTTP ${response.status}.`, ...problem, status: response.status });
+  throw new Problem({ detail: `The service gave no proper answer (HTTP ${response.status}).`, ...problem, status: response.status });
 }
 
 export const request = (method, url, body) =>

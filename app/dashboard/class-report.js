@@ -1,6 +1,7 @@
 // The class report. Of a large course it counts those who answered last or, on request, everyone.
 
-import { course, get } from "./api.js";
+import { get } from "./api.js";
+import { ofThisCourse } from "./courses.js";
 import { h } from "./dom.js";
 import { count, moment } from "./format.js";
 import { button } from "./parts.js";
@@ -17,7 +18,7 @@ export async function classReport(asked, { offset = 0, limit, everyone }, signal
   if (!everyone) return get("reports/class", { ...asked, offset, limit }, signal);
   // What is kept shows only while the session and the course are good.
   await get("groups", {}, signal);
-  const name = JSON.stringify([sessionToken(), course(), asked]);
+  const name = JSON.stringify([sessionToken(), ofThisCourse("count"), asked]);
   if (!counts.has(name)) {
     if (counts.size === KEPT) counts.delete(counts.keys().next().value);
     const began = Date.now();

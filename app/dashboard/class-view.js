@@ -51,7 +51,7 @@ export const sampleNote = ({ learners, counted }) => counted < learners &&
   h("p", { class: "note" }, `The figures below are of a random sample: ${count(counted)} of ${count(learners)} learners.`);
 
 export function downloadButton(label, path, values, name) {
-  const state = outcome();
+  const state = outcome(`The download of ${name}.csv failed.`);
 
   const save = () => state.run(async () => {
     fill(state, h("small", { class: "quiet" }, "Preparing the file…"));

@@ -9,12 +9,18 @@ import { select } from "./parts.js";
 export const courseAddress = (id, page) =>
   location.pathname + query({ course: id === DEFAULT_COURSE ? null : id }) + page;
 
+let madeAt;
+
+/** The name under which to keep something of this course. A course that is made again has another. */
+export const ofThisCourse = (what) => `ktserve ${what} ${madeAt} ${course()}`;
+
 /** If the address names no course and the key has no `default`, it gets the key's first course. */
 export function settleCourse(courses) {
   const ids = courses.map(({ course_id }) => course_id);
-  if (!location.search && ids.length && !ids.includes(DEFAULT_COURSE)) {
+  if (!new URLSearchParams(location.search).get("course") && ids.length && !ids.includes(DEFAULT_COURSE)) {
     history.replaceState(null, "", courseAddress(ids[0], location.hash));
   }
+  madeAt = courses[ids.indexOf(course())]?.created_at;
   return ids.includes(course());
 }
 

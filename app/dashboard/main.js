@@ -4,6 +4,7 @@ import { DEFAULT_COURSE, exchange, get, ownCourses, ownRights } from "./api.js";
 import { courseAddress, settleCourse, switcher } from "./courses.js";
 import { fill, h } from "./dom.js";
 import { capital } from "./format.js";
+import { dismissAll, dismissLeadingTo } from "./notices.js";
 import { classPage } from "./pages/class.js";
 import { classesPage } from "./pages/classes.js";
 import { coursesPage } from "./pages/courses.js";
@@ -104,6 +105,7 @@ function show(session) {
   if (!session.found) fill(main, heading("No such course", "The course in the address does not exist, or this key is not for it."));
   else if (!allowed(page)) fill(main, heading(page.title, "This page needs an admin key."));
   else fill(main, page.show(Object.fromEntries(new URLSearchParams(search)), session));
+  dismissLeadingTo(address(current));
   takePlace(session.signal);
 }
 
@@ -136,6 +138,7 @@ function showSignedOut() {
 function clear(instead) {
   const signal = leave();
   forgetPlaces();
+  dismissAll();
   document.title = "Sign in · ktserve";
   for (const region of [courseBox, nav, account]) fill(region);
   fill(main, instead);

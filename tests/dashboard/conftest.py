@@ -1,8 +1,13 @@
-"""Headless Chromium on a running service."""
+"""Headless Chromium on a running service.
+
+The service is on SQLite. `DASHBOARD_TESTS_ON=postgresql pytest tests/dashboard` moves it to
+PostgreSQL. `test_main_jobs.py` takes the other of the two, and Firefox as well.
+"""
 
 import os
 import re
 import shutil
+import uuid
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -11,25 +16,72 @@ from tests.fixtures.servers import go_without
 from tests.support.processes import ADMIN_KEY, Api
 
 _PATIENCE_MS = 60_000
+_BACKENDS = ["sqlite", "postgresql"]
 
 
 # Playwright runs an event loop in the tests' thread, so it ends with each module.
 @pytest.fixture(scope="module")
-def browser():
-    # The shell opens a page in a third of the time.
-    if not (chromium := shutil.which("chromium-headless-shell") or shutil.which("chromium")):
-        go_without("chromium is not installed")
+def playwright():
     expect.set_options(timeout=_PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright
 
 
 @pytest.fixture(scope="module")
-def module_environment(tmp_path_factory):
+def chromium(playwright):
+    # The shell opens a page in a third of the time.
+    if not (program := shutil.which("chromium-headless-shell") or shutil.which("chromium")):
+        go_without("chromium is not installed")
+    return playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    return chromium
+
+
+@pytest.fixture(scope="session")
+def backends():
+    """That of most tests, and the other."""
+    chosen = os.environ.get("DASHBOARD_TESTS_ON", "sqlite")
+    assert chosen in _BACKENDS, f"DASHBOARD_TESTS_ON is one of {_BACKENDS}"
+    return sorted(_BACKENDS, key=lambda backend: backend != chosen)
+
+
+@pytest.fixture(scope="session")
+def new_database(request, tmp_path_factory):
+    """Gives the URL of a migrated database with no data."""
+
+    def of_kind(backend):
+        if backend == "sqlite":
+            template = request.getfixturevalue("sqlite_template")
+            return f"sqlite:///{shutil.copy(template, tmp_path_factory.mktemp('database'))}"
+        server, name = request.getfixturevalue("postgres_server"), f"test_{uuid.uuid4().hex}"
+        template = request.getfixturevalue("postgres_template")
+        server.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        return server.url(name)
+
+    return of_kind
+
+
+@pytest.fixture
+def own_environment(own_environment, request, monkeypatch, backends, new_database):
+    """For a service that one test has to itself."""
+    if "browser" in request.fixturenames and "module_environment" not in request.fixturenames:
+        monkeypatch.setenv("KTSERVE_DATABASE_URL", new_database(backends[0]))
+
+
+@pytest.fixture(scope="module")
+def backend(backends):
+    return backends[0]
+
+
+@pytest.fixture(scope="module")
+def module_environment(tmp_path_factory, new_database, backend):
     """Settings for a service that outlives a test, and so starts before `own_environment`."""
     cleared = {name: "" for name in os.environ if name.startswith("KTSERVE_")}
     own = {"KTSERVE_DATA_DIR": str(tmp_path_factory.mktemp("data")), "KTSERVE_ADMIN_KEY": ADMIN_KEY}
-    return cleared | own
+    return cleared | own | {"KTSERVE_DATABASE_URL": new_database(backend)}
 
 
 @pytest.fixture

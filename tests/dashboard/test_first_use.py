@@ -22,7 +22,9 @@ def test_an_empty_service_leads_to_an_upload_whose_questions_can_be_answered(pag
     page.get_by_role("link", name="Upload a log").click()
     page.locator("[type=file]").set_input_files(log)
     page.get_by_role("button", name="Import").click()
-    expect(page.get_by_role("alert")).to_contain_text("Say which with “Order of dates”")
+    expect(page.get_by_role("alert")).to_contain_text(
+        "Say which with “Order of dates” set to “Day first”, “Month first” or “Year first”."
+    )
     page.locator(".asked select").select_option("Day first")
     page.get_by_label("Time zone").select_option("Europe/Paris")
 

@@ -22,7 +22,7 @@ def api(module_environment):
 @pytest.fixture
 def launch(api, module_environment):
     """Gives the address at which a launch ends."""
-    database = open_database(Settings(data_dir=module_environment["KTSERVE_DATA_DIR"]))
+    database = open_database(Settings(database_url=module_environment["KTSERVE_DATABASE_URL"]))
     write = courses.open_course(database, "default").write
     yield lambda **who: f"{api.url}/#ticket={write(sessions.add_ticket, 'lms', 'read', **who)}"
     database.close()

@@ -74,5 +74,6 @@ async def _receive(request: Request, file: Path) -> None:
 
 def _check_size(size: int) -> None:
     if size > MAX_FILE_BYTES:
-        detail = f"A file may have {MAX_FILE_BYTES >> 20} MiB. Pack it, or use `ktserve import`."
+        detail = f"A file may have {MAX_FILE_BYTES >> 20} MiB, so pack this one."
+        detail += " `ktserve import` takes any size."
         raise TooLargeError("body_too_large", detail, "body")

@@ -2,6 +2,7 @@
 
 import { h } from "../dom.js";
 import { select } from "../parts.js";
+import { QUOTED } from "../wording.js";
 
 const ASK = ["", "Ask if it matters"];
 const text = (placeholder) => ({ control: (name) => h("input", { name, placeholder }) });
@@ -19,12 +20,13 @@ const ENCODINGS = {
 const ZONES = [...new Set(["UTC", ...Intl.supportedValuesOf("timeZone")])];
 
 // One that is `ofOneFile` would silently regrade or misname the answers of the next file.
+// `typed` matches a value that a message gives without quotes.
 export const OPTIONS = {
   names: { label: "Learners' names", ofOneFile: true, ...yesOrNo("Are left out", "Are stored") },
   overlap: { label: "Rows like stored answers", ofOneFile: true, ...choice(ASK, ["same", "Are the same answers"], ["new", "Are new answers"]) },
   restore_erased: { label: "Erased learners' answers", ofOneFile: true, ...yesOrNo("Stay away", "Are stored again") },
   dates: { label: "Order of dates", ...choice(ASK, ["day-first", "Day first"], ["month-first", "Month first"], ["year-first", "Year first"]) },
-  language: { label: "Language of months", hint: "A code, such as pl", ...text() },
+  language: { label: "Language of months", hint: "A code, such as pl", typed: /[\w-]+(?= for )/, ...text() },
   encoding: { label: "Encoding", ...choice(["", "Unicode"], ...Object.entries(ENCODINGS).map(([name, script]) => [name, `${script} (${name})`])) },
   timezone: { label: "Time zone", ...choice(["", "UTC, unless it matters"], ...ZONES.map((zone) => [zone, zone])) },
   row_order: { label: "Rows that no time orders", ...choice(ASK, ["oldest-first", "Oldest first"], ["newest-first", "Newest first"]) },
@@ -39,28 +41,34 @@ export const OPTIONS = {
   quiz: { label: "Quiz's name", ofOneFile: true, ...text("The file's name") },
   skill_model: { label: "DataShop KC model", ...text() },
   scaffolding: { label: "ASSISTments scaffolding", ...yesOrNo("Is left out", "Is kept") },
-  column: { label: "Columns", hint: "One a line", control: (name) => h("textarea", { name, rows: 2, placeholder: "learner_id=Pupil" }) },
+  column: { label: "Columns", hint: "One a line", typed: /\w+=[\w+]*/, control: (name) => h("textarea", { name, rows: 2, placeholder: "learner_id=Pupil" }) },
 };
 
 export const described = (values) =>
   Object.entries(values).map(([name, value]) => `${OPTIONS[name].label}: ${OPTIONS[name].choices?.get(value) ?? value}`).join("; ");
 
-// Messages are shared with the command line. What they quote is the file's own text, and stays.
-const QUOTED = String.raw`(?<![\p{L}\d])(?:'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")`;
-const MENTION = new RegExp(String.raw`${QUOTED}|(?<!\S)(\(?)--([a-z-]+)(?: (${QUOTED}|[\w/=+-]+))?`, "gu");
+/** A flag as the command line's messages give it: perhaps after "give", and with a value or a list of them. */
+function mention([name, { choices, typed }]) {
+  const known = [...(choices?.keys() ?? [])].filter(Boolean).map((each) => each.replaceAll("+", "\\+"));
+  const value = `(?:${[QUOTED, ...(typed ? [typed.source] : known)].join("|")})(?![\\w/-])`;
+  const pattern = `${QUOTED}|(?<![^\\s(])([Gg]ive |[Ll]eave out )?(--${name.replaceAll("_", "-")})(?![\\w-])(?: (${value}(?:(?:,| or) ${value})*))?`;
+  return { name, pattern: new RegExp(pattern, "gu") };
+}
 
-/** The message with each flag as the label of its field, and the names of those options. */
+const MENTIONS = Object.entries(OPTIONS).map(mention);
+const VALUE = new RegExp(String.raw`${QUOTED}|(?<!\S)(?!or )[^\s,]+`, "gu");
+
+/** The message with each flag and value as the form has them, and the names of those options. */
 export function reworded(message) {
   const named = new Set();
-  // The API begins the refusal of a value with its parameter's name.
-  const flagged = message.replace(/^\w+(?=: )/, (name) => (Object.hasOwn(OPTIONS, name) ? `--${name.replaceAll("_", "-")}` : name));
-  const text = flagged.replace(MENTION, (all, bracket, flag, next) => {
-    const name = flag?.replaceAll("-", "_");
-    if (!Object.hasOwn(OPTIONS, name)) return all;
+  const text = MENTIONS.reduce((sofar, { name, pattern }) => sofar.replace(pattern, (all, verb = "", flag, given) => {
+    if (!flag) return all;
     named.add(name);
     const { label, choices } = OPTIONS[name];
-    const value = choices?.get(next) ?? (/^['"]/.test(next) ? next.slice(1, -1) : next?.includes("=") && next);
-    return `${bracket}“${label}”${value ? ` set to “${value}”` : next ? ` ${next}` : ""}`;
-  });
+    const values = (given ?? (choices?.has("true") ? "true" : "")).replace(VALUE, (each) => `“${choices?.get(each) ?? each.replace(/^(['"])(.*)\1$/, "$2")}”`);
+    const [set, clear] = /^[GL]/.test(verb) ? ["Set", "Clear"] : ["set", "clear"];
+    if (/^leave/i.test(verb)) return `${clear} “${label}”`;
+    return verb ? `${set} “${label}”${values && ` to ${values}`}` : `“${label}”${values && ` set to ${values}`}`;
+  }), message);
   return { text, named };
 }

@@ -1,7 +1,13 @@
 // A course's uploads. They run one after another, and outlast the page that began them.
 
-import { course, send } from "../api.js";
+import { send } from "../api.js";
+import { ofThisCourse } from "../courses.js";
+import { h } from "../dom.js";
+import { notify } from "../notices.js";
+import { address } from "../parts.js";
 import { sessionToken } from "../session.js";
+import { forPeople } from "../wording.js";
+import { OPTIONS } from "./options.js";
 
 const KEPT = 10;
 const queues = new Map();
@@ -10,7 +16,7 @@ const isPending = ({ state }) => state === "waiting" || state === "running";
 
 /** Those of the present session and course. */
 export function uploads() {
-  const owner = JSON.stringify([sessionToken(), course()]);
+  const owner = JSON.stringify([sessionToken(), ofThisCourse("uploads")]);
   if (!queues.has(owner)) queues.set(owner, new Uploads());
   return queues.get(owner);
 }
@@ -18,7 +24,7 @@ export function uploads() {
 /** It sends `change` whenever `runs` has changed. */
 class Uploads extends EventTarget {
   #token = sessionToken();
-  #stored = `ktserve uploads ${course()}`;
+  #stored = ofThisCourse("uploads");
   #last = Promise.resolve();
   /** Newest first. */
   runs = JSON.parse(sessionStorage.getItem(this.#stored)) ?? [];
@@ -59,9 +65,13 @@ class Uploads extends EventTarget {
       const report = await send("admin/import", { ...run.options, column, name: file.name, dry_run: run.dryRun }, file);
       this.#update(run, { state: "done", report });
     } catch (error) {
-      if (error.status >= 400 && error.status < 500) this.#update(run, { state: "refused", message: error.message });
+      const { status, detail, field } = error;
+      if (status >= 400 && status < 500) this.#update(run, { state: "refused", field, message: forPeople(detail, field, OPTIONS[field]?.label) });
       else if (await firstByte(file).catch(() => null)) this.#update(run, { state: "broken", message: `${error.message} Send the file again: what is stored already counts once.` });
       else this.#update(run, { state: "changed", message: `${file.name} has changed or moved since you chose it. Choose it again.` });
+      if (sessionToken() === this.#token && !location.hash.startsWith(address("upload"))) {
+        notify(`The upload of ${file.name} failed.`, h("a", { href: address("upload") }, "See why"));
+      }
     }
   }
 

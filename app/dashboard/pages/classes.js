@@ -1,7 +1,8 @@
 // Making a class from a pasted list, changing it and deleting it.
 
 import { actionButton, done, form, outcome, segment, submitButton, warning } from "../actions.js";
-import { course, get, inCourse, post, request } from "../api.js";
+import { get, inCourse, post, request } from "../api.js";
+import { ofThisCourse } from "../courses.js";
 import { fill, h } from "../dom.js";
 import { count, counted, naturally } from "../format.js";
 import { live } from "../live.js";
@@ -14,7 +15,7 @@ const some = (ids) => ids.slice(0, NAMED).join(", ") + (ids.length > NAMED ? ` a
 
 /** Unsaved edits. They outlast a visit to another page, but not a sign-out. */
 const draft = {
-  place: () => `ktserve class draft ${course()}`,
+  place: () => ofThisCourse("class draft"),
   get: () => JSON.parse(sessionStorage.getItem(draft.place())),
   set: (edits) => sessionStorage.setItem(draft.place(), JSON.stringify(edits)),
 };

@@ -89,7 +89,8 @@ export function tagsPage(asked, { signal }) {
     confirmNewSkills(saving.flatMap(([, text]) => parsed(text)), kept);
     await request("PUT", inCourse("questions"), saving.map(([question_id, text]) => ({ question_id, skills: parsed(text) }))).catch((error) => {
       // The API names a question by its place in the request.
-      throw new Error(error.message.replace(/^\[(\d+)\]\S*:/, (_, n) => `${saving[n][0]}:`));
+      const at = error.field?.match(/^\[(\d+)\]/);
+      throw new Error(at ? `${saving[at[1]][0]}: ${error.message}` : error.message);
     });
     await list.reload();
     for (const [id, text] of saving) if (draft.get(id) === text) draft.delete(id);

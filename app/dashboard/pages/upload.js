@@ -48,8 +48,10 @@ export function uploadPage(_, { signal }) {
 
   function mark(names) {
     controls.forEach(({ name }, n) => fields[n].classList.toggle("asked", names.has(name)));
-    if (names.size) folded.open = true;
+    if (controls.some(({ name }) => names.has(name))) folded.open = true;
   }
+
+  const markAsked = ({ message, field }) => mark(reworded(message).named.add(field));
 
   function chooseFile() {
     if (!file.files.length) return;
@@ -73,7 +75,7 @@ export function uploadPage(_, { signal }) {
     // The browser's own check says nothing of a field that is folded away.
     const bad = [file, ...controls].find(({ validity }) => !validity.valid);
     fill(fault, bad && failure(new Error(bad === file ? "Choose a file." : `“${OPTIONS[bad.name].label}”: ${bad.validationMessage}`)));
-    mark(new Set(bad?.name ? [bad.name] : []));
+    mark(new Set([bad?.name]));
     if (bad) return bad.focus();
     queue.add(file.files[0], valuesOf(controls), dryRun);
     [sent] = queue.runs;
@@ -84,7 +86,7 @@ export function uploadPage(_, { signal }) {
     if (run && !run.dryRun && ["done", "broken", "refused"].includes(run.state)) past.reload();
     if (!run || run !== queue.runs[0]) return;
     if (run.report?.names_left_out) offer.hidden = false;
-    if (run.state === "refused") mark(reworded(run.message).named);
+    if (run.state === "refused") markAsked(run);
     // Choosing the same file again is no change to a field that still holds it.
     if (run.state === "changed" && file.files[0]?.name === run.name) file.value = "";
     if (run.state !== "running") results.firstChild.scrollIntoView({ block: "nearest" });
@@ -94,6 +96,7 @@ export function uploadPage(_, { signal }) {
   queue.addEventListener("change", showRuns, { signal });
   showOptions();
   showRuns();
+  if (queue.runs[0]?.state === "refused") markAsked(queue.runs[0]);
   return h("div", { class: "narrow" },
     heading("Upload", "Add a log of answers, or a question bank. An answer that is stored already counts once."),
     h("div", { class: "stack" },

@@ -18,8 +18,8 @@ def check_ids(database: CourseDatabase, reading: Reading) -> None:
     if old := [row.question_id for row in answered if row.question_id in former and not row.void]:
         raise UserError(
             f"An earlier release named questions after this file's columns: {listed(old, 200)}. "
-            "Their answers would count twice, so nothing was stored. Void each with `ktserve "
-            "question void ID`, and then import again every file that had them."
+            "Their answers would count twice, so nothing was stored. Void each, and then import "
+            "again every file that had them. The command is `ktserve question void ID`."
         )
     places = {text: question_id for question_id, text in texts.items()}
     for row in answered:
@@ -28,5 +28,6 @@ def check_ids(database: CourseDatabase, reading: Reading) -> None:
                 f"{quoted(row.text)} is stored as {quoted(row.question_id)}, but is "
                 f"{quoted(places[row.text])} in this file, so nothing was stored. Give the file a "
                 "new name with --quiz. If it repeats stored attempts, first undo their import, or "
-                "void each of the stored quiz's questions with `ktserve question void ID`."
+                "void each of the stored quiz's questions. The command is `ktserve question "
+                "void ID`."
             )
