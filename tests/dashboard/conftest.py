@@ -1,7 +1,7 @@
 """Headless Chromium on a running service.
 
 The service is on SQLite. `DASHBOARD_TESTS_ON=postgresql pytest tests/dashboard` moves it to
-PostgreSQL. `test_main_jobs.py` takes the other of the two, and Firefox as well.
+PostgreSQL. `test_main_jobs.py` takes the other of the two, in Firefox.
 """
 
 import os
@@ -21,23 +21,13 @@ _BACKENDS = ["sqlite", "postgresql"]
 
 # Playwright runs an event loop in the tests' thread, so it ends with each module.
 @pytest.fixture(scope="module")
-def playwright():
+def browser():
+    # The shell opens a page in a third of the time.
+    if not (chromium := shutil.which("chromium-headless-shell") or shutil.which("chromium")):
+        go_without("chromium is not installed")
     expect.set_options(timeout=_PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright
-
-
-@pytest.fixture(scope="module")
-def chromium(playwright):
-    # The shell opens a page in a third of the time.
-    if not (program := shutil.which("chromium-headless-shell") or shutil.which("chromium")):
-        go_without("chromium is not installed")
-    return playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture(scope="module")
-def browser(chromium):
-    return chromium
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture(scope="session")

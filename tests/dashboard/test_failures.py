@@ -36,7 +36,8 @@ def test_a_large_course_is_deleted_and_one_made_again_has_nothing_of_it(page, ap
     expect(card(page, "Imported")).to_be_visible()
     reads = ("reports/class", "questions/analysis", "questions", "skills", "learners")
     ok(api.client.put("/courses/new"), 201)
-    ok(api.client.post("/courses/again/interactions", json=answer(skills=["Sums"])))
+    answers = [answer(f"l{n}", f"q{k}", n > k, skills=["Sums"]) for n in range(12) for k in (1, 2)]
+    ok(api.client.post("/courses/again/interactions", json=answers))
     for path in reads:  # so that the service has them in memory
         before, new = (ok(api.client.get(f"/courses/{each}/{path}")) for each in ("again", "new"))
         assert before != new
