@@ -37,7 +37,7 @@ export function questionActions(question_id, changed) {
   });
 
   return (report) => card("Correct it",
-    "A regrade changes every learner's answers to it. A void question's answers do not count, and a retired one's do. Neither is recommended, and both can be brought back.",
+    "A regrade changes every learner's answers to it. Swapping suits a question with two choices. With more, void it: its answers then do not count. A retired question's answers still do. Neither is recommended, and all of this can be undone.",
     h("div", { class: "controls to-all" }, field("New results", choice), actionButton("Regrade", regrade)),
     h("div", { class: "controls footer" },
       report.void ? change("Count it again", { void: false }, "Its answers count again.") : change("Void", { void: true }, "Its answers no longer count."),

@@ -1,4 +1,4 @@
-"""Which questions are hard, easy, or missed by strong learners, from first attempts."""
+"""Which questions are hard, easy, or likely to be keyed wrongly, from first attempts."""
 
 import time
 from collections.abc import Collection, Sequence
@@ -17,14 +17,17 @@ SAMPLE_LEARNERS, SAMPLE_ANSWERS = 5000, 300_000
 # Fewer attempts say nothing of a question, or of a learner's strength.
 MIN_ATTEMPTS = 10
 _MIN_OTHER_QUESTIONS = 3
-# How many questions may be called suspect by chance, on average.
+# How many questions may be called rarely right by chance, on average.
 _FALSE_ALARMS = 0.5
 # Even guessing among ten choices does as well as this.
 _LOWEST_FAIR_RATE = 0.1
-# The correlation of a middling question whose key is the wrong way round.
-_MISKEYED_CORRELATION = -0.3
+# Before a course's own questions say more: the mean and variance of their log odds of success and
+# of their discrimination, worth five questions, and one wrong key in fifty questions.
+_PRIOR_MEAN, _PRIOR_VARIANCE = np.array([1, 0.3]), np.array([1, 0.15**2])
+_PRIOR_QUESTIONS, _QUESTIONS_PER_WRONG_KEY = 5, 50
+_EM_STEPS = 20
 _QUICK_SECONDS, _KEPT_SECONDS = 0.25, 60
-_MAX_KEPT_BYTES, _ITEM_BYTES = 16 << 20, 250
+_MAX_KEPT_BYTES, _ITEM_BYTES = 16 << 20, 350
 
 
 class Item(NamedTuple):
@@ -33,11 +36,19 @@ class Item(NamedTuple):
     success_rate: float
     # The correlation of success on it with the learner's strength on other questions.
     discrimination: float | None
-    # Nobody gets it right, or clearly fewer than by guessing. No correlation can show that.
+    # Success among its learners who are stronger than their mean, and among the rest.
+    stronger_rate: float | None
+    weaker_rate: float | None
+    # Nobody gets it right, or clearly fewer than by guessing.
     rarely_right: bool
-    suspect: bool
-    # Whether it has the attempts for a wrong key to show.
+    # Of a key that is the wrong way round.
+    log_odds: float
+    # Whether it is suspect, or would be with right and wrong swapped.
     checked: bool
+
+    @property
+    def suspect(self) -> bool:
+        return self.rarely_right or self.log_odds > 0
 
 
 FirstAttempts = Sequence[dict[str, bool]]  # for each learner, by question
@@ -102,25 +113,65 @@ def analyse(learners: FirstAttempts) -> list[Item]:
     spread = np.sqrt(mean(x * x) * mean(y * y))
     defined = (spread > 1e-9) & (size >= MIN_ATTEMPTS)
     correlation = mean(x * y) / np.where(defined, spread, 1)
+    stronger = (x > 0).astype(float)
+    stronger_rate, weaker_rate = (
+        mean(right * part) / np.maximum(mean(part), 1e-9) for part in (stronger, 1 - stronger)
+    )
+
     # In standard errors below zero: two at least, and more in a large bank, as Bonferroni has it.
     bar = min(-2, NormalDist().inv_cdf(_FALSE_ALARMS / max(defined.sum(), 1)))
-    error = np.sqrt(_LOWEST_FAIR_RATE * (1 - _LOWEST_FAIR_RATE) / attempts)
-    rarely_right = (rate == 0) | (rate < _LOWEST_FAIR_RATE + bar * error)
-    suspect = rarely_right | (defined & (correlation * np.sqrt(size) < bar))
-    checked = suspect | (_MISKEYED_CORRELATION * np.sqrt(size) < bar)
+    fair = _LOWEST_FAIR_RATE + bar * np.sqrt(_LOWEST_FAIR_RATE * (1 - _LOWEST_FAIR_RATE) / attempts)
+    rarely_right, rarely_wrong = ((share == 0) | (share < fair) for share in (rate, 1 - rate))
+
+    smoothed = (rate * attempts + 0.5) / (attempts + 1)
+    evidence, prior = _evidence_of_inversion(
+        np.c_[np.log(smoothed / (1 - smoothed)), correlation],
+        np.c_[(attempts + 1) * smoothed * (1 - smoothed), size * defined],
+        fit_on=(attempts >= MIN_ATTEMPTS) & ~rarely_right,
+    )
+    checked = rarely_right | rarely_wrong | (np.abs(evidence) + prior > 0)
     return [
         Item(
             name,
             int(attempts[n]),
             float(rate[n]),
             float(correlation[n]) if defined[n] else None,
+            float(stronger_rate[n]) if defined[n] else None,
+            float(weaker_rate[n]) if defined[n] else None,
             bool(rarely_right[n]),
-            bool(suspect[n]),
+            float(evidence[n] + prior),
             bool(checked[n]),
         )
         for name, n in numbers.items()
         if attempts[n] >= MIN_ATTEMPTS
     ]
+
+
+def _evidence_of_inversion(
+    figures: NDArray[np.float64], precision: NDArray[np.float64], fit_on: NDArray[np.bool_]
+) -> tuple[NDArray[np.float64], float]:
+    """Each question's log likelihood ratio of "inverted" to "as keyed", and the prior log odds.
+
+    Each column of `figures` is normal over the course's questions, plus a sampling error of the
+    given precision. An inverted key changes the sign of every column. EM fits the means, the
+    variances and the share of inverted keys.
+    """
+    seen, exact = figures[fit_on], precision[fit_on]
+    mean, variance, weight = _PRIOR_MEAN, _PRIOR_VARIANCE, len(seen) + _PRIOR_QUESTIONS
+    inverted = np.zeros((len(seen), 1))
+    for _ in range(_EM_STEPS):
+        trust = variance * exact / (variance * exact + 1)
+        # How far each question's true figures lie from the mean, under either key.
+        kept, swapped = trust * (seen - mean), trust * (-seen - mean)
+        shift = (1 - inverted) * kept + inverted * swapped
+        squares = (1 - inverted) * kept**2 + inverted * swapped**2 + (1 - trust) * variance
+        mean = mean + (shift.sum(0) + _PRIOR_QUESTIONS * (_PRIOR_MEAN - mean)) / weight
+        variance = (squares.sum(0) + _PRIOR_QUESTIONS * _PRIOR_VARIANCE) / weight
+        share = (inverted.sum() + 1) / (len(seen) + _QUESTIONS_PER_WRONG_KEY)
+        prior = float(np.log(share / (1 - share)))
+        evidence = (-2 * mean * figures * precision / (variance * precision + 1)).sum(1)
+        inverted = (1 + np.tanh((evidence[fit_on, None] + prior) / 2)) / 2  # The logistic.
+    return evidence, prior
 
 
 def smoothed_rate(item: Item) -> float:

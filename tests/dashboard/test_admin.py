@@ -276,10 +276,14 @@ def test_every_open_job_shows_and_messages_end_when_they_are_false(page, api):
 
 
 def test_questions_say_what_cannot_be_told_and_how_many_are_suspect(page, api, sign_in):
-    post(api.client, [answer(f"l{n}", f"q{k}", n > k) for n in range(12) for k in range(9)])
+    post(api.client, [answer(f"l{n}", "q4", n > 4) for n in range(12)])
     sign_in(tab="Questions")
     suspects = card(page, "May be keyed wrongly")
     expect(suspects).to_contain_text("Too few learners have tried these questions to tell")
+    others = [k for k in range(9) if k != 4]
+    post(api.client, [answer(f"l{n}", f"q{k}", n > k) for n in range(12) for k in others])
+    page.reload()
+    expect(suspects).to_contain_text("Not checked: 1 other question")
     ranked = card(page, "From hardest to easiest").locator("tbody td:first-child")
     expect(ranked).to_have_text([f"q{k}" for k in reversed(range(9))])
 

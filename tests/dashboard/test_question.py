@@ -41,6 +41,25 @@ def test_an_admin_regrades_voids_retires_and_deletes(page, api, sign_in):
     expect(out_of_use.get_by_role("link")).to_have_text(["a/b"])
 
 
+def test_a_suspect_says_why_until_it_is_regraded(page, api, sign_in):
+    sound = [answer(n, f"q{k}", n > k) for n in range(20) for k in range(2, 12)]
+    post(api.client, sound + [answer(n, "odd", n < 4) for n in range(20)])
+    page.on("dialog", lambda dialog: dialog.accept())
+    sign_in(tab="Questions")
+    suspects = card(page, "May be keyed wrongly")
+    expect(suspects).to_contain_text("a wrong key can go unnoticed")
+    follow(suspects, "odd")
+
+    why = card(page, "It may be keyed wrongly")
+    expect(why).to_contain_text("Stronger learners do worse on it")
+    expect(why).to_contain_text("20% of 20 learners were marked right")
+    expect(why).to_contain_text("On a typical question here, 60% are")
+    expect(why).to_contain_text("0% were marked right, and of the weaker ones 44%")
+    press(page, "Regrade")
+    expect(page.get_by_text("16 of 20 right")).to_be_visible()
+    expect(why).to_have_count(0)
+
+
 def test_a_reader_is_offered_no_correction(page, api, sign_in):
     post(api.client, answer())
     sign_in(ok(api.client.post("/admin/keys", json={"role": "read"}), 201)["key"])

@@ -23,16 +23,37 @@ def test_a_question_that_hardly_anyone_gets_right_is_suspect(learners, right):
     assert [item.question_id for item in analyse(log) if item.suspect] == ["odd"]
 
 
-def test_a_hard_question_is_not_suspect_and_a_small_class_proves_nothing():
+def test_a_hard_question_is_not_suspect():
     hard = [own | {"hard": sum(own.values()) == 9} for own in results(270)]
     assert {(item.suspect, item.checked) for item in analyse(hard)} == {(False, True)}
-    assert {(item.suspect, item.checked) for item in analyse(results(20))} == {(False, False)}
+    assert not any(item.suspect for item in analyse(results(20)))
+
+
+def test_a_question_is_checked_only_if_an_inverted_key_would_show():
+    # Both are unrelated to strength, so only an unusual success rate can give a wrong key away.
+    strength = np.random.default_rng(1).normal(size=(200, 1))
+    right = np.random.default_rng(2).logistic(size=(200, 20)) < strength + np.linspace(0.5, 2, 20)
+    log = [{f"q{k}": bool(each) for k, each in enumerate(row)} for row in right]
+    log = [own | {"coin": n % 2 == 0, "easy": n % 7 > 0} for n, own in enumerate(log)]
+    items = analyse(log)
+    assert not any(item.suspect for item in items)
+    assert [item.question_id for item in items if not item.checked] == ["coin"]
+    for name, checked in ((item.question_id, item.checked) for item in items):
+        inverted = analyse([own | {name: not own[name]} for own in log])
+        assert [item.question_id for item in inverted if item.suspect] == [name] * checked
+
+
+def test_a_hard_exam_is_not_taken_for_wrong_keys():
+    strength = np.random.default_rng(1).normal(size=(25, 1))
+    right = np.random.default_rng(2).logistic(size=(25, 40)) < strength - 0.8
+    items = analyse([{f"q{k}": bool(each) for k, each in enumerate(row)} for row in right])
+    assert not any(item.suspect for item in items)
 
 
 def test_the_analysis_counts_the_suspects_beyond_its_limit(embedded):
     post(embedded, [answer(f"l{n}", f"q{k}", k == 0) for n in range(10) for k in range(15)])
     found = ok(embedded.get("/questions/analysis"))
-    assert (found["questions"], found["checked"], found["suspects"]) == (15, 14, 14)
+    assert (found["questions"], found["checked"], found["suspects"]) == (15, 15, 14)
     assert [each["rarely_right"] for each in found["suspect"]] == [True] * 10
 
 

@@ -1,6 +1,7 @@
 """For an operator: how good the models are, and which questions need a look."""
 
 from datetime import datetime
+from statistics import median
 from typing import Annotated, Any
 
 from fastapi import Query
@@ -80,17 +81,22 @@ class AnalysedQuestion(BaseModel):
         description="The correlation of success on it with success elsewhere.", examples=[-0.3]
     )
     rarely_right: bool = Field(description="Nobody gets it right, or clearly under a tenth.")
+    stronger_rate: float | None = Field(
+        description="Success among the learners who do better elsewhere.", examples=[0.12]
+    )
+    weaker_rate: float | None = Field(description="Success among the others.", examples=[0.3])
 
 
 class Analysis(BaseModel):
     questions: int = Field(description="How many have enough first attempts.", examples=[120])
-    checked: int = Field(description="How many have enough to show a wrong key.", examples=[95])
+    checked: int = Field(description="On how many an inverted key would show.", examples=[95])
+    median_success_rate: float | None = Field(description="In the whole course.", examples=[0.7])
     suspects: int = Field(description="How many are suspect, whatever the limit.", examples=[2])
     hardest: list[AnalysedQuestion]
     easiest: list[AnalysedQuestion]
     suspect: list[AnalysedQuestion] = Field(
-        description="They may be keyed wrongly: hardly anyone gets them right, or strong learners "
-        "miss them more than weak ones."
+        description="They may be keyed wrongly: hardly anyone gets them right, or they would "
+        "be far more like the course's other questions with right and wrong swapped."
     )
 
 
@@ -100,6 +106,7 @@ def analyse_questions(
     course: CourseDep,
     key: Key,
     limit: Annotated[int, Query(ge=1, le=1000)] = 10,
+    question_id: Annotated[TextId | None, Query(description="Count and list only this.")] = None,
 ) -> Analysis:
     """The hardest, the easiest and the suspect, of the questions that are not retired.
 
@@ -107,11 +114,12 @@ def analyse_questions(
     """
     catalogue = course.tutor.catalogue()
     found = service.analyses.of(course.database, key.groups)
-    items = [each for each in found if not catalogue.is_retired(each.question_id)]
+    in_use = [each for each in found if not catalogue.is_retired(each.question_id)]
+    items = [each for each in in_use if question_id in (None, each.question_id)]
     items.sort(key=smoothed_rate)
     suspect = sorted(
         (each for each in items if each.suspect),
-        key=lambda each: -1 if each.rarely_right else each.discrimination or 0,
+        key=lambda each: (not each.rarely_right, -each.log_odds),
     )
 
     def shown(some: list[Item]) -> list[AnalysedQuestion]:
@@ -128,6 +136,7 @@ def analyse_questions(
     return Analysis(
         questions=len(items),
         checked=sum(each.checked for each in items),
+        median_success_rate=median(each.success_rate for each in in_use) if in_use else None,
         suspects=len(suspect),
         hardest=shown(items),
         easiest=shown(items[::-1]),

@@ -7,12 +7,15 @@ import { count, counted, decimal, duration, percent } from "../format.js";
 import { live } from "../live.js";
 import { address, card, classView, heading, linkTo, marks, nothing, tiles } from "../parts.js";
 import { questionActions } from "../question-actions.js";
+import { suspicion } from "../suspicion.js";
 
 const chance = (difficulty) => percent(1 / (1 + Math.exp(difficulty)));
 
 export function questionPage({ id = "", group, all }, session) {
-  const actions = session.admin ? questionActions(id, () => figures.reload()) : () => null;
-  const figures = live({ signal: session.signal, seconds: 30, load, draw: (data) => [draw(data), actions(data.report)] });
+  const actions = session.admin ? questionActions(id, () => Promise.all([figures.reload(), why.reload()])) : () => null;
+  // It reads far more answers than the figures do, so they do not wait for it.
+  const why = live({ signal: session.signal, load: () => get("questions/analysis", { question_id: id }), draw: (found) => suspicion(found, session) });
+  const figures = live({ signal: session.signal, seconds: 30, load, draw: (data) => [draw(data), why, actions(data.report)] });
   const { back, choice } = scope("question", id, session, figures.restart);
 
   async function load(signal) {

@@ -2,9 +2,10 @@
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { count, counted, decimal, percent } from "../format.js";
+import { count, counted, percent } from "../format.js";
 import { live } from "../live.js";
 import { address, bar, card, heading, nothing, question, table } from "../parts.js";
+import { sign } from "../suspicion.js";
 import { skillGaps } from "./skill-gaps.js";
 
 const [FIRST, PAGE, MOST] = [10, 100, 1000];
@@ -32,17 +33,16 @@ function outOfUse({ questions, next_cursor }) {
 }
 
 function suspects({ questions, checked, suspects, suspect }) {
-  const sign = (each) => (each.rarely_right ? `${each.success_rate ? "Hardly anyone" : "Nobody"} is right` : `Strong learners miss it (${decimal(each.discrimination, 2)})`);
   const clean = checked
-    ? `None of the ${counted(checked, "question")} with enough attempts looks wrongly keyed.`
-    : "Too few learners have tried these questions to tell. That takes about 50 for each, and more in a large bank.";
+    ? `None of the ${counted(checked, "question")} that could be checked looks wrongly keyed.`
+    : "Too few learners have tried these questions to tell.";
   return card("May be keyed wrongly",
-    "Hardly anyone gets these right, or success on them has a negative correlation with success elsewhere. Check which answer is marked as right. A question can land here by chance.",
+    "Open a question to see why it is here, and check which answer is marked as right. A sound question can land here by chance, and a wrong key can go unnoticed, most easily in a small class.",
     suspects ? table("Suspect questions", { ...COLUMNS, Sign: "" }, suspect.map((each) => [...row(each), sign(each)])) : nothing(clean),
     suspects > suspect.length && h("p", { class: "footer" },
       `These are ${count(suspect.length)} of ${count(suspects)} suspects.`,
       suspect.length < MOST && h("a", { href: address("questions", { suspects: "all" }) }, "Show all suspects")),
-    checked > 0 && checked < questions && h("p", { class: "quiet footer" }, `Too few attempts to tell: ${counted(questions - checked, "other question")}.`));
+    checked > 0 && checked < questions && h("p", { class: "quiet footer" }, `Not checked: ${counted(questions - checked, "other question")}, whose results so far would fit a wrong key too.`));
 }
 
 function ranking({ questions, hardest, easiest }) {
