@@ -37,11 +37,11 @@ export function questionActions(question_id, changed) {
   });
 
   return (report) => card("Correct it",
-    "A regrade changes every learner's answers to it. Swapping suits a question with two choices. With more, void it: its answers then do not count. A retired question's answers still do. Neither is recommended, and all of this can be undone.",
+    "A regrade changes every learner's answers to it. Swapping suits a question with two choices; with more, void it. A void question's answers do not count, a retired one's do, and the tutor offers neither. Each can be undone.",
     h("div", { class: "controls to-all" }, field("New results", choice), actionButton("Regrade", regrade)),
     h("div", { class: "controls footer" },
       report.void ? change("Count it again", { void: false }, "Its answers count again.") : change("Void", { void: true }, "Its answers no longer count."),
-      report.retired ? change("Use it again", { retired: false }, "It is no longer retired.") : change("Retire", { retired: true }, "It is no longer recommended."),
+      report.retired ? change("Use it again", { retired: false }, "It is no longer retired.") : change("Retire", { retired: true }, "The tutor no longer offers it."),
       !report.attempts && !report.void && actionButton("Delete", remove)),
     result);
 }

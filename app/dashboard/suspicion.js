@@ -16,10 +16,10 @@ export function suspicion({ suspect: [found], median_success_rate }, { admin, li
   if (!found) return null;
   const { attempts, success_rate, stronger_rate, weaker_rate } = found;
   return card("It may be keyed wrongly", `${sign(found)}. This is judged on ${limited ? "all your classes" : "the whole course"}.`,
-    h("ul", { class: "reasons" },
+    h("ul", { class: "items" },
       h("li", {}, `${percent(success_rate)} of ${count(attempts)} learners were marked right at the first attempt. On a typical question here, ${percent(median_success_rate)} are.`),
       success_rate > 0 && stronger_rate !== null && h("li", {},
         `Of the learners who do better on other questions, ${percent(stronger_rate)} were marked right, and of the weaker ones ${percent(weaker_rate)}. On a sound question the stronger ones do clearly better.`)),
-    h("p", {}, "Check which answer your quiz marks as right. If it is the right one, the question may just be hard or misleading. ",
+    h("p", { class: "footer" }, "Check which answer your quiz marks as right. If it is the right one, the question may just be hard or misleading. ",
       admin ? "If not, mend the quiz, and then correct the results below." : "If not, mend the quiz, and ask an admin to correct the results."));
 }

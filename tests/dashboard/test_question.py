@@ -58,6 +58,8 @@ def test_a_suspect_says_why_until_it_is_regraded(page, api, sign_in):
     press(page, "Regrade")
     expect(page.get_by_text("16 of 20 right")).to_be_visible()
     expect(why).to_have_count(0)
+    follow(page, "← Questions")
+    expect(suspects).to_contain_text("None of the")
 
 
 def test_a_reader_is_offered_no_correction(page, api, sign_in):

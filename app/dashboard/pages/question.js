@@ -12,11 +12,18 @@ import { suspicion } from "../suspicion.js";
 const chance = (difficulty) => percent(1 / (1 + Math.exp(difficulty)));
 
 export function questionPage({ id = "", group, all }, session) {
-  const actions = session.admin ? questionActions(id, () => Promise.all([figures.reload(), why.reload()])) : () => null;
+  if (!id) return nothing(["This link names no question. ", h("a", { href: address("questions") }, "See the questions"), "."]);
+  const actions = session.admin ? questionActions(id, changed) : () => null;
   // It reads far more answers than the figures do, so they do not wait for it.
   const why = live({ signal: session.signal, load: () => get("questions/analysis", { question_id: id }), draw: (found) => suspicion(found, session) });
   const figures = live({ signal: session.signal, seconds: 30, load, draw: (data) => [draw(data), why, actions(data.report)] });
   const { back, choice } = scope("question", id, session, figures.restart);
+
+  function changed() {
+    // In a large course the analysis lags behind a regrade, and would ask for it again.
+    why.hidden = true;
+    return figures.reload();
+  }
 
   async function load(signal) {
     const asked = { question_id: id, group: classView().group };
@@ -25,7 +32,7 @@ export function questionPage({ id = "", group, all }, session) {
 
   return [
     group || all ? back : h("a", { class: "back", href: address("questions") }, "← Questions"),
-    heading(id || "Question", "A question, judged by each learner's first attempt.", choice),
+    heading(id, "A question, judged by each learner's first attempt.", choice),
     figures,
   ];
 }

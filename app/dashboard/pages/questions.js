@@ -14,9 +14,10 @@ const COLUMNS = { Question: "", Right: "number", Attempts: "number wide-only" };
 export const questionsPage = (asked, { signal, limited, admin }) => [
   heading("Questions", `Judged by each learner's first attempt${limited ? ", in your classes" : ""}. Of very many learners, a random sample counts.`,
     ...(admin ? [h("a", { class: "button", href: address("tags") }, "Tag the questions")] : [])),
-  live({ signal, load: () => get("questions/analysis", { limit: asked.suspects === "all" ? MOST : FIRST }), draw }),
-  live({ signal, load: () => get("skills"), draw: skillGaps }),
-  live({ signal, load: () => get("questions", { status: ["void", "retired"], limit: PAGE, cursor: asked.after }), draw: outOfUse }),
+  h("div", { class: "stack" },
+    live({ signal, load: () => get("questions/analysis", { limit: asked.suspects === "all" ? MOST : FIRST }), draw }),
+    live({ signal, load: () => get("skills"), draw: skillGaps }),
+    live({ signal, load: () => get("questions", { status: ["void", "retired"], limit: PAGE, cursor: asked.after }), draw: outOfUse })),
 ];
 
 const row = (each) => [question(each), bar(each.success_rate, percent(each.success_rate)), count(each.attempts)];
@@ -27,7 +28,7 @@ function draw(analysis) {
 }
 
 function outOfUse({ questions, next_cursor }) {
-  return questions.length > 0 && card("Void and retired", "None of these is recommended, and a void question's answers do not count.",
+  return questions.length > 0 && card("Void and retired", "The tutor offers none of these, and a void question's answers do not count.",
     table("Void and retired questions", { Question: "" }, questions.map((each) => [question(each, "out of use")])),
     next_cursor && h("p", { class: "footer" }, h("a", { href: address("questions", { after: next_cursor }) }, "Show the next")));
 }

@@ -11,6 +11,7 @@ import { sessionToken } from "../session.js";
 import { confirmNewSkills, renameForm } from "./skill-rename.js";
 
 const [SHOWN, READ_AT_ONCE, MOST_SUGGESTED] = [50, 20_000, 1000];
+const [MOST_SKILLS, LONGEST_NAME] = [32, 512];
 // By session and course, what has been typed for each question and not saved. It outlasts the page.
 const drafts = new Map();
 
@@ -23,7 +24,7 @@ export function tagsPage(asked, { signal }) {
 
   const list = live({ signal, load: async () => (all = await catalogue()), draw });
   const [result, unsaved] = [outcome(), h("span", { class: "quiet", role: "status" })];
-  const many = h("input", { list: "skills", placeholder: "Fractions" });
+  const many = h("input", { required: true, list: "skills", placeholder: "Fractions" });
   const textOf = ({ question_id, skills }) => draft.get(question_id) ?? skillsText(skills);
   const skillsInUse = () => [...new Set(all.flatMap((each) => each.skills))].sort(naturally);
   const toRename = select({ required: true, "data-key": "skill to rename" }, []);
@@ -68,6 +69,7 @@ export function tagsPage(asked, { signal }) {
   }
 
   function changeAll(change) {
+    if (!many.reportValidity()) return;
     const typed = parsed(many.value);
     for (const question of matching()) edit(question, skillsText(change(parsed(textOf(question)), typed)));
     showUnsaved();
@@ -85,6 +87,7 @@ export function tagsPage(asked, { signal }) {
   const save = () => result.run(async () => {
     const saving = [...draft];
     if (!saving.length) return done("Nothing has changed.");
+    for (const [id, text] of saving) checkSkills(id, parsed(text));
     const kept = all.flatMap((each) => each.skills.filter((skill) => !draft.has(each.question_id) || parsed(textOf(each)).includes(skill)));
     confirmNewSkills(saving.flatMap(([, text]) => parsed(text)), kept);
     await request("PUT", inCourse("questions"), saving.map(([question_id, text]) => ({ question_id, skills: parsed(text) }))).catch((error) => {
@@ -102,6 +105,7 @@ export function tagsPage(asked, { signal }) {
   function discard() {
     if (!draft.size || !confirm(`Discard the changes to ${counted(draft.size, "question")}?`)) return;
     draft.clear();
+    fill(result);
     showUnsaved();
     list.redraw();
   }
@@ -170,6 +174,12 @@ function parsed(text) {
     if (text.startsWith('["')) return JSON.parse(text);
   } catch { /* Then the bracket is part of a name. */ }
   return text.split("|").map((skill) => skill.trim()).filter(Boolean);
+}
+
+function checkSkills(id, skills) {
+  const refusal = (reason) => new Error(`Nothing was saved. The question “${id}” ${reason}.`);
+  if (new Set(skills).size > MOST_SKILLS) throw refusal(`can have ${MOST_SKILLS} skills at most`);
+  if (skills.some((name) => [...name].length > LONGEST_NAME)) throw refusal(`has a skill whose name is longer than ${LONGEST_NAME} characters`);
 }
 
 const askToStay = (event) => event.preventDefault();
