@@ -11,7 +11,6 @@ import { sessionToken } from "../session.js";
 import { confirmNewSkills, renameForm } from "./skill-rename.js";
 
 const [SHOWN, READ_AT_ONCE, MOST_SUGGESTED] = [50, 20_000, 1000];
-const [MOST_SKILLS, LONGEST_NAME] = [32, 512];
 // By session and course, what has been typed for each question and not saved. It outlasts the page.
 const drafts = new Map();
 
@@ -87,7 +86,6 @@ export function tagsPage(asked, { signal }) {
   const save = () => result.run(async () => {
     const saving = [...draft];
     if (!saving.length) return done("Nothing has changed.");
-    for (const [id, text] of saving) checkSkills(id, parsed(text));
     const kept = all.flatMap((each) => each.skills.filter((skill) => !draft.has(each.question_id) || parsed(textOf(each)).includes(skill)));
     confirmNewSkills(saving.flatMap(([, text]) => parsed(text)), kept);
     await request("PUT", inCourse("questions"), saving.map(([question_id, text]) => ({ question_id, skills: parsed(text) }))).catch((error) => {
@@ -174,12 +172,6 @@ function parsed(text) {
     if (text.startsWith('["')) return JSON.parse(text);
   } catch { /* Then the bracket is part of a name. */ }
   return text.split("|").map((skill) => skill.trim()).filter(Boolean);
-}
-
-function checkSkills(id, skills) {
-  const refusal = (reason) => new Error(`Nothing was saved. The question “${id}” ${reason}.`);
-  if (new Set(skills).size > MOST_SKILLS) throw refusal(`can have ${MOST_SKILLS} skills at most`);
-  if (skills.some((name) => [...name].length > LONGEST_NAME)) throw refusal(`has a skill whose name is longer than ${LONGEST_NAME} characters`);
 }
 
 const askToStay = (event) => event.preventDefault();
