@@ -17,15 +17,19 @@ def trained_on(
 ) -> Callable[[str, Receipts], list[bool]]:
     """Gives a flag for each of a learner's answers.
 
-    A bundle that no job of this course made may have been trained on answers that arrive later.
+    A bundle that no job of this course made may have been trained on answers that arrive later. So
+    may a stale one, as when an import is undone and made again.
     `cautious` counts all that could be such: those dated before it, and a file's undated ones.
     """
     manifest, made = model.manifest, model.trained_until()
     if manifest is None or made is None or (model.inherited and not cautious):
         return lambda _, own: [False] * len(own.answers)
     until, moved = to_micros(made), renamed.since(connection, made)
-    withheld_from = trainings.withheld_from(connection, model.version)
-    by_date = cautious and trainings.behind(connection, model.version) is None
+    by_date = cautious and (
+        trainings.behind(connection, model.version) is None
+        or trainings.is_stale(connection, model.version)
+    )
+    withheld_from = None if by_date else trainings.withheld_from(connection, model.version)
 
     def existed(given_at: float | None, received_at: int, from_file: bool) -> bool:
         if by_date:

@@ -18,6 +18,7 @@ from tests.support.corrections import Course, as_sent, gaps
 from tests.support.servers import wait_until
 from training import promotion
 from training.contest import Contest
+from training.data.holdout_rule import is_held_out
 from training.promotion import Verdict
 
 ON_SQLITE = pytest.mark.parametrize("sql_backend", ["sqlite"], indirect=True)
@@ -211,3 +212,21 @@ def test_a_refit_knows_which_answers_the_job_trained_on(school, train, monkeypat
     logs = school.database.read(lessons.receipts, list(heads.values()))
     found = {name: n for name, own in zip(heads, logs, strict=True) if (n := sum(flags(name, own)))}
     assert found == dict(trained[0].answers.group_by("learner_id").len().rows())
+
+
+def test_quality_counts_old_answers_that_come_later_unless_they_may_be_back(school, train, honest):
+    def judged():
+        return school.call("GET", "/admin/quality")["answers"]
+
+    train()
+    before = judged()
+    school.post(
+        [each | {"learner_id": "late", "event_id": f"{n}"} for n, each in enumerate(honest[:40])]
+    )
+    assert judged() == before + 40
+
+    # The same answers come back under other ids, after the model has gone stale.
+    erase(school, [*BOTS, "late", *{each["learner_id"] for each in honest}])
+    again = [each | {"learner_id": f"new-{each['learner_id']}"} for each in honest]
+    school.post(again)
+    assert judged() == sum(is_held_out(each["learner_id"]) for each in again)
