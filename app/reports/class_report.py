@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from app.answers.folding import fold
 from app.reports import standings
-from app.reports.behind import Yardstick
+from app.reports.behind import LEAST_CLASS, Yardstick
 from app.reports.standings import By, Cell, Standing
 from app.storage.log import cohorts, directory, names
 from app.tutoring.tutor import Tutor
@@ -102,7 +102,7 @@ class Column:
 
     @property
     def reteach(self) -> bool:
-        return 2 * self.struggling > self.judged
+        return self.judged >= LEAST_CLASS and 2 * self.struggling > self.judged
 
     def add(self, cell: Cell) -> None:
         self.answers += cell.answers
@@ -117,7 +117,7 @@ class Column:
 
 
 class Flagged:
-    """The learners for whom `skills` names any: how many, and those with the most."""
+    """The learners for whom `skills` names any: how many, and those most in need."""
 
     def __init__(self, skills: Callable[[Standing], Sequence[str]]) -> None:
         self.skills = skills
@@ -127,9 +127,7 @@ class Flagged:
     def add(self, rows: Sequence[Standing]) -> None:
         flagged = list(filter(self.skills, rows))
         self.total += len(flagged)
-        self.rows += flagged
-        self.rows.sort(key=lambda row: (-len(self.skills(row)), _need(row)))
-        del self.rows[MAX_LISTED:]
+        self.rows = in_order([*self.rows, *flagged], "need")[:MAX_LISTED]
 
 
 class Totals:
@@ -165,7 +163,7 @@ class Totals:
         """What to reteach comes first."""
         return sorted(
             self._columns.values(),
-            key=lambda c: (-c.struggling, 2 if c.mean is None else c.mean, -c.answers, c.name),
+            key=lambda c: (not c.reteach, -c.struggling, 2 if c.mean is None else c.mean, c.name),
         )
 
 
@@ -191,4 +189,4 @@ def _need(row: Standing) -> tuple[object, ...]:
     # Above any value, so that learners without evidence come last.
     lowest = min((cell.value for cell in row.cells if cell.judged), default=2)
     stuck = sum(cell.stuck for cell in row.cells)
-    return -len(row.behind), -row.struggling, -stuck, lowest, _by_name(row)
+    return not row.needs_help, -row.shortfall, -row.struggling, -stuck, lowest, _by_name(row)

@@ -36,7 +36,8 @@ class Standing(NamedTuple):
     interactions: int
     struggling: int
     cells: list[Cell]
-    behind: Sequence[str] = ()  # the columns, the furthest first, of a learner who needs help
+    behind: Sequence[str] = ()  # the columns, the weakest first, of a learner who needs help
+    shortfall: float = 0  # how far below the class, on average over the learner's columns
     name: str | None = None
 
     @property

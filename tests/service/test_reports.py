@@ -66,7 +66,9 @@ def test_the_class_report_ranks_and_counts_the_whole_class_on_any_page(client):
     assert first["rows"][0]["cells"][0]["value"] == own["mastery"]
     assert names(report(client, "class", order="id", offset=9, limit=2)) == ["a9", "a10"]
     assert report(client, "class", skill="Angles")["need_help"] == 2
-    assert len(download(client, "class", group="7b", limit=1)) == 15
+    *cells, absent = download(client, "class", group="7b", limit=1)
+    assert len(cells) == 15
+    assert {k: v for k, v in absent.items() if v} == {"learner_id": "absent", "answers": "0"}
 
 
 def test_help_is_for_the_few_furthest_behind_and_what_most_fail_is_retaught(embedded):
@@ -83,6 +85,33 @@ def test_help_is_for_the_few_furthest_behind_and_what_most_fail_is_retaught(embe
     assert needy == set(names(found)[:5]) == {f"l{n}" for n in range(5)}
     assert found["need_help"] == 5
     assert all(each["skills"][0] == "Area" for each in found["behind"]["learners"])
+
+
+@pytest.mark.parametrize("by", ["skill", "quiz", "question"])
+def test_missing_some_quizzes_does_not_hide_the_weakest_learner(embedded, by):
+    def quizzes(learner, *weeks):
+        return [
+            answer(learner, f"Week {week} / Q{n}", result == "1", skills=[f"Topic {week}"])
+            for week, results in enumerate(weeks)
+            for n, result in enumerate(results)
+        ]
+
+    post(embedded, [a for n in range(12) for a in quizzes(f"good{n}", *["11111"] * 6)])
+    post(embedded, [a for n in range(6) for a in quizzes(f"weak{n}", *["10100"] * 6)])
+    post(embedded, quizzes("weakest", *["00000"] * 3))
+    found = report(embedded, "class", by=by)
+    assert names(found)[0] == found["behind"]["learners"][0]["learner_id"] == "weakest"
+
+
+def test_nothing_is_retaught_for_one_learner(embedded):
+    for n in range(5):
+        post(embedded, practice(f"l{n}", "Area", "0000" if n < 3 else "1111"))
+    post(embedded, practice("l4", "Ratio", "0" * 8))
+    found = report(embedded, "class")
+    assert {c["name"]: c["reteach"] for c in found["columns"]} == {"Area": True, "Ratio": False}
+    assert {each["learner_id"]: each["skills"] for each in found["behind"]["learners"]}["l4"] == [
+        "Ratio"
+    ]
 
 
 def test_last_terms_log_shows_who_had_mastered_what_and_nobody_struggles_for_time(embedded):

@@ -73,7 +73,7 @@ class Column(BaseModel):
     mastered: int = Field(description="And not due.", examples=[6])
     due: int = Field(examples=[1])
     reached: int = Field(description="Mastered at their last answer, due or not.", examples=[7])
-    reteach: bool = Field(description="Whether most of the judged struggle.", examples=[False])
+    reteach: bool = Field(description="Most of five or more judged struggle.", examples=[False])
     retired: bool = Field(description="Whether it is a question that is retired.", examples=[False])
 
 
@@ -83,7 +83,7 @@ class Flagged(Learner):
 
 class FlaggedLearners(BaseModel):
     total: int = Field(examples=[1])
-    learners: list[Flagged] = Field(description=f"The {MAX_LISTED} with the most such skills.")
+    learners: list[Flagged] = Field(description=f"The {MAX_LISTED} most in need.")
 
 
 class ClassReport(Coverage):
@@ -95,7 +95,7 @@ class ClassReport(Coverage):
     due: FlaggedLearners
     column_count: int = Field(examples=[12])
     columns: list[Column] = Field(
-        description=f"Up to {MAX_COLUMNS}: by how many struggle, then by the lowest mean."
+        description=f"Up to {MAX_COLUMNS}: those to reteach, then by how many struggle."
     )
     rows: list[LearnerRow] = Field(description=f"From the first {MAX_LEARNERS:,} in the order.")
 
@@ -127,19 +127,15 @@ def _parts(caller: Caller, query: ClassQuery) -> Iterator[Part]:
 
 
 def _as_csv(parts: Iterator[Part], order: Order) -> Iterator[tuple[bytes, bool]]:
+    fields = standings.Cell._fields
+    no_answers = dict.fromkeys(fields) | {"answers": 0}
     for n, (by, _, rows, more) in enumerate(parts):
-        cells = (
-            {
-                "learner_id": row.learner_id,
-                "learner_name": row.name,
-                by: cell.name,
-                **cell._asdict(),
-            }
+        lines = (
+            {"learner_id": row.learner_id, "learner_name": row.name, by: cell["name"], **cell}
             for row in class_report.in_order(rows, order)
-            for cell in row.cells
+            for cell in [each._asdict() for each in row.cells] or [no_answers]
         )
-        columns = ["learner_id", by, *standings.Cell._fields[1:], "learner_name"]
-        yield csv_piece(columns, cells, first=n == 0), more
+        yield csv_piece(["learner_id", by, *fields[1:], "learner_name"], lines, first=n == 0), more
 
 
 def _as_json(
