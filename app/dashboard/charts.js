@@ -57,9 +57,9 @@ export function learningCurve(all) {
   const curve = all.filter(({ attempts }) => attempts >= Math.min(FEWEST_LEARNERS, all[0].attempts));
   const most = Math.max(curve.length, 2);
   const axes = {
-    label: `Learning curve: ${percent(curve[0].success_rate)} right at the first opportunity, and ${percent(curve.at(-1).success_rate)} at the last`,
+    label: `Learning curve: ${percent(curve[0].success_rate)} right on the first question, and ${percent(curve.at(-1).success_rate)} on the last`,
     widest: 680, height: 280,
-    xMax: most + 0.5, xTicks: roundTicks(most).slice(1), xText: count, xTitle: "Opportunity",
+    xMax: most + 0.5, xTicks: roundTicks(most).slice(1), xText: count, xTitle: "First, second… question",
     yTicks: [0, 0.25, 0.5, 0.75, 1], yTitle: "Answered right",
   };
   return plot(axes, (x, y) => {

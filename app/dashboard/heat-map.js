@@ -4,12 +4,12 @@ import { h } from "./dom.js";
 import { capital, count, counted, points } from "./format.js";
 import { learnerLink, linkTo, marks as questionMarks, scrolling, statusClass } from "./parts.js";
 
-// With more columns, their names stand upright.
+// With more columns, their names run down the page.
 const LEVEL_NAMES = 12;
 const LEGENDS = {
   skill: [
-    ["struggling", "Struggling", "under 50%"], ["learning", "Learning", "from 50%"],
-    ["mastered", "Mastered", "from the threshold"], ["was mastered", "Was mastered", "until its review"], ["too little evidence", "Too little evidence", "too few questions"],
+    ["struggling", "Struggling", "under 50%, with mistakes"], ["learning", "Learning"],
+    ["mastered", "Mastered", "usually from 80%"], ["was mastered", "Was mastered", "now due"], ["too little evidence", "Too few answers to tell"],
   ],
   quiz: [["struggling", "Under 50% right"], ["learning", "From 50% right"], ["too little evidence", "Not taken"]],
   question: [["struggling", "Wrong"], ["learning", "Right"], ["too little evidence", "Not answered"]],

@@ -1,5 +1,5 @@
-// Where the user was on each page: the scrolling and the focus. Back, reload and a page's own
-// link back return to it. The rest of a view is in its address.
+// Where the user was on each page: the scrolling, the focus and what was unfolded.
+// Back, reload and a page's own link back return to it. The rest of a view is in its address.
 
 const [STORED, MAX_PLACES] = ["ktserve places", 20];
 const main = document.querySelector("main");
@@ -14,7 +14,8 @@ export const forgetPlaces = () => sessionStorage.removeItem(STORED);
 export function keepPlace(href) {
   if (!isDrawn()) return;
   const boxes = [...main.querySelectorAll(".scroll")].map((box) => [box.dataset.key, box.scrollLeft, box.scrollTop]);
-  const place = { top: scrollY, focus: document.activeElement.dataset.key, boxes };
+  const unfolded = [...main.querySelectorAll("details[data-key][open]")].map((node) => node.dataset.key);
+  const place = { top: scrollY, focus: document.activeElement.dataset.key, boxes, unfolded };
   const others = [...places()].filter(([each]) => each !== href);
   sessionStorage.setItem(STORED, JSON.stringify([...others, [href, place]].slice(-MAX_PLACES)));
 }
@@ -31,6 +32,7 @@ export function takePlace(signal) {
   function restore() {
     if (!isDrawn()) return;
     drawing.disconnect();
+    for (const node of main.querySelectorAll("details[data-key]")) node.open ||= place.unfolded?.includes(node.dataset.key);
     for (const [key, left, top] of place.boxes) keyed(key)?.scrollTo(left, top);
     if (document.activeElement === main) keyed(place.focus)?.focus({ preventScroll: true });
     scrollTo(0, place.top);

@@ -66,7 +66,7 @@ def test_the_class_page_covers_the_whole_class_and_keeps_the_view(page, sign_in)
     expect(names(page).first).to_have_text(JOHNSON)
     expect(card(page, "Stuck").get_by_role("link")).to_have_text(["zoe"])
     expect(card(page, "Who needs help").get_by_role("link")).to_have_text(["zoe", JONES])
-    expect(card(page, "Reteach")).to_contain_text(f"The hardest is {LIKE}: 1 of 2 struggling")
+    expect(card(page, "Reteach").locator(".nothing")).to_have_text("Nothing for the whole class.")
     expect(card(page, "Due for review").get_by_role("link")).to_have_text([LIKE])
     for learner, mark in {"zoe": "!", JOHNSON: "↻"}.items():
         page.get_by_label("Find a learner").fill(learner)
@@ -101,6 +101,50 @@ def test_the_class_page_covers_the_whole_class_and_keeps_the_view(page, sign_in)
             || n.scrollHeight > n.clientHeight + 2)).map(n => n.textContent)"""
         assert page.locator(".heat th, .heat th *").evaluate_all(cut) == []
         assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_back_from_a_learner_finds_the_list_unfolded(page, api, sign_in):
+    stuck = [a for n in range(7) for a in practice(f"s{n}", LIKE, "0" * 10)]
+    others = [a for n in range(8) for a in practice(f"l{n}", LIKE, "1111")]
+    ok(api.client.put("/courses/stuck"), 201)
+    ok(api.client.post("/courses/stuck/interactions", json=stuck + others))
+    sign_in()
+    page.get_by_role("combobox", name="Course").select_option("stuck")
+    expect(card(page, "Reteach")).to_contain_text(f"The hardest is {LIKE}: 7 of 15 struggling")
+    card(page, "Stuck").get_by_text("2 more").click()
+    last = card(page, "Stuck").get_by_role("link", name="s6")
+    for leave in (page.go_back, page.get_by_role("link", name="← All learners").click):
+        last.press("Enter")
+        expect(card(page, "What to do next")).to_be_visible()
+        leave()
+        expect(last).to_be_focused()
+        expect(last).to_be_in_viewport()
+    expect(card(page, "Who needs help").get_by_role("link")).to_have_count(5)
+
+
+def test_the_heat_maps_headings_stay_in_view_upright_and_clear_of_the_names(page, api, sign_in):
+    skills = [f"{name} {n}" for name in ("分数の計算", "분수", "Sums") for n in range(10)]
+    answers = [answer(f"pupil-{n}", f"q{n % 30}", skills=[skills[n % 30]]) for n in range(45)]
+    ok(api.client.put("/courses/tall"), 201)
+    ok(api.client.post("/courses/tall/interactions", json=answers))
+    sign_in()
+    page.get_by_role("combobox", name="Course").select_option("tall")
+    expect(names(page)).to_have_count(40)
+    headings = page.locator(".heat thead th")
+    uncovered = """node => {
+        const {left, right, bottom} = node.getBoundingClientRect();
+        const across = Array.from({length: right - left - 2}, (_, n) => left + 1 + n);
+        return across.every(x => document.elementFromPoint(x, bottom - 12) === node);
+    }"""
+    turned = "all => all.some(node => getComputedStyle(node).rotate != 'none')"
+    for width, height in ((1280, 720), (360, 640)):
+        page.set_viewport_size({"width": width, "height": height})
+        page.locator(".map").evaluate("map => { map.scrollTo(1e4, 1e4); scrollTo(0, 1e4); }")
+        expect(names(page).last).to_be_in_viewport()
+        expect(headings.last).to_be_in_viewport(ratio=0.9)
+        assert headings.first.evaluate(uncovered)
+        assert headings.last.bounding_box()["width"] < 50
+        assert not headings.locator("span").evaluate_all(turned)
 
 
 def test_what_is_due_shows_among_more_skills_than_a_report_holds(page, api, sign_in):
@@ -145,7 +189,7 @@ def test_a_large_course_is_counted_whole_on_request(page, api, sign_in):
     expect(tile("Need help")).to_have_text("1")
     assert len(counts) == 1
 
-    card(page, "Reteach").get_by_role("link").click()
+    page.locator(".heat").get_by_role("link", name=LIKE).click()
     expect(tile("Stuck")).to_have_text("1")
     press(page, "Follow new answers")
     expect(tile("Stuck")).to_have_text("0")

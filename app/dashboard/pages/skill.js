@@ -31,7 +31,7 @@ export function skillPage({ id = "" }, session) {
     return figures.restart();
   }
 
-  return [back, heading(id || "Skill", "A skill.", choice), h("div", { class: "stack" }, figures, skillSettings(id, session, figures.reload))];
+  return [back, heading(id || "Skill", "How the class stands in this skill.", choice), h("div", { class: "stack" }, figures, skillSettings(id, session, figures.reload))];
 }
 
 function draw({ asked, report, standing }, chooseCoverage) {
@@ -46,7 +46,7 @@ function draw({ asked, report, standing }, chooseCoverage) {
       card("Learning curve", "The share who get their first, second, third… question of this skill right at the first attempt, with its 90% interval. Later points are only of the learners who went on that long, and the line ends when few are left.",
         learningCurve(curve),
         h("details", { "data-key": "curve" }, h("summary", { "data-key": "as a table" }, "As a table"),
-          table("The learning curve", { Opportunity: "", Learners: "number", Right: "number", Interval: "number" },
+          table("The learning curve", { Question: "", Learners: "number", Right: "number", Interval: "number" },
             curve.map((at) => [count(at.opportunity), count(at.attempts), percent(at.success_rate), `${percent(at.low)} to ${percent(at.high)}`]))),
         download("Download the curve", "curve")),
       h("div", { class: "stack" }, helpCard(standing), dueCard(standing))),
@@ -60,7 +60,7 @@ function draw({ asked, report, standing }, chooseCoverage) {
 const summary = ({ columns: [own] }) => own &&
   tiles(
     ["Mean mastery", own.mean === null ? "–" : `${points(own.mean)}%`, `of ${counted(own.judged, "learner")} with enough answers`],
-    ["Struggling", count(own.struggling)], ["Stuck", count(own.stuck)], ["Mastered", count(own.mastered), own.reached > own.mastered && `and ${count(own.reached - own.mastered)} before, now due`]);
+    ["Struggling", count(own.struggling)], ["Stuck", count(own.stuck)], ["Mastered", count(own.mastered), own.due > 0 && `and ${count(own.due)} before, now due`]);
 
 function helpCard({ rows, need_help, columns: [all] }) {
   const item = ({ cells: [own], ...learner }) =>

@@ -6,6 +6,8 @@ import { columnLink } from "../heat-map.js";
 import { card, learnerLink, linkTo, nothing, tiles } from "../parts.js";
 
 const [LISTED, NAMED] = [5, 3];
+// Fewer learners say nothing about a class, as in the report's `reteach`.
+const LEAST_CLASS = 5;
 const NEED = { skill: "Struggling or stuck", quiz: "Under 50% in a quiz", question: "Most answers wrong" };
 
 export function today(report) {
@@ -43,7 +45,7 @@ const helpCard = (behind, by) =>
     behind.total ? learnerList("help", behind) : nothing("Nobody is far behind the others."));
 
 const stuckCard = (stuck) =>
-  card("Stuck", "Never three right in a row, over ten answers on a skill while under 50%, or up to twenty while above.",
+  card("Stuck", "Ten or more answers on a skill without three right in a row. More of the same is unlikely to help.",
     stuck.total ? learnerList("stuck", stuck) : nothing("Nobody is stuck."));
 
 function reteachCard({ by, columns }) {
@@ -53,12 +55,13 @@ function reteachCard({ by, columns }) {
     question: `${count(struggling)} of ${count(judged)} wrong`,
   })[by];
   const hard = columns.filter(({ reteach }) => reteach);
+  const [hardest] = columns.filter(({ judged }) => judged >= LEAST_CLASS);
   return card("Reteach", "Where most of the class struggles.",
     hard.length
       ? shortList("reteach", hard.map((each) => [columnLink(by, each.name, "reteach"), remark(each)]))
-      : nothing(columns[0]?.struggling
-        ? ["Nothing for the whole class. The hardest is ", columnLink(by, columns[0].name, "reteach"), `: ${remark(columns[0])}.`]
-        : columns.some(({ judged }) => judged) ? "Nobody is struggling." : "Too few answers to tell."));
+      : nothing(hardest
+        ? ["Nothing for the whole class.", hardest.struggling > 1 && [" The hardest is ", columnLink(by, hardest.name, "reteach"), `: ${remark(hardest)}.`]]
+        : "Too few learners have answered enough to tell."));
 }
 
 function dueCard({ columns, column_count, due: flagged }) {
