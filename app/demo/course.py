@@ -23,6 +23,15 @@ _DATABASE_SKILLS = (
     "Indexes",
     "Transactions",
 )
+# Every pupil is named after an animal, so that nobody takes one for a real child.
+_FIRST_NAMES = (
+    "Amara Ben Chloé Dev Elif Finn Grace Hugo Inés Jamal Kenji Lena Mateo Nia Omar Priya Rosa Sam"
+    " Tomás Yuna"
+)
+_ANIMALS = (
+    "Otter Puffin Badger Gecko Heron Koala Lemur Walrus Marmot Newt Ocelot Panda Quokka Toucan"
+    " Tapir Wombat Yak Zebra Alpaca Beaver"
+)
 _CLASS_SIZE = 20
 _SITTING = 4
 _MISKEYED_SKILL = 3
@@ -45,6 +54,11 @@ class Course:
             .sort(pl.col("difficulty").abs())["question_id"][0]
         )
         learners = simulation.learner_ids
+        first, last = _FIRST_NAMES.split(), _ANIMALS.split()
+        self.names = {
+            learner_id: f"{first[n % len(first)]} {last[(n + n // len(first)) % len(last)]}"
+            for n, learner_id in enumerate(learners)
+        }
         # The dashboard says that its data is simulated when a group's name ends so.
         self.classes = {
             f"{group} (simulated)": learners.slice(n * _CLASS_SIZE, _CLASS_SIZE).to_list()
@@ -88,7 +102,11 @@ class Course:
 
 def mathematics() -> Course:
     # examples/adaptive_practice.py relies on the questions of these defaults.
-    return Course(DEFAULT_COURSE, "Mathematics", Simulation(), [f"Class {n}" for n in "ABCD"])
+    simulation = Simulation(ability_sd=1.5)
+    # As in a real class, most get most questions right, and one topic has not gone well.
+    hard = simulation.questions["skills"].list.contains("Adding fractions").to_numpy()
+    simulation.difficulty += np.where(hard, 1.3, -1.0)
+    return Course(DEFAULT_COURSE, "Mathematics", simulation, [f"Class {n}" for n in "ABCD"])
 
 
 def databases() -> Course:

@@ -23,7 +23,7 @@ from app.storage.connection.course import CourseDatabase
 from app.storage.connection.database import Database
 from app.storage.connection.migrate import open_database
 from app.storage.control import courses, keys
-from app.storage.log import groups
+from app.storage.log import groups, names
 from app.transfer.importing.file import store
 from ingest.files import read_file
 from ingest.log import Log
@@ -82,6 +82,7 @@ def _load(shared: Database, course: Course, settings: Settings) -> tuple[CourseD
     file = settings.data_path(f"{course.course_id}.csv")
     term.answers.with_columns(pl.col("skills").list.join("|")).write_csv(file)
     store(database, read_file(file, datetime.now(UTC)), file.name)
+    database.write(names.put, course.names)
     return database, term
 
 
@@ -90,7 +91,8 @@ def _train(database: CourseDatabase, term: Log, settings: Settings) -> None:
 
     bundle = settings.data_path("trained")
     with training_progress() as show:
-        train(term, bundle, device=settings.device, progress=show)
+        # Later epochs add nothing here that is worth the wait.
+        train(term, bundle, settings={"epochs": 3}, device=settings.device, progress=show)
     bundles = Bundles(database, settings)
     bundles.activate(bundles.add(bundle).version)
 

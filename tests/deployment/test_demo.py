@@ -27,6 +27,7 @@ def test_the_demos_printed_link_and_requests_work_and_it_touches_no_real_data(tm
         link = wait_until(lambda: re.search(rf"{demo.url}/#key=(\S+)\n", demo.output()), "the link")
         demo.client.headers["Authorization"] = f"Bearer {link[1]}"
         classes = [group["group_id"] for group in ok(demo.client.get("/groups"))["groups"]]
+        standing = ok(demo.client.get("/reports/class", params={"group": classes[0]}))
         suspects = ok(demo.client.get("/questions/analysis"))["suspect"]
         stored = ok(demo.client.get("/admin/learning"))["answers"]
         wait_until(lambda: ok(demo.client.get("/admin/learning"))["answers"] > stored, "the stream")
@@ -47,6 +48,11 @@ def test_the_demos_printed_link_and_requests_work_and_it_touches_no_real_data(tm
     assert (after["interactions"], elsewhere["interactions"]) == (1, 0)
     assert elsewhere["predictions"]
     assert {name.endswith("(simulated)") for name in classes} == {True}
+    assert len({row["name"] for row in standing["rows"] if row["name"]}) == 20
+    assert 2 <= standing["need_help"] <= 5
+    assert standing["due"]["total"] > 0
+    assert standing["columns"][0]["name"] == "Adding fractions"
+    assert any(column["mastered"] for column in standing["columns"])
     assert [suspect["question_id"] for suspect in suspects] == miskeyed
     assert not real.exists()
     assert not Settings().data_dir.exists()

@@ -67,6 +67,7 @@ class Simulation:
         skills: int = 12,
         seed: int = 0,
         names: Sequence[str] = SKILL_NAMES,
+        ability_sd: float = 0.9,
     ) -> None:
         if learners < 1 or not 1 <= skills <= questions:
             raise ValueError("A course needs a learner, a skill, and a question for each skill.")
@@ -78,7 +79,7 @@ class Simulation:
         self._first_question = np.searchsorted(main, np.arange(skills + 1))
         self.difficulty = rng.normal(0.2, 0.4, skills)[main] + rng.normal(0, 1, questions)
 
-        ability = rng.normal(0, 0.9, (learners, 1))
+        ability = rng.normal(0, ability_sd, (learners, 1))
         self._aptitude = ability + rng.normal(0, 0.5, (learners, skills))
         self._learning_rate = rng.beta(4, 26, learners)
         self._gain = np.zeros((learners, skills))
