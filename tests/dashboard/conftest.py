@@ -57,7 +57,7 @@ def new_database(request, tmp_path_factory):
 @pytest.fixture
 def own_environment(own_environment, request, monkeypatch, backends, new_database):
     """For a service that one test has to itself."""
-    if "browser" in request.fixturenames and "module_environment" not in request.fixturenames:
+    if {"browser", "module_environment", "shared_api"} & {*request.fixturenames} == {"browser"}:
         monkeypatch.setenv("KTSERVE_DATABASE_URL", new_database(backends[0]))
 
 
@@ -66,12 +66,25 @@ def backend(backends):
     return backends[0]
 
 
+def _environment(tmp_path_factory, database_url):
+    """Settings for a service that outlives a test, and so starts before `own_environment`."""
+    return {name: "" for name in os.environ if name.startswith("KTSERVE_")} | {
+        "KTSERVE_ADMIN_KEY": ADMIN_KEY,
+        "KTSERVE_DATA_DIR": str(tmp_path_factory.mktemp("data")),
+        "KTSERVE_DATABASE_URL": database_url,
+    }
+
+
 @pytest.fixture(scope="module")
 def module_environment(tmp_path_factory, new_database, backend):
-    """Settings for a service that outlives a test, and so starts before `own_environment`."""
-    cleared = {name: "" for name in os.environ if name.startswith("KTSERVE_")}
-    own = {"KTSERVE_DATA_DIR": str(tmp_path_factory.mktemp("data")), "KTSERVE_ADMIN_KEY": ADMIN_KEY}
-    return cleared | own | {"KTSERVE_DATABASE_URL": new_database(backend)}
+    return _environment(tmp_path_factory, new_database(backend))
+
+
+@pytest.fixture(scope="session")
+def shared_api(tmp_path_factory, new_database, backends):
+    """For tests that each make their own course, and leave `default` alone."""
+    with Api("--no-train", **_environment(tmp_path_factory, new_database(backends[0]))) as running:
+        yield running
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.dashboard.test_admin import card, follow, open_course, press
-from tests.support.processes import Api
 from tests.support.requests import answer, ok
 
 ROOT = Path(__file__).parents[2]
@@ -16,10 +15,9 @@ LOG = "learner_id,question_id,correct,timestamp\nann,q1,1,{}\n"
 FOR_PROGRAMS = re.compile(r"`|(GET|PUT|POST|DELETE) /|--[a-z]|\b(day|month|year|\w+est)-first")
 
 
-@pytest.fixture(scope="module")
-def api(module_environment):
-    with Api("--no-train", **module_environment) as api:
-        yield api
+@pytest.fixture
+def api(shared_api):
+    return shared_api
 
 
 def choose(page, day="2025-01-31T09:00Z"):
@@ -73,7 +71,7 @@ def test_a_refused_upload_is_seen_from_another_page(page, api):
     expect(page.get_by_role("alert")).to_contain_text("The upload of log.csv failed.")
     follow(page, "See why")
     expect(page.locator(".asked")).to_contain_text("Order of dates")
-    expect(page.get_by_role("alert")).to_contain_text(["“Day first”"])
+    expect(page.get_by_role("alert")).to_contain_text(["“Order of dates: Day first”"])
     expect(page.get_by_role("button", name="Dismiss")).to_have_count(0)
 
 
@@ -136,18 +134,29 @@ def test_a_refusal_is_given_in_the_words_of_the_page(page, api):
         api.client.put("/courses/long", json={"name": "x" * 600}).json(),
         {"detail": "If it was a mistake, give --restore-erased. Leave out --encoding."},
         {"detail": "Give --language pl for May or --language cs for June."},
-        {"detail": "'--quiz' is odd (--column timestamp= leaves it out); give --quiz 'A --dates'."},
+        {"detail": "'--quiz' is odd (--column timestamp= leaves it out); give --quiz 'A --column'"},
+        {"detail": "Give --column question_id=Übung+Teil, or --skill-separator ','."},
     ]
     assert on_a_page(page, api, problems) == [
         "There is no such course.",
         "There is no course 'no. `such`'.",
         "What you entered should have at most 512 characters.",
-        "If it was a mistake, set “Erased learners' answers” to “Are stored again”. "
-        "Clear “Encoding”.",
-        "Set “Language of months” to “pl” for May or “Language of months” set to “cs” for June.",
-        "'--quiz' is odd (“Columns” set to “timestamp=” leaves it out); "
-        "set “Quiz's name” to “A --dates”.",
+        "If it was a mistake, use “Erased learners' answers: Are stored again”. Clear “Encoding”.",
+        "Use “Language of months: pl” for May or “Language of months: cs” for June.",
+        "'--quiz' is odd (“Columns: timestamp=” leaves it out); use “Quiz's name: A --column”",
+        "Use “Columns: question_id=Übung+Teil”, or “Skill separator: ,”.",
     ]
+
+
+def test_a_refused_input_goes_by_its_label(page, api):
+    open_course(page, api, "labelled", "Manage")
+    follow(page, "LMS")
+    page.get_by_role("combobox", name="LMS").select_option("Moodle")
+    page.get_by_label("Site address").fill("https://127.0.0.1")
+    page.get_by_label("Client ID").fill("x" * 5000)
+    page.get_by_label("Deployment ID").fill("1")
+    press(page, "Register")
+    expect(page.get_by_role("alert")).to_contain_text("“Client ID”: It should have at most")
 
 
 def sentences_in(node):

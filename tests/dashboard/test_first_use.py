@@ -23,7 +23,7 @@ def test_an_empty_service_leads_to_an_upload_whose_questions_can_be_answered(pag
     page.locator("[type=file]").set_input_files(log)
     page.get_by_role("button", name="Import").click()
     expect(page.get_by_role("alert")).to_contain_text(
-        "Say which with “Order of dates” set to “Day first”, “Month first” or “Year first”."
+        "Say which with “Order of dates: Day first”, “Month first” or “Year first”."
     )
     page.locator(".asked select").select_option("Day first")
     page.get_by_label("Time zone").select_option("Europe/Paris")

@@ -1,9 +1,15 @@
 """Names from an upload and from a pasted class list."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.dashboard.test_admin import card, follow, open_course, press
 from tests.support.requests import ok
+
+
+@pytest.fixture
+def api(shared_api):
+    return shared_api
 
 
 def test_the_preview_offers_a_files_names(page, api, tmp_path):

@@ -41,7 +41,7 @@ export const OPTIONS = {
   quiz: { label: "Quiz's name", ofOneFile: true, ...text("The file's name") },
   skill_model: { label: "DataShop KC model", ...text() },
   scaffolding: { label: "ASSISTments scaffolding", ...yesOrNo("Is left out", "Is kept") },
-  column: { label: "Columns", hint: "One a line", typed: /\w+=[\w+]*/, control: (name) => h("textarea", { name, rows: 2, placeholder: "learner_id=Pupil" }) },
+  column: { label: "Columns", hint: "One a line", typed: /\w+=(?:\S*[^\s.,;)])?/, control: (name) => h("textarea", { name, rows: 2, placeholder: "learner_id=Pupil" }) },
 };
 
 export const described = (values) =>
@@ -51,24 +51,23 @@ export const described = (values) =>
 function mention([name, { choices, typed }]) {
   const known = [...(choices?.keys() ?? [])].filter(Boolean).map((each) => each.replaceAll("+", "\\+"));
   const value = `(?:${[QUOTED, ...(typed ? [typed.source] : known)].join("|")})(?![\\w/-])`;
-  const pattern = `${QUOTED}|(?<![^\\s(])([Gg]ive |[Ll]eave out )?(--${name.replaceAll("_", "-")})(?![\\w-])(?: (${value}(?:(?:,| or) ${value})*))?`;
+  const pattern = `${QUOTED}|“[^”]*”|(?<![^\\s(])([Gg]ive |[Ll]eave out )?(--${name.replaceAll("_", "-")})(?![\\w-])(?: (${value}(?:(?:,| or) ${value})*))?`;
   return { name, pattern: new RegExp(pattern, "gu") };
 }
 
 const MENTIONS = Object.entries(OPTIONS).map(mention);
+const VERBS = { "Give ": "Use ", "give ": "use ", "Leave out ": "Clear ", "leave out ": "clear " };
 const VALUE = new RegExp(String.raw`${QUOTED}|(?<!\S)(?!or )[^\s,]+`, "gu");
 
 /** The message with each flag and value as the form has them, and the names of those options. */
 export function reworded(message) {
   const named = new Set();
-  const text = MENTIONS.reduce((sofar, { name, pattern }) => sofar.replace(pattern, (all, verb = "", flag, given) => {
+  const text = MENTIONS.reduce((sofar, { name, pattern }) => sofar.replace(pattern, (all, verb, flag, given) => {
     if (!flag) return all;
     named.add(name);
     const { label, choices } = OPTIONS[name];
     const values = (given ?? (choices?.has("true") ? "true" : "")).replace(VALUE, (each) => `“${choices?.get(each) ?? each.replace(/^(['"])(.*)\1$/, "$2")}”`);
-    const [set, clear] = /^[GL]/.test(verb) ? ["Set", "Clear"] : ["set", "clear"];
-    if (/^leave/i.test(verb)) return `${clear} “${label}”`;
-    return verb ? `${set} “${label}”${values && ` to ${values}`}` : `“${label}”${values && ` set to ${values}`}`;
+    return (VERBS[verb] ?? "") + (values ? `“${label}: ${values.slice(1)}` : `“${label}”`);
   }), message);
   return { text, named };
 }
