@@ -40,6 +40,8 @@ const PAGES = {
 const CHECK_EVERY_MS = 10_000;
 const [courseBox, nav, account, main] = ["#course", "nav", "#account", "main"].map((name) => document.querySelector(name));
 let visit = new AbortController();
+// Why the sign-in page shows, if not by the user's choice. It holds until they sign in or out.
+let ended;
 
 function leave() {
   visit.abort();
@@ -76,7 +78,7 @@ async function route() {
     if (!signal.aborted) show({ signal, role, launched, admin: role === "admin", limited: limit !== null, allCourses: rights.courses === null, groups, courses, found });
   } catch (error) {
     if (signal.aborted) return;
-    if (error.status === 401) askForKey();
+    if (error.status === 401) askForKey(ended);
     else fill(main, failure(error), button("Try again", route));
   }
 }
@@ -114,6 +116,7 @@ const switchCourse = (id, tab) => location.assign(courseAddress(id, address(tab)
 
 async function signIn(secret, unknown = "That key is unknown or revoked.") {
   const signal = clear(waiting());
+  ended = undefined;
   try {
     // A header cannot carry anything else.
     await openSession(() => exchange(/^[ -~]+$/.test(secret) ? secret : "?"));
@@ -131,6 +134,7 @@ const signOutButton = () => button("Sign out", () => {
 
 function showSignedOut() {
   history.replaceState(null, "", courseAddress(DEFAULT_COURSE, address("class")));
+  ended = undefined;
   askForKey();
 }
 
@@ -150,7 +154,10 @@ function askForKey(error) {
   main.querySelector("input").focus();
 }
 
-const showEnded = () => askForKey({ message: "Your session has ended. Sign in, or open this from your LMS again." });
+function showEnded() {
+  ended = { message: "Your session has ended. Sign in, or open this from your LMS again." };
+  askForKey(ended);
+}
 
 /** A refusal clears the page. So does the clock, while the service is out of reach. */
 function checkSession() {

@@ -183,3 +183,15 @@ def test_no_message_of_an_import_or_a_course_leaves_a_flag_route_or_command_on_a
     assert len(messages) > 40
     shown = on_a_page(page, api, [{"detail": text} for text in messages])
     assert [text for text in shown if FOR_PROGRAMS.search(text)] == []
+
+
+def test_the_end_of_a_session_is_still_said_after_a_step_back(page, api):
+    open_course(page, api, "ending", "Manage")
+    expect(card(page, "This course's classes")).to_be_visible()
+    page.route("**/session", lambda route: route.fulfill(status=401, json={}))
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    expect(page.get_by_role("alert")).to_contain_text("Your session has ended")
+    shown = page.get_by_label("Key").element_handle()
+    page.go_back()
+    shown.wait_for_element_state("hidden")
+    expect(page.get_by_role("alert")).to_contain_text("Your session has ended")
