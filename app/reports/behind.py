@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import median
 
-from app.reports.standings import By, Cell, Standing
+from app.reports.standings import By, Standing
 from models.mastery.skill import LEARNING_FROM, MIN_EVIDENCE
 
 # So far below the class's median, a learner is behind.
@@ -26,34 +26,26 @@ class Yardstick:
         self._by = by
         self._medians = {n: median(own) for n, own in values.items() if len(own) >= LEAST_CLASS}
         most = max(math.ceil(_SHARE * len(rows)), _FEW)
-        furthest = sorted((self._shortfall(row) for row in rows if self._behind(row)), reverse=True)
+        furthest = sorted((far for far, behind in map(self._compare, rows) if behind), reverse=True)
         self._least_shortfall = min(furthest[:most], default=0)
 
     def measured(self, row: Standing) -> Standing:
-        shortfall = self._shortfall(row)
-        behind = self._behind(row) if shortfall >= self._least_shortfall else ()
-        return row._replace(shortfall=shortfall, behind=behind)
+        shortfall, behind = self._compare(row)
+        needs_help = shortfall >= self._least_shortfall
+        return row._replace(shortfall=shortfall, behind=behind if needs_help else ())
 
-    def _gap(self, cell: Cell) -> float:
-        """How far below the class's median, where the learner struggles or is stuck."""
-        if cell.status != "struggling" and not cell.stuck:
-            return 0
-        if cell.name not in self._medians:
-            return _MARGIN
-        return max(self._medians[cell.name] - cell.value, 0)
-
-    def _shortfall(self, row: Standing) -> float:
-        """The mean gap, since a sum would favour those who missed work.
-
-        One more column without a gap keeps a single bad result from leading.
-        """
-        return math.fsum(map(self._gap, row.cells)) / (1 + sum(cell.judged for cell in row.cells))
-
-    def _behind(self, row: Standing) -> list[str]:
+    def _compare(self, row: Standing) -> tuple[float, list[str]]:
+        """The learner's shortfall, and the columns in which they are behind, the weakest first."""
+        weak = sorted((c.value, c.name) for c in row.cells if c.status == "struggling" or c.stuck)
+        gaps = {
+            name: max(self._medians[name] - value, 0) if name in self._medians else _MARGIN
+            for value, name in weak
+        }
+        # A sum would hide those who missed work. The added 1 keeps one bad result from leading.
+        shortfall = math.fsum(gaps.values()) / (1 + sum(cell.judged for cell in row.cells))
         # One wrong answer is no cause for help.
         if self._by == "question" and not (
             len(row.cells) >= MIN_EVIDENCE and row.struggling > LEARNING_FROM * len(row.cells)
         ):
-            return []
-        far = sorted((cell.value, cell.name) for cell in row.cells if self._gap(cell) >= _MARGIN)
-        return [name for _, name in far]
+            return shortfall, []
+        return shortfall, [name for name, gap in gaps.items() if gap >= _MARGIN]
