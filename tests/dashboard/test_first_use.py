@@ -9,7 +9,7 @@ from tests.support.requests import answer, ok, post, post_log
 
 @pytest.fixture
 def api(own_environment):
-    with Api(KTSERVE_AUTH="off") as running:
+    with Api("--train", KTSERVE_AUTH="off") as running:  # It is the default on SQLite only.
         yield running
 
 
