@@ -83,7 +83,7 @@ def undo(
     for some in _chunks(database, dict.fromkeys(edited, 1)):
         database.write_alone(_take_back_questions, undone, some, tagged, by)
     database.write(catalogue.take_back_skills, undone)
-    unanswered.sweep(database, even_if_void=set(edited))
+    unanswered.sweep(database, even_if_marked=set(edited))
     database.write(register.remove, undone)
     return ListedImport(**undone._asdict() | {"status": "undone"}, **taken)
 

@@ -369,12 +369,13 @@ def test_the_original_result_is_never_that_of_an_undone_file_and_is_open_to_the_
     assert course.log("correct", "score") == {"a": [(True, 1)]}
 
 
-def test_voiding_a_question_does_not_keep_it_from_an_undo(course):
+@pytest.mark.parametrize("mark", ["void", "retired"])
+def test_voiding_or_retiring_a_question_does_not_keep_it_from_an_undo(course, mark):
     post(course.client, answer("bot", "live"))
     wrong = course.load(f"a,void,1,{T(1)},,A", f"a,restored,1,{T(2)},,A")
     for name, void in [("live", True), ("void", True), ("restored", True), ("restored", False)]:
-        ok(course.client.put("/questions", json=[{"question_id": name, "void": void}]))
+        ok(course.client.put("/questions", json=[{"question_id": name, mark: void}]))
     ok(course.client.delete("/learners/bot"))
     assert course.undo(wrong) == {"answers": 2, "learners": 1, "questions": 2}
     left = ok(course.client.get("/questions"))["questions"]
-    assert [(each["question_id"], each["void"]) for each in left] == [("live", True)]
+    assert [(each["question_id"], each[mark]) for each in left] == [("live", True)]

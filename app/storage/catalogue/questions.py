@@ -121,7 +121,9 @@ def _after(
     for change in changes:
         row = after[change["question_id"]]
         borrowed = row.borrowed if row.borrowed == "tags" and "skills" not in change else None
-        after[row.question_id] = row._replace(**change, borrowed=borrowed, from_answers=False)
+        # Retiring a question does not make it an author's.
+        brought = row.from_answers and change.keys() == {"question_id", "retired"}
+        after[row.question_id] = row._replace(**change, borrowed=borrowed, from_answers=brought)
     return after
 
 

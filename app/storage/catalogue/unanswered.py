@@ -51,15 +51,16 @@ def delete(database: CourseDatabase, question_id: str, by: str) -> None:
         raise ConflictError("question_answered", detail, "question_id")
 
 
-def sweep(database: CourseDatabase, even_if_void: Collection[str] = ()) -> None:
+def sweep(database: CourseDatabase, even_if_marked: Collection[str] = ()) -> None:
     """Delete the questions that nothing but answers brought, once those answers are gone.
 
-    A void one stays, or its next answer would count.
+    A void or retired one stays, or its next answer would bring it back without that mark.
     """
 
     def unwanted(connection: CourseConnection) -> list[str]:
         rows = question_rows.read(connection, unused).items()
-        return [n for n, row in rows if row.from_answers and (not row.void or n in even_if_void)]
+        marked = {n for n, row in rows if row.void or row.retired}.difference(even_if_marked)
+        return [n for n, row in rows if row.from_answers and n not in marked]
 
     unused = database.read(_without_answers, database.read(questions.brought_by_answers))
     if database.read(unwanted):
