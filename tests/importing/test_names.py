@@ -77,6 +77,20 @@ def test_an_undo_finds_a_name_that_a_merge_has_moved(load, client, database):
     assert database.read(names.of, ["a", *NAMES]) == {}
 
 
+@pytest.mark.parametrize("into", ["bo", "nameless"])
+@pytest.mark.parametrize("undone_while_merged", [0, 1, 2])
+def test_an_unmerged_name_goes_with_its_imports(load, client, database, into, undone_while_merged):
+    reports = [load("q1", names=True), load("q2", names=True)]
+    ok(client.post("/learners/ann/merge", json={"into": into}))
+    for report in reports[:undone_while_merged]:
+        undo(client, report)
+    ok(client.post("/learners/ann/unmerge"))
+    for report in reports[undone_while_merged:]:
+        assert database.read(names.of, NAMES) == NAMES
+        undo(client, report)
+    assert database.read(names.of, [into, *NAMES]) == {}
+
+
 def test_an_erased_learners_name_does_not_come_back(load, client, database):
     load(names=True)
     assert client.delete("/learners/ann").is_success

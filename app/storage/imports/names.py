@@ -1,7 +1,8 @@
 """The names that imports brought.
 
 A file only names a learner who has no name. As with answers, each import that gave the same name
-holds it, and it goes with its last holder. The holders lie on the name's own row.
+holds it, and it goes with its last holder. The holders lie on the name's own row or, while
+its id is merged into another, on that alias.
 """
 
 from collections import Counter
@@ -9,6 +10,7 @@ from collections.abc import Mapping
 
 from sqlalchemy import Executable, Text, bindparam, delete, func, select, update
 
+from app.storage import schema
 from app.storage.connection.bulk import Bulk, BulkStatement
 from app.storage.connection.course import CourseConnection
 from app.storage.imports.holders import holder_numbers, mark
@@ -16,7 +18,7 @@ from app.storage.log import aliases, learners, names
 from app.storage.privacy import tombstones
 from app.storage.schema import in_course, learner_names
 
-_n = learner_names.c
+_n, _a = learner_names.c, schema.aliases.c
 _OWN = in_course(learner_names)
 
 
@@ -65,3 +67,9 @@ def take_back(connection: CourseConnection, number: int) -> None:
     connection.execute(delete(learner_names).where(_OWN, _n.imports == own))
     shared = update(learner_names).where(_OWN, _n.imports.contains(own))
     connection.execute(shared.values(imports=func.replace(_n.imports, own, ",")))
+    merged = in_course(schema.aliases) & _a.moved["name", 2].as_string().contains(own)
+    for alias, moved in connection.execute(select(_a.alias, _a.moved).where(merged)).all():
+        name, taken, imports = moved["name"]
+        left = names.Moved() if imports == own else (name, taken, imports.replace(own, ","))
+        change = update(schema.aliases).where(merged, _a.alias == alias)
+        connection.execute(change.values(moved=moved | {"name": left}))

@@ -22,6 +22,7 @@ class Moved(NamedTuple):
 
     name: str | None = None
     taken: bool = False  # The other learner had none, and took this.
+    imports: str | None = None  # that held it
 
 
 @BulkStatement
@@ -66,15 +67,16 @@ def move(connection: CourseConnection, old: str, new: str) -> Moved:
     stored = of(connection, [old, new])
     if old not in stored:
         return Moved()
+    imports = _holders(connection, [old]).get(old)
     if new not in stored:
-        replace(connection, {new: stored[old]}, _holders(connection, [old]).get(old))
+        replace(connection, {new: stored[old]}, imports)
     replace(connection, {old: None})
-    return Moved(stored[old], taken=new not in stored)
+    return Moved(stored[old], new not in stored, imports)
 
 
 def move_back(connection: CourseConnection, old: str, new: str, moved: Moved) -> None:
     """The reverse of `move`. A name that `new` was given since then stays."""
-    imports = None
+    imports = moved.imports
     if moved.taken and of(connection, [new]).get(new) == moved.name:
         imports = _holders(connection, [new]).get(new)
         replace(connection, {new: None})
