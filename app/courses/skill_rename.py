@@ -11,6 +11,7 @@ from app.storage.catalogue.question_rows import LockedQuestions
 from app.storage.connection.course import CourseConnection
 from app.storage.control import audit, calibrations, estimates, registry, renames
 from models.interface import Question
+from models.mastery.attempt import UNTAGGED
 from models.renamed import Rename
 
 
@@ -25,6 +26,9 @@ def rename_skill(
 ) -> Renamed:
     if old == new:
         raise InvalidError("invalid_field", "to: The skill has this name already.", "to")
+    if new == UNTAGGED:
+        detail = "to: This name is kept for questions without a skill. Choose another."
+        raise InvalidError("invalid_field", detail, "to")
     registry.deployed(connection, lock=True)  # so that no version is added without the rename
     catalogue_changes.lock(connection)
     in_use = skills.with_questions(connection, [old, new])

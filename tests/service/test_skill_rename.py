@@ -75,6 +75,7 @@ def test_a_refused_rename_changes_nothing(chain):
     refused(rename(chain, "Z", "A"), 404, "unknown_skill", "from")
     refused(rename(chain, "A", "A"), 422, "invalid_field", "to")
     refused(rename(chain, "A", ""), 422, "invalid_field", "to")
+    refused(rename(chain, "A", "(untagged)"), 422, "invalid_field", "to")
     for role in ("read", "send"):
         key = ok(chain.post("/admin/keys", json={"role": role}), 201)["key"]
         assert (
