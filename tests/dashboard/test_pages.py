@@ -144,6 +144,17 @@ def test_ids_and_question_text_stay_text_and_fit_a_phone(page, sign_in):
     check()
 
 
+def test_an_admins_tables_fit_a_phone(page, api, sign_in):
+    assert api.client.post("/admin/keys", json={"role": "read", "name": "Ms Okafor"}).is_success
+    page.set_viewport_size({"width": 360, "height": 740})
+    sign_in()
+    for name in ("classes", "keys", "courses"):
+        page.goto(f"{api.url}/#/{name}")
+        expect(page.get_by_role("heading", level=1)).to_have_text(name.title())
+        assert page.locator(".list td").first.bounding_box()["width"] > 60, name
+        assert page.locator(".list").bounding_box()["width"] < 310, name
+
+
 def test_the_browser_is_told_to_take_no_string_for_markup(api):
     for path in ("/", "/dashboard/index.html", "/dashboard/pages/class.js"):
         policy = api.client.get(path).headers["Content-Security-Policy"]

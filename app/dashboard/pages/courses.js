@@ -64,7 +64,7 @@ export function coursesPage(_, { signal }) {
     return [
       unlimited && maker,
       card("Your courses", !unlimited && "Only a key for all courses can make or delete one.", result,
-        table("Courses", { Course: "course", "Learns by itself": "learns", "Retention, %": "retention", Actions: "end" }, courses.map(row)),
+        table("Courses", { Course: "", "Learns by itself": "learns", "Retention, %": "retention", Actions: "end" }, courses.map(row)),
         h("p", { class: "quiet footer" }, "A review falls due when the chance of recall is down to the retention. Higher means more reviews.")),
     ];
   }

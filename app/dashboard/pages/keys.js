@@ -68,7 +68,7 @@ export function keysPage(asked, { signal }) {
   function draw({ keys }) {
     const own = keys.filter(({ courses }) => !courses || courses.includes(course())).reverse();
     const family = lineage(keys);
-    return card("Keys that reach this course", null, own.length ? table("Keys", { Key: "", Rights: "", "Made by": "", Status: "end" }, own.map((each) => row(each, family))) : nothing("None yet."));
+    return card("Keys that reach this course", null, own.length ? table("Keys", { Key: "", Rights: "", "Made by": "name", Status: "end" }, own.map((each) => row(each, family))) : nothing("None yet."));
   }
 
   return managePage("keys", "A key signs in to this dashboard, and to the API.",
