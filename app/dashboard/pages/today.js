@@ -41,7 +41,7 @@ const learnerList = (label, { total, learners }) =>
   shortList(label, learners.map((each) => [learnerLink(each, label), firstOf(each.skills)]), total);
 
 const helpCard = (behind, by) =>
-  card("Who needs help", `${NEED[by]}, and furthest behind the class.`,
+  card("Who needs help", `${NEED[by]}, and furthest behind the class. Under each name is where they are far below the others.`,
     behind.total ? learnerList("help", behind) : nothing("Nobody is far behind the others."));
 
 const stuckCard = (stuck) =>
