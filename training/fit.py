@@ -135,9 +135,7 @@ class _Descent:
             self.run_epoch(training)
             probabilities = _score(self.average, stopping, scoring, self._device)
             if not np.isfinite(probabilities).all():
-                raise UserError(
-                    f"Training diverged: epoch {epoch} ended in NaN. Try a lower learning_rate."
-                )
+                raise UserError(f"Training diverged in epoch {epoch}. Try a lower `learning_rate`.")
             figures = metrics(stopping.sequences.correct, probabilities)
             self._report(Progress("training", 1.0, epoch, figures["log_loss"], figures["auc"]))
             if best is None or figures["log_loss"] < best[2]["log_loss"]:
@@ -183,7 +181,7 @@ def _check_spread(spread: float) -> None:
     if spread < _MIN_SPREAD:
         raise UserError(
             "Training ended in a constant: the model predicts the same for every answer. "
-            "It needs more answers from each learner, or another learning_rate."
+            "It needs more answers from each learner. Or try another `learning_rate`."
         )
 
 

@@ -5,7 +5,6 @@ export const counted = (number, noun) => `${count(number)} ${noun}${number === 1
 export const percent = (share) => (share == null ? NONE : `${Math.round(share * 100)}%`);
 export const decimal = (number, digits = 3) => number?.toFixed(digits).replace("-", "−") ?? NONE;
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
-export const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 
 // Rounded down, so that 0.497 does not show as 50 beside "struggling".
 export const points = (mastery) => Math.floor(mastery * 100 + 1e-6);

@@ -167,14 +167,14 @@ def _decide(
     request: RetrainRequest,
     verdict: Verdict,
 ) -> tuple[bool, str]:
+    if version == active.version:
+        return False, "Training gave the very model that was active, so nothing changed."
     if not request.activate:
         return False, f"Not activated, as asked. {verdict.reason}"
     if claim.request.get("automatic") and not serving.read(connection).learn:
         return False, f"Not activated: this course's learning is now turned off. {verdict.reason}"
     if not verdict.better:
         return False, f"Not activated. {verdict.reason}"
-    if version == active.version:
-        return False, "Not activated: training gave the very model that is active."
     found = registry.promote(
         connection, version, replacing=active.version, by=f"job:{claim.job_id}"
     )

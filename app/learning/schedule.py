@@ -60,7 +60,7 @@ def summary(connection: CourseConnection, settings: Settings) -> str:
         return f"Nothing is learned: {off}"
     retraining = (
         _obstacle(connection)
-        or f"A model is trained when the log has {due_at(connection, settings):,} answers."
+        or f"A new model is trained when the log has {due_at(connection, settings):,} answers."
     )
     return f"Each question's difficulty is learned from its answers. {retraining}"
 

@@ -268,11 +268,12 @@ def test_every_open_job_shows_and_messages_end_when_they_are_false(page, api):
 
     outcome = {"status": "succeeded", "activated": True, "reason": "Activated."}
     ended.append(job | outcome | {"model_version": "v2"})
-    expect(card(page, "Retraining")).to_contain_text("made v2, which took over. Activated.")
-    ended.append(job | {"status": "failed", "reason": "Too little data."})
+    expect(card(page, "Retraining")).to_contain_text("made v2. Activated.")
+    ended.append(job | {"status": "failed", "reason": "Too little data. Or try another `rate`."})
     page.get_by_text("Earlier jobs").click()
     expect(card(page, "Retraining").get_by_role("listitem")).to_contain_text("Too little data.")
     expect(card(page, "Retraining")).to_contain_text("Activated.")
+    expect(card(page, "Retraining")).not_to_contain_text("try another")
 
 
 def test_questions_say_what_cannot_be_told_and_how_many_are_suspect(page, api, sign_in):

@@ -104,7 +104,9 @@ def test_training_the_same_model_again_keeps_the_versions_date(api, run_job, cou
     post_log(api, course)
     first = run_job(model="logistic", settings={})
     versions = ok(api.get("/admin/models"))
-    assert run_job(model="logistic", settings={})["model_version"] == first["model_version"]
+    again = run_job(model="logistic", settings={})
+    assert again["model_version"] == first["model_version"]
+    assert "the very model that was active" in again["reason"]
     assert ok(api.get("/admin/models")) == versions
 
 

@@ -5,6 +5,7 @@ import { get } from "../api.js";
 import { h } from "../dom.js";
 import { capital, decimal, moment } from "../format.js";
 import { live } from "../live.js";
+import { forPeople } from "../wording.js";
 
 // How far along the bar each stage begins.
 const STAGES = { "reading the log": 0.03, preparing: 0.08, training: 0.15, exporting: 0.85, comparing: 0.92 };
@@ -67,14 +68,14 @@ function measure(node, { status, progress, reason, request, attempts }) {
   const figures = step?.log_loss != null ? `, log loss ${decimal(step.log_loss)}` : "";
   const epochs = step?.epoch ? step.epoch - 1 + step.fraction : 0;
   const [text, bar] = node.children;
-  text.textContent = `${request.model}: ${stage}${figures}${attempts > 1 ? `, attempt ${attempts}` : ""}. ${reason?.replaceAll("`", "") ?? ""}`;
+  text.textContent = `${request.model}: ${stage}${figures}${attempts > 1 ? `, attempt ${attempts}` : ""}. ${forPeople(reason ?? "")}`;
   bar.value = (STAGES[step?.stage] ?? 0) + ((STAGES.exporting - STAGES.training) * epochs) / (epochs + EPOCHS_TO_HALFWAY);
   bar.ariaValueText = stage;
   return node;
 }
 
 /** What the job decided at the time. The table of versions says which one serves now. */
-function outcome({ status, finished_at, reason, model_version, activated }) {
-  const ending = { failed: "failed", cancelled: "was cancelled" }[status] ?? `made ${model_version}, which ${activated ? "took over" : "did not take over"}`;
-  return [h("strong", {}, `${moment(finished_at)}: the job ${ending}. `), h("span", { class: "quiet" }, reason?.replaceAll("`", ""))];
+function outcome({ status, finished_at, reason, model_version }) {
+  const ending = { failed: "failed", cancelled: "was cancelled" }[status] ?? `made ${model_version}`;
+  return [h("strong", {}, `${moment(finished_at)}: the job ${ending}. `), h("span", { class: "quiet" }, forPeople(reason ?? ""))];
 }

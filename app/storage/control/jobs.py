@@ -140,7 +140,7 @@ def claim_next(shared: Connection) -> Claim | None:
         if attempts >= MAX_ATTEMPTS:
             reason = (
                 f"The job broke off {attempts} times; see the worker's log. If it ran out of "
-                "memory, give it more, or train on fewer learners with `max_learners`."
+                "memory, give it more. Or train on fewer learners with `max_learners`."
             )
             connection.execute(change.values(_ending(connection, "failed", reason)))
             continue
