@@ -15,6 +15,7 @@ from sqlalchemy import (
     Select,
     Table,
     Text,
+    any_,
     bindparam,
     cast,
     func,
@@ -73,6 +74,11 @@ class Bulk:
             for index, column in enumerate(columns)
         )
         return select(*fields).select_from(source).where(always)
+
+    def lists(self, column: Column[Any]) -> ColumnElement[bool]:
+        """IN the rows, by an index. PostgreSQL would read all of a table that it thinks small."""
+        values = self.rows(column).scalar_subquery()
+        return column.in_(values) if self._sqlite else column == any_(func.array(values))
 
     def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
         """An INSERT that can say ON CONFLICT."""

@@ -27,14 +27,13 @@ class Moved(NamedTuple):
 
 @BulkStatement
 def _select(bulk: Bulk) -> Executable:
-    asked = _n.learner_id.in_(bulk.rows(_n.learner_id))
+    asked = bulk.lists(_n.learner_id)
     return select(_n.learner_id, _n.name, _n.imports).where(in_course(learner_names), asked)
 
 
 @BulkStatement
 def _delete(bulk: Bulk) -> Executable:
-    asked = _n.learner_id.in_(bulk.rows(_n.learner_id))
-    return delete(learner_names).where(in_course(learner_names), asked)
+    return delete(learner_names).where(in_course(learner_names), bulk.lists(_n.learner_id))
 
 
 @BulkStatement
