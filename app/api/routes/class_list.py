@@ -27,7 +27,7 @@ class Pasted(BaseModel):
 
 
 class Understood(BaseModel):
-    learners: list[tuple[str, str]] = Field(description="Each id, and a name that may be empty.")
+    learners: list[list[str]] = Field(description="Each id, and a name that may be empty.")
     choices: dict[str, str] = Field(description="Where the ids may be, each with a label.")
     ids: str | None = Field(description="The choice taken. If none is, send one of `choices`.")
     left_out: list[str] = Field(description="Lines that gave no learner, such as a header.")
