@@ -88,7 +88,7 @@ def test_a_better_model_is_activated_and_a_worse_one_is_not(api, run_job, course
     assert better["metrics"]["new"]["answers"] == held_out(course).answers.height
     assert active(api) == better["model_version"]
 
-    worse = run_job(max_learners=25)
+    worse = run_job(model="dkt", max_learners=25)
     assert (worse["status"], worse["activated"]) == ("succeeded", False)
     assert ": worse." in worse["reason"]
     assert worse["metrics"]["active"] == better["metrics"]["new"]
