@@ -149,7 +149,7 @@ class TestKeptInactive:
         manifest = database.read(registry.get, model.version).manifest | {"holdout": None}
         change = update(models).where(models.c.version == model.version).values(manifest=manifest)
         database.write(lambda connection: connection.execute(change))
-        job = run_job()
+        job = run_job(model="logistic", settings={})  # The default would give the active one again.
         assert (job["activated"], job["metrics"]) == (False, None)
         assert "No fair comparison" in job["reason"]
 

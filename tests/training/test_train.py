@@ -165,7 +165,7 @@ def test_a_log_that_teaches_nothing_is_refused(one_class, out, change, message):
         train_tiny(change(one_class), out)
 
 
-@pytest.mark.parametrize(("factor", "message"), [(np.nan, "NaN"), (0, "constant")])
+@pytest.mark.parametrize(("factor", "message"), [(np.nan, "diverged in epoch 1"), (0, "constant")])
 def test_a_fit_that_ends_in_nan_or_a_constant_is_refused(
     one_class, out, monkeypatch, factor, message
 ):
