@@ -144,12 +144,16 @@ class TestKeptInactive:
         assert (job["status"], job["activated"]) == ("succeeded", False)
         assert "No fair comparison" in job["reason"]
 
-    def test_if_the_active_one_may_have_seen_them(self, api, run_job, course, model, database):
+    def test_if_the_active_one_may_have_seen_them(
+        self, api, run_job, course, bundles, bundle_of, database
+    ):
+        version = bundles.add(bundle_of("logistic")).version
+        bundles.activate(version)
         post_log(api, course)
-        manifest = database.read(registry.get, model.version).manifest | {"holdout": None}
-        change = update(models).where(models.c.version == model.version).values(manifest=manifest)
+        manifest = database.read(registry.get, version).manifest | {"holdout": None}
+        change = update(models).where(models.c.version == version).values(manifest=manifest)
         database.write(lambda connection: connection.execute(change))
-        job = run_job(model="logistic", settings={})  # The default would give the active one again.
+        job = run_job(model=DEFAULT_MODEL)
         assert (job["activated"], job["metrics"]) == (False, None)
         assert "No fair comparison" in job["reason"]
 
