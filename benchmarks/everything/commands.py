@@ -91,7 +91,9 @@ class Commands:
         run("question regrade", "q1", "--to", "inverted")
         run("question void", "q1")
         run("question restore", "q1")
-        run("question delete", "new 0.q1")  # The first round of routes added it.
+        (spare := self.folder / "spare.csv").write_text("question_id,skills\nspare,s1\n")
+        ktserve("import", spare, *_OURS)
+        run("question delete", "spare")
         run("skills rename", "s1", "renamed")
         run("learners merge", "l1", "l2")
         (aliases := self.folder / "aliases.json").write_text(run("learners aliases", "--json"))
